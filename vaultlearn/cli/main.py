@@ -1,0 +1,84 @@
+"""The root command: loads a command when it is named, and turns problems into text in one place."""
+
+import errno
+import importlib
+import os
+import sqlite3
+import sys
+from typing import Any
+
+import click
+
+from vaultlearn import __version__
+from vaultlearn.cli import commands
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.text.terminal import printable
+
+HELP_GROUPS = {
+    "Every day": ("sync", "review", "status"),
+    "Set up": ("init", "demo", "install", "uninstall", "doctor"),
+    "Look": ("list", "show", "sessions", "recall", "links"),
+    "Give a verdict": ("promote", "reject", "merge", "revert", "retire", "revise", "remember", "forget"),
+    "Measure": ("effect", "feedback", "audit", "report"),
+}
+OTHER_GROUP = "Connect"
+FULL_DISK_FIX = "Free some space, then run the command again: it finishes what was started."
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        present = self.list_commands(ctx)
+        grouped = {name for names in HELP_GROUPS.values() for name in names}
+        for heading, names in {**HELP_GROUPS, OTHER_GROUP: [name for name in present if name not in grouped]}.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            if rows := [(name.ljust(9), command.get_short_help_str(66)) for name, command in found if command]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            # A console's code page may lack a letter that a quote has.
+            getattr(stream, "reconfigure", lambda **_: None)(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except VaultlearnError as problem:
+            raise click.ClickException(printable(str(problem))) from None
+        except KeyboardInterrupt:
+            click.echo("\nStopped. Run the command again to finish what was started.", err=True)
+            ctx.exit(130)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(printable(_explain_file_error(error))) from None
+        except sqlite3.DatabaseError as error:
+            raise click.ClickException(printable(_explain_ledger_error(error))) from None
+
+
+def _explain_file_error(error: OSError) -> str:
+    problem = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{problem}\n{FULL_DISK_FIX}"
+    return f"{problem}\nCheck that the path exists and that you may read and write it, then run the command again."
+
+
+def _explain_ledger_error(error: sqlite3.DatabaseError) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"The ledger could not be written: {error}.\n{FULL_DISK_FIX}"
+    return f"The ledger could not be used: {error}.\nRun `vaultlearn sync`: it rebuilds a damaged ledger."
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def cli() -> None:
+    """Turn what you keep telling your coding agents into reviewed notes in an Obsidian vault."""

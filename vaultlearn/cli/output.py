@@ -1,0 +1,48 @@
+"""Results to stdout, progress to stderr. Nothing from a log reaches the terminal unfiltered."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+import msgspec
+
+from vaultlearn.model.reporting import Reporter
+from vaultlearn.text.terminal import printable
+
+
+def say(text: str = "", **style: Any) -> None:
+    """Prints a line of the result. `style` is as for `click.style`."""
+    click.secho(printable(text), **style)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+class TerminalReporter(Reporter):
+    def notice(self, message: str) -> None:
+        click.echo(printable(message), file=sys.stderr)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            super().warn(message)
+            click.secho(f"Warning: {printable(message)}", fg="yellow", file=sys.stderr)
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        if not total or not sys.stderr.isatty():
+            yield lambda _units: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda units: bar.advance(task, units)

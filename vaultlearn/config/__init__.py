@@ -1,0 +1,1 @@
+"""The user's settings, the vault's settings, and where state is kept."""

@@ -1,0 +1,7 @@
+"""Measuring lessons, and the opt-in policies that act on the result."""
+
+from vaultlearn.config.table import Table
+
+
+class UpkeepSettings(Table, frozen=True):
+    pass

@@ -1,0 +1,1 @@
+"""Lessons as instruction files, skills, guards and data sets."""

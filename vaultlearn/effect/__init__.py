@@ -1,0 +1,1 @@
+"""Whether a lesson helped, and if not, why. No I/O."""

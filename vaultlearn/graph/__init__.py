@@ -1,0 +1,1 @@
+"""Links, co-occurrence and later references. No I/O."""

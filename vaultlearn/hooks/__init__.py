@@ -1,0 +1,1 @@
+"""Answers an agent's hook from a compiled snapshot, with the standard library alone."""

@@ -1,0 +1,1 @@
+"""What was read and where it was filed, in SQLite."""

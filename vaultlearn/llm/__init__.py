@@ -1,0 +1,1 @@
+"""The opt-in judge: back ends, prompts and the reply cache."""

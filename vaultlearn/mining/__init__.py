@@ -1,0 +1,1 @@
+"""Sessions to signals to scored findings. No I/O."""

@@ -1,0 +1,73 @@
+"""A lesson as its note states it, and the evidence behind it."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+from msgspec import Struct, field
+
+Kind = Literal[
+    "correction", "preference", "routine", "fact", "procedure",
+    "recovery", "question", "decision", "discovery", "principle",
+]  # fmt: skip
+Status = Literal["seen", "ready", "dormant", "approved", "promoted", "retired", "rejected", "merged"]
+Role = Literal["person", "agent", "tool"]
+PropertyValue = str | int | float | bool | list[str]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+STATUSES: tuple[Status, ...] = get_args(Status)
+SAID_KINDS: frozenset[Kind] = frozenset({"correction", "preference", "routine", "fact"})
+OPEN_STATUSES: frozenset[Status] = frozenset({"seen", "ready"})
+ARCHIVED_STATUSES: frozenset[Status] = frozenset({"dormant", "rejected", "merged"})
+LIBRARY_STATUSES: frozenset[Status] = frozenset({"promoted", "retired"})
+GLOBAL_SCOPE = "*"
+
+
+class Sighting(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One verbatim quote. An event counts once for a lesson, however much of it is quoted."""
+
+    turn: str  # the key of the quoted event
+    session: str
+    agent: str
+    at: str
+    role: Role
+    quote: str
+    after: str = ""  # what the agent had just done, in a few words
+    project: str = ""
+
+
+class Lesson(Struct, frozen=True):
+    id: str
+    kind: Kind
+    status: Status
+    title: str
+    statement: str  # one line of plain text with `code spans`
+    path: str  # relative to the vault, with forward slashes
+    when: str = ""
+    scope: tuple[str, ...] = ()
+    sessions: int = 0
+    first_seen: str = ""
+    last_seen: str = ""
+    score: float = 0.0
+    needs_wording: bool = False
+    evidence: tuple[Sighting, ...] = ()
+    properties: Mapping[str, PropertyValue] = field(default_factory=dict)  # all of them, names in lower case
+    sections: Mapping[str, str] = field(default_factory=dict)  # Markdown under each `## heading` but Evidence
+
+    def applies_to(self, project: str) -> bool:
+        return GLOBAL_SCOPE in self.scope or project.casefold() in (name.casefold() for name in self.scope)
+
+    def text_of(self, name: str) -> str:
+        """A property as text. Obsidian may have turned it into a one-item list."""
+        return next(iter(self.list_of(name)), "")
+
+    def list_of(self, name: str) -> list[str]:
+        value = self.properties.get(name, [])
+        return list(value) if isinstance(value, list) else [str(value)]
+
+
+def mint_id(founder: Sighting, family: str = "") -> str:
+    """The id of a new lesson. `family` keeps apart the lessons that different miners draw from one quote."""
+    digest = hashlib.sha256(f"{family}\0{founder.turn}\0{founder.quote}".encode()).hexdigest()
+    # A leading letter keeps the id a string when an editor drops its quotes.
+    return "kmnpqrstvwxzghju"[int(digest[0], 16)] + digest[1:8]

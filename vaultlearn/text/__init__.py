@@ -1,0 +1,1 @@
+"""Pure helpers to redact, escape and splice text."""

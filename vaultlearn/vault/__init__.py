@@ -1,0 +1,1 @@
+"""Notes, links, templates, splicing and git."""

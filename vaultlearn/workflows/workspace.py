@@ -1,0 +1,97 @@
+"""One vault with its settings and stores: what every workflow starts from."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from vaultlearn.config.folders import cache_folder, data_folder, make_private
+from vaultlearn.config.user import UserConfig, load_user_config
+from vaultlearn.config.vault import SETTINGS_FILE, load_vault_settings
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.database import Ledger, open_ledger
+from vaultlearn.model.reporting import Reporter
+
+VAULT_VARIABLE = "VAULTLEARN_VAULT"
+LOCK_WAIT_SECONDS = 600
+
+
+class Workspace:
+    def __init__(self, root: Path, user: UserConfig, reporter: Reporter) -> None:
+        self.root = root
+        self.user = user
+        self.reporter = reporter
+        self.settings = load_vault_settings(root)
+        self._lock_held = False
+
+    @cached_property
+    def data_folder(self) -> Path:
+        return make_private(data_folder(self.root))
+
+    @cached_property
+    def cache_folder(self) -> Path:
+        return make_private(cache_folder(self.root))
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return open_ledger(self.data_folder)
+
+    @contextmanager
+    def locked(self, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        """Held while the vault, the ledger or the index is written. It nests."""
+        if self._lock_held:
+            yield
+            return
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.data_folder / "lock")
+        try:
+            try:
+                lock.acquire(timeout=min(1, wait_seconds))
+            except Timeout:
+                self.reporter.notice("Waiting for another vaultlearn that is working on this vault.")
+                lock.acquire(timeout=wait_seconds)
+        except Timeout:
+            raise VaultlearnError(
+                f"Another vaultlearn is still working on {self.root}.", "Let it finish, then run the command again."
+            ) from None
+        self._lock_held = True
+        try:
+            yield
+        finally:
+            self._lock_held = False
+            lock.release()
+
+    def close(self) -> None:
+        if ledger := self.__dict__.pop("ledger", None):
+            ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+
+def locate_vault(given: Path | None, user: UserConfig) -> Path | None:
+    """The folder named, else the environment's, the vault around the working directory, or the user's default."""
+    if named := given or os.environ.get(VAULT_VARIABLE):
+        return Path(named).expanduser().resolve()
+    here = Path.cwd()
+    around = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
+    return around or (Path(user.default_vault).expanduser().resolve() if user.default_vault else None)
+
+
+def open_workspace(given: Path | None = None, reporter: Reporter | None = None) -> Workspace:
+    user = load_user_config()
+    root = locate_vault(given, user)
+    if root is None:
+        raise VaultlearnError("No vault was named.", "Pass --vault PATH, or make one: vaultlearn init ~/lessons")
+    if not (root / SETTINGS_FILE).is_file():
+        raise VaultlearnError(
+            f"{root} is not a vaultlearn vault: it has no {SETTINGS_FILE}.",
+            f"Check the path, or set it up: vaultlearn init {root}",
+        )
+    return Workspace(root, user, reporter or Reporter())
