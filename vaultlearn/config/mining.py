@@ -2,6 +2,8 @@
 
 from vaultlearn.config.table import Count, Share, Table
 
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
 
 class Thresholds(Table, frozen=True):
     """Sessions needed for each kind, unless the name says otherwise."""
@@ -20,4 +22,4 @@ class Thresholds(Table, frozen=True):
 
 
 class EmbeddingSettings(Table, frozen=True):
-    model: str = "Xenova/all-MiniLM-L6-v2"
+    model: str = DEFAULT_MODEL  # a Hugging Face name, a folder with tokenizer.json and model.onnx, or "lexical"
