@@ -1,0 +1,189 @@
+"""The one module that talks to git. It never amends, resets, stashes or pushes."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.text.terminal import shorten
+
+# Set when we are started from a git hook or alias. They would point every command at another repository.
+INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
+UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+FALLBACK_IDENTITY = {"user.name": "vaultlearn", "user.email": "vaultlearn@localhost"}
+LOCK_RETRY_SECONDS = (0.1, 0.3, 0.6, 1.0)
+LOCK_FIX = "Let the other git program finish. If none is running, delete that lock file."
+
+
+class GitError(VaultlearnError):
+    """git refused, or a hook did."""
+
+
+class Repository:
+    """The repository around `root`, which may be a folder deep inside it. Paths are relative to `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        git_dir, self.prefix = _git(root, "rev-parse", "--absolute-git-dir", "--show-prefix").split("\n")[:2]
+        self.git_dir = Path(git_dir)
+
+    def unfinished_operation(self) -> str:
+        return next((name for marker, name in UNFINISHED.items() if (self.git_dir / marker).exists()), "")
+
+    def refuse_if_busy(self) -> None:
+        if operation := self.unfinished_operation():
+            raise GitError(
+                f"A git {operation} is in progress in {self.root}, so nothing was changed.",
+                f"Finish it, or run `git {operation} --abort`, then run the command again.",
+            )
+
+    def uncommitted(self, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that are staged, modified, deleted, or new and not ignored."""
+        status = _git(self.root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".")
+        return _among(paths, (entry[3:].removeprefix(self.prefix) for entry in status.split("\0")))
+
+    def commit(self, paths: Collection[str], message: str) -> str:
+        """Commits these files as they are on disk, and nothing else. Returns "" when they hold nothing new."""
+        if changed := self.uncommitted(paths):
+            _git(self.root, "update-index", "--add", "--remove", "-z", "--stdin", feed="\0".join(changed) + "\0")
+        if not (staged := self._staged(changed)):
+            return ""
+        try:
+            self._commit_only(staged, message)
+        except GitError:
+            if self._staged(changed):
+                raise
+            return ""  # a backup plugin committed them first
+        return self.head()
+
+    def head(self) -> str:
+        """The short name of the current commit, or "" before the first one."""
+        return _git(self.root, "rev-parse", "--quiet", "--verify", "--short", "HEAD", allow=1).strip()
+
+    def current_branch(self) -> str:
+        return _git(self.root, "branch", "--show-current").strip()
+
+    def has_branch(self, name: str) -> bool:
+        return bool(_git(self.root, "rev-parse", "--quiet", "--verify", f"refs/heads/{name}", allow=1))
+
+    def ignores(self, path: str) -> bool:
+        return bool(_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", feed=f"./{path}\0", allow=1))
+
+    def commits_with(self, text: str) -> list[str]:
+        """The commits, on any branch, that added or removed `text` in the vault."""
+        return _git(self.root, "log", "--all", "--format=%h", f"-S{text}", "--", ".").split()
+
+    @contextmanager
+    def worktree(self, branch: str, folder: Path) -> Iterator["Repository"]:
+        """The vault as `branch` has it, checked out in `folder` for a while. A new branch starts at HEAD."""
+        if branch.startswith("-") or not _git(self.root, "check-ref-format", "--normalize", f"heads/{branch}", allow=1):
+            raise GitError(f"{branch!r} can't be the name of a git branch.", "Use one like lessons/run-make-check.")
+        if not self.head():
+            raise GitError("The repository has no commit to start a branch from.", "Commit something first.")
+        self._remove_worktree(folder)  # one that a crash left
+        start = (str(folder), branch) if self.has_branch(branch) else ("-b", branch, str(folder), "HEAD")
+        try:
+            _git(self.root, "worktree", "add", "--quiet", *start)
+            (folder / self.prefix).mkdir(parents=True, exist_ok=True)
+            yield Repository(folder / self.prefix)
+        finally:
+            self._remove_worktree(folder)
+
+    def _remove_worktree(self, folder: Path) -> None:
+        _git(self.root, "worktree", "remove", "--force", "--force", str(folder), allow=128)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _staged(self, paths: Iterable[str]) -> list[str]:
+        names = _git(self.root, "diff", "--cached", "--name-only", "--no-renames", "--relative", "-z")
+        return _among(paths, names.split("\0"))
+
+    def _commit_only(self, paths: Iterable[str], message: str) -> None:
+        identity = [
+            part
+            for name, value in FALLBACK_IDENTITY.items()
+            if not _git(self.root, "config", "--get", name, allow=1).strip()
+            for part in ("-c", f"{name}={value}")
+        ]
+        options = ("--quiet", "--only", "--cleanup=whitespace", "--pathspec-from-file=-", "--pathspec-file-nul")
+        pathspecs = "".join(f":(literal){path}\0" for path in paths)
+        _git(self.root, *identity, "commit", *options, f"--message={message}", feed=pathspecs)
+
+
+def is_installed() -> bool:
+    return shutil.which("git") is not None
+
+
+def find_repository(root: Path) -> Repository | None:
+    """None when git is not installed, or no repository holds `root`."""
+    if is_installed() and any((folder / ".git").exists() for folder in (root, *root.parents)):
+        try:
+            return Repository(root)
+        except GitError as error:
+            if "not a git repository" not in error.problem:
+                raise
+    return None
+
+
+def init_repository(root: Path) -> Repository | None:
+    """Makes `root` a repository of its own. None when git is not installed."""
+    if not is_installed():
+        return None
+    _git(root, "init", "--quiet")
+    return Repository(root)
+
+
+def _among(paths: Iterable[str], listed: Iterable[str]) -> list[str]:
+    """On macOS git lists a name as NFC, whatever the disk holds."""
+    names = {unicodedata.normalize("NFC", name) for name in listed}
+    return [path for path in paths if unicodedata.normalize("NFC", path) in names]
+
+
+def _git(folder: Path, *arguments: str, feed: str = "", allow: int = 0) -> str:
+    """The output of one command. `allow` is an exit status that is an answer, not a failure."""
+    status, output, complaint = _execute(folder, arguments, feed)
+    for pause in LOCK_RETRY_SECONDS:
+        if not status or ".lock" not in complaint:
+            break
+        time.sleep(pause)
+        status, output, complaint = _execute(folder, arguments, feed)
+    if status in (0, allow):
+        return output
+    if ".lock" in complaint and "File exists" in complaint:
+        raise GitError(f"git is locked: {complaint.splitlines()[0].removeprefix('fatal: ')}", LOCK_FIX)
+    said = shorten((complaint or output).strip(), 1000) or f"exit status {status}, perhaps from a hook"
+    raise GitError(f"git failed: {said}", "Put right what git or its hook reports.")
+
+
+def _execute(folder: Path, arguments: tuple[str, ...], feed: str) -> tuple[int, str, str]:
+    for name in INHERITED:
+        os.environ.pop(name, None)  # GitPython can add to the environment, but not take from it
+    from git.cmd import Git
+
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(os.fsencode(feed))
+        stdin.seek(0)
+        status, output, complaint = Git(folder).execute(
+            ["git", *arguments],
+            istream=stdin,
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+            env={"GIT_OPTIONAL_LOCKS": "0"},
+            # A supervisor's `kill -9` of our process group would leave git's lock behind. At a terminal git stays
+            # attached, since signing may ask for a passphrase.
+            start_new_session=not (sys.stdin and sys.stdin.isatty()),
+        )
+    return status, os.fsdecode(output), complaint
