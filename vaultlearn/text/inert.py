@@ -1,0 +1,56 @@
+"""Makes untrusted text harmless in a note: no link, embed, tag, HTML, fetch or plugin command comes of it."""
+
+import re
+
+from vaultlearn.text.terminal import one_line, printable
+
+_CODE_SPAN = re.compile(r"(?<![`\\])`([^`]{1,300})`(?!`)")
+_URL = re.compile(r"(?<![\w+.-])(?:[A-Za-z][A-Za-z0-9+.-]{1,20}://|www\.)[^\s`]{0,279}[^\s`.,;:!?)\]\"']")
+_MARKUP = re.compile(r"[\\`\[\]<>#$|~*]|&(?=#?\w{1,32};)|%(?=%)|(?<=%)%|=(?==)|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_MARKER = re.compile(r"^(\d{0,9}?)((?<=\d)[.)](?= |$)|(?<!\d)[-+=])")
+_ESCAPE_OR_CODE = re.compile(r"\\([!-/:-@\[-`{-~])|`[^`]{1,300}`")
+
+
+def prose(text: str) -> str:
+    """One line of Markdown that shows the text as it is. `Code spans` stay code, and addresses become code."""
+    pieces = _CODE_SPAN.split(_without_templater(one_line(text)))
+    line = "".join(_code(piece) if index % 2 else _words(piece) for index, piece in enumerate(pieces))
+    return _BLOCK_MARKER.sub(r"\1\\\2", line.replace("``", "` `"))
+
+
+def plain(markdown: str) -> str:
+    """Undoes the escapes of `prose`."""
+    return _ESCAPE_OR_CODE.sub(lambda found: found[1] or found[0], one_line(markdown))
+
+
+def fence(label: str, text: str) -> str:
+    """A block that the text can't close. `label` is our own first line, since Dataview runs a block starting `=`."""
+    content = _without_templater(printable(f"{label}\n{text}")).rstrip()
+    marks = "`" * max(3, 1 + max(map(len, re.findall("`+", content)), default=0))
+    return f"{marks}text\n{content}\n{marks}"
+
+
+def property_text(text: str) -> str:
+    return re.sub(r"(?<=\[)(?=\[)|(?<=\])(?=\()", " ", _without_templater(one_line(text)))
+
+
+def _without_templater(text: str) -> str:
+    # Templater runs its commands wherever they stand, and an escape would render back to the same characters.
+    return text.replace("<%", "< %")
+
+
+def _code(content: str) -> str:
+    return _escaped(content) if content.lstrip().startswith(("=", "$=")) else f"`{content}`"
+
+
+def _words(text: str) -> str:
+    pieces, position = [], 0
+    for address in _URL.finditer(text):
+        before = _escaped(text[position : address.start()])
+        pieces += [before, " " if before.endswith("\\") else "", f"`{address[0]}`"]
+        position = address.end()
+    return "".join([*pieces, _escaped(text[position:])])
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", re.sub("(?<=:)(?=:)", " ", text))

@@ -1,0 +1,110 @@
+"""Reads a note's properties, and changes them by splicing, so that order, comments and line endings stay."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.model.lesson import PropertyValue
+from vaultlearn.text import inert
+from vaultlearn.text.markdown import splice
+
+BOM = "\ufeff"
+MAX_HEADER_LENGTH = 65_536
+UNQUOTED_WORDS = ("kind", "status", "standing")
+
+_OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+
+
+class BrokenHeaderError(VaultlearnError):
+    def __init__(self, why: str, path: str = "A note") -> None:
+        super().__init__(f"{path}: its properties can't be read: {why}.", "Correct the lines between the `---` marks.")
+        self.why = why
+
+
+def body_start(text: str) -> int:
+    """Where the text after the header begins, whether or not the header is valid."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    return closing.end() if closing else int(text.startswith(BOM))
+
+
+def read_properties(text: str) -> dict[str, PropertyValue]:
+    """Flat values by lower-case name. Empty and nested values are left out."""
+    flat = {name.lower(): _flat(value) for name, value in _load(text).items()}
+    return {name: value for name, value in flat.items() if value is not None}
+
+
+def set_properties(text: str, changes: Mapping[str, PropertyValue | None]) -> str:
+    """Sets each value, or removes the property for None. A value that already holds is left as written."""
+    before = read_properties(text)
+    if _header_span(text) is None:
+        start = body_start(text)
+        text = splice(text, start, start, "---\n---\n")
+    wanted = {name: _made_inert(value) for name, value in changes.items()}
+    changed = {name: value for name, value in wanted.items() if not _same(before.get(name), value)}
+    for name, value in changed.items():
+        text = _replace(text, name, "" if value is None else f"{name}: {_render(name, value)}\n")
+    expected = {name: value for name, value in {**before, **changed}.items() if value is not None}
+    if changed and read_properties(text) != expected:
+        raise BrokenHeaderError("they are laid out in a way that can't be edited safely")
+    return text
+
+
+def _header_span(text: str) -> tuple[int, int] | None:
+    opening = _OPENING.match(text)
+    if not opening:
+        return None
+    closing = _CLOSING.search(text, opening.end())
+    if not closing:
+        raise BrokenHeaderError("the closing `---` is missing")
+    if closing.start() > MAX_HEADER_LENGTH:
+        raise BrokenHeaderError(f"they are over {MAX_HEADER_LENGTH:,} characters long")
+    return opening.end(), closing.start()
+
+
+def _load(text: str) -> dict[str, Any]:
+    span = _header_span(text)
+    if span is None:
+        return {}
+    from vaultlearn.vault.header_yaml import load_mapping
+
+    try:
+        return load_mapping(text[span[0] : span[1]])
+    except ValueError as error:
+        raise BrokenHeaderError(str(error)) from None
+
+
+def _flat(value: Any) -> PropertyValue | None:
+    if isinstance(value, list):
+        return [str(item) for item in value if item is not None and not isinstance(item, list | dict)]
+    return value if isinstance(value, str | int | float | bool) else None
+
+
+def _made_inert(value: PropertyValue | None) -> PropertyValue | None:
+    if isinstance(value, list):
+        return [inert.property_text(item) for item in value]
+    return inert.property_text(value) if isinstance(value, str) else value
+
+
+def _same(old: PropertyValue | None, new: PropertyValue | None) -> bool:
+    return old in (new, [new]) or new == [old]
+
+
+def _render(name: str, value: PropertyValue) -> str:
+    if isinstance(value, str):
+        is_date = re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value)
+        if is_date or (name in UNQUOTED_WORDS and re.fullmatch(r"(?!false|null|true)[a-z]{4,}", value)):
+            return value
+    # YAML refuses these two code points unless they are escaped.
+    return json.dumps(value, ensure_ascii=False).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
+
+
+def _replace(text: str, name: str, lines: str) -> str:
+    start, end = _header_span(text) or (0, 0)
+    continuation = r"(?:(?:[ \t]*\r?\n)*+(?:[ \t]|-[ \t\r\n]|\])[^\n]*\n)*"
+    entry = re.compile(rf"^[\"']?{re.escape(name)}[\"']?[ \t]*:[^\n]*\n{continuation}", re.MULTILINE | re.IGNORECASE)
+    found = entry.search(text, start, end)
+    return splice(text, *(found.span() if found else (end, end)), lines)

@@ -1,0 +1,28 @@
+"""The lessons as the vault holds them now, and all of their sightings."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from vaultlearn.ledger.sightings import SightingStore
+from vaultlearn.model.lesson import Lesson, Sighting
+from vaultlearn.vault.catalog import Catalog, heir_of, load_catalog
+from vaultlearn.vault.files import list_files
+from vaultlearn.workflows.workspace import Workspace
+
+
+def read_catalog(workspace: Workspace) -> Catalog:
+    """Reads the vault afresh. Unchanged notes come from a cache."""
+    return load_catalog(workspace.root, list_files(workspace.root), workspace.settings.folders, workspace.cache_folder)
+
+
+def sightings_by_lesson(workspace: Workspace, lessons: Mapping[str, Lesson]) -> dict[str, list[Sighting]]:
+    """The ledger's sightings and any that only a note still has, oldest first. A merged lesson's go to its heir."""
+    filed = SightingStore(workspace.ledger).by_lesson()
+    gathered: dict[str, list[Sighting]] = defaultdict(list)
+    for lesson_id in sorted(lessons):
+        gathered[heir_of(lesson_id, lessons)] += filed.get(lesson_id, [])
+    for lesson_id, lesson in sorted(lessons.items()):
+        found = gathered[heir_of(lesson_id, lessons)]
+        turns = {sighting.turn for sighting in found}
+        found += (sighting for sighting in lesson.evidence if sighting.turn not in turns)
+    return {lesson_id: sorted(found, key=lambda sighting: sighting.at) for lesson_id, found in gathered.items()}
