@@ -1,0 +1,74 @@
+"""Cuts a typed turn into clauses that each ask or tell one thing."""
+
+import re
+from collections.abc import Iterator
+
+from vaultlearn.mining.pasted import own_paragraphs
+from vaultlearn.mining.verbs import NOUNLIKE, VERBS
+from vaultlearn.text.words import words
+
+MAX_CLAUSE = 300
+
+_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|(?<=[。！？])")
+_JOINT = re.compile(r"(?:[,;] (?:and |but |so )?| and )(?:then |also |afterwards |maybe |please ){0,3}| then ", re.I)
+_REQUEST = re.compile(r"(?:(?:can|could) (?:you|we)|let'?s)\b", re.IGNORECASE)
+# After one of these, the rest of the sentence depends on it.
+_GOVERNING = re.compile(
+    r"\b(?:never|always|not|don'?t|if|when|whenever|before|after|unless|should|why|how|what|that|which|to|i|it'?s)\b",
+    re.I,
+)
+_OBJECT_START = frozenset({"a", "an", "the", "it", "them", "this", "that", "all", "everything", "your"})
+_FILLER = re.compile(
+    r"(?:(?:ok(?:ay)?|yes|yeah|yep|sure|great|good|nice|cool|perfect|thanks|hmm*|ah|oh|ugh|well|so|and|but|also|now|then"
+    r"|next|again|btw|actually|please|pls|maybe|just|alright|lgtm|looks good|go ahead(?: and)?|finally|hey|nope|ideally)"
+    r"\b(?![-/'’])[\s,.!:;-]*|(?:no|wait|stop|wrong|right|sorry)\s?[,.!:;—-]+\s*"
+    r"|no (?=(?:use|we|always|never|don'?t|you|just|please|i)\b)"
+    r"|(?:can|could|would|will) (?:you|we|u) |let['’]?s |let us |i(?: want| need|['’]?d like| would like) you to "
+    r"|i (?:think|guess|feel like) )",
+    re.IGNORECASE,
+)
+_TRAILING = re.compile(r"[, ]+(?:please|pls|thanks|too|as well|again|now|for me)$", re.IGNORECASE)
+
+
+def clauses(text: str) -> list[str]:
+    """Verbatim parts of a turn, without what was pasted into it."""
+    return [clause for paragraph in own_paragraphs(text) for clause in paragraph_clauses(paragraph)]
+
+
+def paragraph_clauses(lines: list[str]) -> list[str]:
+    parts = (part.strip() for line in lines for sentence in sentences(line) for part in _requests(sentence))
+    return [part[:MAX_CLAUSE] for part in parts if any(letter.isalpha() for letter in part)]
+
+
+def sentences(line: str) -> list[str]:
+    bullet = _BULLET.match(line)
+    return [sentence for sentence in _SENTENCE_END.split(line[bullet.end() if bullet else 0 :]) if sentence]
+
+
+def gist(clause: str) -> str:
+    """A clause without its greeting and politeness: "ok, can you commit please?" is "commit"."""
+    start = 0
+    while filler := _FILLER.match(clause, start):
+        start = filler.end()
+    return _TRAILING.sub("", " ".join(clause[start:].split()).rstrip(" .!?:,;"))
+
+
+def _requests(sentence: str) -> Iterator[str]:
+    """Splits "rebase, then open a PR", and leaves "never commit and push" whole."""
+    start = 0
+    for joint in _JOINT.finditer(sentence[:MAX_CLAUSE]):
+        before, after = sentence[start : joint.start()], sentence[joint.end() :]
+        if before.count("`") % 2 or before.count('"') % 2 or not gist(before):
+            continue
+        if _REQUEST.match(after) or (_opens_order(gist(before)) and _opens_order(after, strict=True)):
+            if _GOVERNING.search(gist(before)) and not _REQUEST.match(after):
+                continue
+            yield before
+            start = joint.end()
+    yield sentence[start:]
+
+
+def _opens_order(text: str, *, strict: bool = False) -> bool:
+    first, second = [*words(text[:40]), "", ""][:2]
+    return first in VERBS and not (strict and first in NOUNLIKE and second not in _OBJECT_START)
