@@ -10,7 +10,8 @@ _QUOTED = re.compile(r"\s{0,8}(?:[>|$❯›●⏺⎿│+@{}<\[]|//|/\*|--|==|#{1
 _MENTION = re.compile(r"@[\w./]")
 # How reviews, reports and logs are laid out, and people in a hurry don't write.
 _REPORT = re.compile(
-    r"^\W{0,8}(?:\d{1,2}\. )?\W{0,4}(?:high|medium|low|critical|major|minor|nit|p[0-3]|findings?)(?: severity\b|\W{0,2}:)"
+    r"^\W{0,8}(?:\d{1,2}\. )?\W{0,4}(?:high|medium|low|critical|major|minor|nit|p[0-3]|findings?)"
+    r"(?: severity\b|\W{0,2}:)"
     r"|^#{1,6} \w|^\s{0,8}(?:[-*] |\d{1,2}\. )?\*\*\w|^traceback |^diff --git ",
     re.IGNORECASE,
 )

@@ -13,14 +13,14 @@ def word_set(listing: str) -> frozenset[str]:
 
 
 FUNCTION_WORDS = word_set("""
-    a about actually after again all already also always am an and any anymore anything are arent as at avoid be because
-    been before being both but by can cannot cant could did didnt do does doesnt doing done dont each else even ever
-    every for from get go going had has have here how i id if ill im in instead into is isnt it its ive just let lets
-    like make makes may maybe me might more much must my need needs never no nope not now of ok okay on one only or other
-    our out over please pls prefer rather really remember should shouldnt so some something still stop such sure than
-    that thats the their them then there these they thing things think this those to too up us use used uses using very
-    want was way we well were what when whenever where which while who why will with without wont would yeah yes you your
-    youre
+    a about actually after again all already also always am an and any anymore anything are arent as at avoid be
+    because been before being both but by can cannot cant could did didnt do does doesnt doing done dont each else
+    even ever every for from get go going had has have here how i id if ill im in instead into is isnt it its ive just
+    let lets like make makes may maybe me might more much must my need needs never no nope not now of ok okay on one
+    only or other our out over please pls prefer rather really remember should shouldnt so some something still stop
+    such sure than that thats the their them then there these they thing things think this those to too up us use used
+    uses using very want was way we well were what when whenever where which while who why will with without wont
+    would yeah yes you your youre
 """)
 
 
