@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import yaml
-from frontmatter import YAMLHandler
+from frontmatter.default_handlers import YAMLHandler
 
 MAX_NESTING = 32
 _SHALLOW_LENGTH = 1_000  # too short to nest deeply enough to hurt the parser
