@@ -15,7 +15,8 @@ _JOINT = re.compile(r"(?:[,;] (?:and |but |so )?| and )(?:then |also |afterwards
 _REQUEST = re.compile(r"(?:(?:can|could) (?:you|we)|let'?s)\b", re.IGNORECASE)
 # After one of these, the rest of the sentence depends on it.
 _GOVERNING = re.compile(
-    r"\b(?:never|always|not|don'?t|if|when|whenever|before|after|unless|should|why|how|what|that|which|to|i|it'?s)\b",
+    r"\b(?:never|always|not|don'?t|if|when|whenever|before|after|unless"
+    r"|should|why|how|what|that|which|to|i|it'?s)\b",
     re.I,
 )
 _OBJECT_START = frozenset({"a", "an", "the", "it", "them", "this", "that", "all", "everything", "your"})

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.vectors import Embedder, Vectors
 from vaultlearn.search.embedder import LexicalEmbedder, OnnxEmbedder
 from vaultlearn.search.model_files import ModelUnavailableError, download_model, find_model
@@ -17,12 +19,14 @@ BATCH = 256
 
 def load_embedder(workspace: Workspace) -> Embedder:
     """Costs nothing until it is used, and loads the model only for a text that it hasn't seen."""
-    return _CachedEmbedder(workspace)
+    return CachedEmbedder(workspace.user.embedding.model, workspace.cache_folder, workspace.reporter)
 
 
-class _CachedEmbedder:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+class CachedEmbedder:
+    def __init__(self, model: str, cache_folder: Path, reporter: Reporter) -> None:
+        self._wanted = model
+        self._cache_folder = cache_folder
+        self._reporter = reporter
         self._known: dict[str, Vectors] = {}
 
     @property
@@ -38,7 +42,7 @@ class _CachedEmbedder:
         return np.array([self._known[text] for text in texts], dtype=np.float32)
 
     def _compute(self, texts: Sequence[str]) -> None:
-        bar = self._workspace.reporter.progress
+        bar = self._reporter.progress
         with bar("Comparing wordings", len(texts)) if len(texts) > BATCH else nullcontext(lambda _: None) as advance:
             for start in range(0, len(texts), BATCH):
                 batch = texts[start : start + BATCH]
@@ -49,11 +53,11 @@ class _CachedEmbedder:
 
     @cached_property
     def _cache(self) -> VectorCache:
-        return VectorCache(self._workspace.cache_folder, self.name)
+        return VectorCache(self._cache_folder, self.name)
 
     @cached_property
     def _model(self) -> Embedder:
-        model, reporter = self._workspace.user.embedding.model, self._workspace.reporter
+        model, reporter = self._wanted, self._reporter
         if model.lower() == LexicalEmbedder.name:
             return LexicalEmbedder()
         if files := find_model(model):

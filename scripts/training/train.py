@@ -1,0 +1,141 @@
+"""Fits the classifier's weights to the model-written examples, and to nothing else.
+
+Usage: uv run python -m scripts.training.train [--cache FOLDER]
+"""
+
+import argparse
+import hashlib
+import json
+import random
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from scripts.training.examples import Example, read_examples
+from vaultlearn.config.mining import DEFAULT_MODEL
+from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.said import classifier
+from vaultlearn.mining.said.classifier import LABELS, WEIGHT_STEP, feature_scale, softmax
+from vaultlearn.mining.said.features import features
+from vaultlearn.mining.said.topics import topics
+from vaultlearn.model.reporting import Reporter
+from vaultlearn.workflows.embedding import CachedEmbedder
+
+WEIGHTS = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
+STEPS = 120
+VECTOR_SCALE = 4.0  # lets the embedding's weights grow larger than the words'
+LABEL_PENALTY, THEME_PENALTY = 0.5, 0.1
+# People open any kind of clause like this, so the openings must carry no weight.
+OPENINGS = ("", "", "", "ok, ", "yes, ", "and ", "also ", "hmm, ", "but ", "great. ", "yeah ", "now ", "so ")
+POLITE = ("can you ", "can we ", "could you ", "let's ", "please ", "could we ", "")
+
+
+def training_set() -> list[Example]:
+    """Each example as written, and once more in another tone."""
+    examples = read_examples()
+    examples += [Example(topic.statement, topic.label, topic.name) for topic in topics().values() if topic.label == "rule"]
+    return examples + [example._replace(text=retold(example)) for example in examples]
+
+
+def retold(example: Example) -> str:
+    chance = random.Random(example.text)
+    text = example.text
+    if example.label == "pasted":
+        return text
+    if "<order>" in features(text):
+        polite = chance.choice(POLITE)
+        core = gist(text)
+        text = polite + core[0].lower() + core[1:] + ("?" if polite.startswith("c") and chance.random() < 0.7 else "")
+    text = chance.choice(OPENINGS) + text
+    if chance.random() < 0.3:
+        text = text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
+    return text
+
+
+def fingerprint(examples: list[Example]) -> str:
+    """Changes with the examples, the topics, and whatever the classifier sees of them."""
+    seen = [(*example[1:], gist(example.text), sorted(features(example.text))) for example in examples]
+    settings = (DEFAULT_MODEL, STEPS, VECTOR_SCALE, LABEL_PENALTY, THEME_PENALTY, WEIGHT_STEP, list(topics()))
+    return hashlib.sha256(json.dumps([settings, seen]).encode()).hexdigest()
+
+
+def theme_of(example: Example) -> str:
+    if example.theme in topics():
+        return example.theme
+    return f"{example.label}/{example.theme if example.label == 'none' else ''}"
+
+
+def word_matrix(examples: list[Example]):
+    """The features of two examples or more, and a sparse row of them for each example."""
+    from scipy import sparse
+
+    found = [features(example.text) for example in examples]
+    counts = Counter(feature for row in found for feature in row)
+    vocabulary = sorted(feature for feature, count in counts.items() if count >= (4 if " " in feature else 2))
+    column = {feature: number for number, feature in enumerate(vocabulary)}
+    cells = [(feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column]
+    values, rows, columns = zip(*cells, strict=True)
+    return vocabulary, sparse.csr_array((values, (rows, columns)), (len(found), len(vocabulary)), dtype=np.float32)
+
+
+def fit(words, vectors, targets, classes: int, penalty: float):
+    """Softmax regression by Adam. Returns the weights of the words and of the vectors, and the bias."""
+    blocks = (words, vectors, np.ones((len(targets), 1), dtype=np.float32))
+    weights = [np.zeros((block.shape[1], classes), dtype=np.float32) for block in blocks]
+    means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
+    for step in range(1, STEPS + 1):
+        errors = softmax(sum(block @ part for block, part in zip(blocks, weights, strict=True)))
+        errors[np.arange(len(targets)), targets] -= 1
+        rate = 0.2 * (1 - step / (STEPS + 1))
+        for block, part, mean, square in zip(blocks, weights, means, squares, strict=True):
+            slope = block.T @ errors + penalty * part
+            mean += 0.15 * (slope - mean)
+            square += 0.02 * (slope * slope - square)
+            part -= rate * (mean / (1 - 0.85**step)) / (np.sqrt(square / (1 - 0.98**step)) + 1e-3)
+    return weights
+
+
+def train(cache: Path) -> dict[str, np.ndarray]:
+    examples = training_set()
+    embedder = CachedEmbedder(DEFAULT_MODEL, cache, Reporter())
+    if embedder.name != DEFAULT_MODEL:
+        raise SystemExit(f"{DEFAULT_MODEL} couldn't be downloaded. Train on a machine that can reach it.")
+    vectors = embedder.embed([gist(example.text) for example in examples]) * VECTOR_SCALE
+    vocabulary, words = word_matrix(examples)
+    label_of = {name: topic.label for name, topic in topics().items()}
+    label_of |= {theme_of(example): example.label for example in examples if example.theme not in topics()}
+    themes = list(label_of)
+    theme_targets = [themes.index(theme_of(example)) for example in examples]
+    label_targets = [LABELS.index(label_of[theme_of(example)]) for example in examples]
+
+    about = {
+        "fingerprint": fingerprint(examples),
+        "features": vocabulary,
+        "topics": list(topics()),
+        "theme_labels": list(label_of.values()),
+    }
+    arrays = {"about": np.frombuffer(json.dumps(about).encode(), dtype=np.uint8)}
+    for model, given in (("lexical", vectors[:, :0]), ("full", vectors)):
+        by_label = fit(words, given, label_targets, len(LABELS), LABEL_PENALTY)
+        by_theme = fit(words, given, theme_targets, len(themes), THEME_PENALTY)
+        of_words, of_vectors, bias = (np.hstack(pair) for pair in zip(by_label, by_theme, strict=True))
+        arrays[f"{model}_words"] = np.clip(np.round(of_words / WEIGHT_STEP), -127, 127).astype(np.int8)
+        arrays[f"{model}_bias"] = bias
+        if given.size:
+            arrays[f"{model}_vector"] = (of_vectors * VECTOR_SCALE).astype(np.float16)
+    return arrays
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache", type=Path, help="keep the examples' vectors in this folder between runs")
+    cache = parser.parse_args().cache
+    with tempfile.TemporaryDirectory() as scratch:
+        np.savez_compressed(WEIGHTS, **train(cache or Path(scratch)))
+    print(f"Wrote {WEIGHTS} ({WEIGHTS.stat().st_size // 1024} KiB).")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The miner of what a person says: corrections, routines and facts."""

@@ -1,0 +1,106 @@
+"""Does a clause hold beyond its task, and is it one of the lessons that many people teach?
+
+Linear models, fitted by `scripts/training/train.py` to model-written examples. One reads the words alone, and one reads
+them with the default embedding model's vector.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from vaultlearn.config.mining import DEFAULT_MODEL
+from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.said.features import features
+from vaultlearn.model.vectors import Embedder, Vectors
+
+LABELS = ("rule", "routine", "fact", "decision", "pasted", "none")
+WEIGHTS_FILE = "weights.npz"
+WEIGHT_STEP = 1 / 16  # the words' weights are stored as whole multiples of this
+
+
+class Reading(NamedTuple):
+    """Probabilities. What the first five leave of 1 is talk about the task at hand."""
+
+    rule: float
+    routine: float
+    fact: float
+    decision: float
+    pasted: float
+    topic: str  # the likeliest of `topics.txt`
+    topic_fit: float
+
+    @property
+    def lasting(self) -> float:
+        return self.rule + self.routine + self.fact
+
+
+class _Weights(NamedTuple):
+    rows: dict[str, int]  # of each feature in the words' weights
+    topics: list[str]
+    theme_labels: Vectors  # one-hot: the label of each theme of examples, of which the topics come first
+    arrays: dict[str, Vectors]
+
+
+def classify(clauses: Sequence[str], embedder: Embedder | None = None) -> list[Reading]:
+    """With no embedder, or one that the weights weren't fitted to, it reads the words alone and embeds nothing."""
+    if not clauses:
+        return []
+    weights = _weights()
+    if embedder and embedder.name == DEFAULT_MODEL:
+        vectors = embedder.embed([gist(clause) for clause in clauses])
+        logits = _word_logits(clauses, "full") + vectors @ weights.arrays["full_vector"]
+    else:
+        logits = _word_logits(clauses, "lexical")
+    themes = softmax(logits[:, len(LABELS) :])
+    # The first columns judge a clause by its form, the rest by its theme.
+    labels = (softmax(logits[:, : len(LABELS)]) + themes @ weights.theme_labels) / 2
+    topics = themes[:, : len(weights.topics)]
+    return [
+        Reading(rule, routine, fact, decision, pasted, weights.topics[best], fit)
+        for (rule, routine, fact, decision, pasted, _), best, fit in zip(
+            labels.tolist(), topics.argmax(axis=1).tolist(), topics.max(axis=1).tolist(), strict=True
+        )
+    ]
+
+
+def is_known_word(stem: str) -> bool:
+    return stem in _weights().rows
+
+
+def softmax(logits: Vectors) -> Vectors:
+    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Vectors = raised / raised.sum(axis=1, keepdims=True)
+    return shares
+
+
+def feature_scale(count: int) -> float:
+    """Keeps a long clause from being surer than a short one just by its length."""
+    return float(count**-0.25)
+
+
+def _word_logits(clauses: Sequence[str], model: str) -> Vectors:
+    weights = _weights()
+    table = weights.arrays[f"{model}_words"]
+    logits = np.empty((len(clauses), table.shape[1]), dtype=np.float32)
+    for row, clause in enumerate(clauses):
+        found = features(clause)
+        known = [weights.rows[feature] for feature in found if feature in weights.rows]
+        logits[row] = table[known].sum(axis=0, dtype=np.int32) * (WEIGHT_STEP * feature_scale(len(found)))
+    return logits + weights.arrays[f"{model}_bias"]
+
+
+@cache
+def _weights() -> _Weights:
+    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file:
+        arrays = dict(np.load(file, allow_pickle=False))
+    about = json.loads(arrays.pop("about").tobytes())
+    return _Weights(
+        {feature: row for row, feature in enumerate(about["features"])},
+        about["topics"],
+        np.eye(len(LABELS), dtype=np.float32)[[LABELS.index(label) for label in about["theme_labels"]]],
+        arrays,
+    )

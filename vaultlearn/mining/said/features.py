@@ -1,0 +1,40 @@
+"""What the classifier sees of a clause: its word stems, their pairs, its opening and its shape."""
+
+import re
+from itertools import pairwise
+
+from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.verbs import VERBS
+from vaultlearn.text.words import stem, words
+
+_CODE = re.compile(r"`[^`]*`|https?://\S+")
+_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
+_PATH = re.compile(r"\w/\w|\w\.[a-z]{1,4}\b")
+
+
+def features(clause: str) -> set[str]:
+    said = [_token(word) for word in words(clause)]
+    core = words(gist(clause)) or [""]
+    opening = [_token(word) for word in core[:2]]
+    shapes = {
+        "question": clause.rstrip().endswith("?"),
+        "lower": clause[:1].islower(),
+        "formal": clause[:1].isupper() and clause.endswith("."),
+        "order": core[0] in VERBS,
+        "code": _CODE.search(clause),
+        "identifier": _IDENTIFIER.search(clause),
+        "path": _PATH.search(clause),
+        f"length{min(len(core).bit_length(), 6)}": True,
+    }
+    return {
+        *said,
+        *(f"{first} {second}" for first, second in pairwise(said)),
+        f"^{opening[0]}",
+        f"^{' '.join(opening)}",
+        f"{_token(core[-1])}$",
+        *(f"<{name}>" for name, present in shapes.items() if present),
+    }
+
+
+def _token(word: str) -> str:
+    return "0" if word[:1].isdigit() else stem(word)
