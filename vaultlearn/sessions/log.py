@@ -1,0 +1,125 @@
+"""One log file, as a reader sees it: a stream of records, or a whole document, within fixed limits."""
+
+import codecs
+import io
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TypeVar
+
+import msgspec
+
+from vaultlearn.model.moments import stamp
+from vaultlearn.sessions.decoding import decode
+
+T = TypeVar("T")
+
+MAX_LINE_BYTES = 16 << 20
+MAX_DOCUMENT_BYTES = 64 << 20
+_BUFFER_BYTES = 1 << 18
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+# Why something was skipped, in the words that `sync` and `doctor` show.
+BROKEN = "broken records"
+OVERLONG = "lines over 16 MiB"
+UNFINISHED = "unfinished last lines"
+UNKNOWN = "records of an unknown type"
+SUB_AGENT = "sub-agent logs"
+
+
+class UnreadableLogError(Exception):
+    """The whole file has to be passed over."""
+
+
+class Log:
+    def __init__(self, path: Path, offset: int = 0, memo: dict[str, str] | None = None) -> None:
+        self.path = path
+        self.offset = offset  # where this read starts, and afterwards where the next one may
+        self.memo = memo or {}  # whatever else a reader wants back next time
+        self.skipped: Counter[str] = Counter()
+        self._line_start = 0
+        self._is_plain = True
+
+    @cached_property
+    def modified(self) -> str:
+        """Stands in for the time of records that have none."""
+        return stamp(datetime.fromtimestamp(max(self.path.stat().st_mtime, 0), UTC))
+
+    def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+        """The first line, which may be a header, then every line from the offset on."""
+        for line in self.lines():
+            if (record := decode(line, decoder)) is not None:
+                yield record
+            elif line.strip():
+                self.skipped[BROKEN if line.endswith(b"\n") else UNFINISHED] += 1
+
+    def checkpoint(self) -> None:
+        """Says that a later read may start at the current record, needing nothing before it but the first line."""
+        if self._is_plain:
+            self.offset = max(self.offset, self._line_start)
+
+    def lines(self) -> Iterator[bytes]:
+        position, resume_at = 0, self.offset
+        with self._open() as file:
+            while line := file.readline(MAX_LINE_BYTES):
+                self._line_start = position
+                position += len(line)
+                if len(line) < MAX_LINE_BYTES or line.endswith(b"\n"):
+                    yield line
+                else:
+                    self.skipped[OVERLONG] += 1
+                    position += _skip_line(file)
+                if position < resume_at:
+                    position = file.seek(resume_at)
+
+    def head(self, size: int) -> bytes:
+        with self._open() as file:
+            return file.read(size).removeprefix(codecs.BOM_UTF8)
+
+    def whole(self) -> bytes:
+        content = self.head(MAX_DOCUMENT_BYTES + 1)
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise UnreadableLogError("it is a single document of over 64 MiB")
+        return content
+
+    def document(self, decoder: msgspec.json.Decoder[T]) -> T:
+        document = decode(self.whole(), decoder)
+        if document is None:
+            raise UnreadableLogError("its JSON is cut short, or not in the expected shape")
+        return document
+
+    def text(self) -> str:
+        return self.whole().decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+    def _open(self) -> IO[bytes]:
+        file = io.BufferedReader(io.FileIO(self.path), _BUFFER_BYTES)
+        start = file.peek(4)
+        if start.startswith(b"\x28\xb5\x2f\xfd"):
+            import zstandard
+
+            self._is_plain = False
+            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=True)
+            return io.BufferedReader(stream, _BUFFER_BYTES)
+        if start.startswith(_UTF16_MARKS) or (b"}\r{" in start and b"\n" not in start):
+            self._is_plain = False
+            with file:
+                return _as_plain_utf8(file.read(MAX_DOCUMENT_BYTES + 1))
+        return file
+
+
+def _as_plain_utf8(content: bytes) -> IO[bytes]:
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise UnreadableLogError("it is over 64 MiB, and not plain UTF-8 lines")
+    text = content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8", errors="replace")
+    return io.BytesIO(text.replace("\r\n", "\n").replace("\r", "\n").encode())
+
+
+def _skip_line(file: IO[bytes]) -> int:
+    skipped = 0
+    while piece := file.readline(_BUFFER_BYTES):
+        skipped += len(piece)
+        if piece.endswith(b"\n"):
+            break
+    return skipped

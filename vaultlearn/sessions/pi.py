@@ -1,0 +1,110 @@
+"""Pi: a header, then entries that form a tree. OpenClaw writes the same records."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+import msgspec
+
+from vaultlearn.model.session import Outcome, Session
+from vaultlearn.sessions.builder import SessionBuilder
+from vaultlearn.sessions.decoding import CamelRecord, Record, text_of
+from vaultlearn.sessions.log import UNKNOWN, Log
+from vaultlearn.sessions.reader import Sample
+from vaultlearn.sessions.tools import outcome_of
+
+_BOOKKEEPING = {
+    "session", "compaction", "branch_summary", "custom", "custom_message", "context_edit", "model_change",
+    "thinking_level_change", "label", "session_info",
+}  # fmt: skip
+
+
+class _Provenance(Record):
+    kind: str = ""
+
+
+class Message(CamelRecord):
+    role: str = ""
+    content: Any = None
+    stop_reason: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+    provenance: _Provenance | None = None
+
+
+class Entry(CamelRecord):
+    type: str = ""
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: str | float | None = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    message: Message | None = None
+
+
+DECODER = msgspec.json.Decoder(Entry)
+
+
+def recognises(sample: Sample) -> bool:
+    record = sample.record
+    if record.get("type") == "session":
+        return "id" in record
+    return record.get("type") == "message" and isinstance(record.get("message"), dict)
+
+
+def read(log: Log) -> Iterator[Session]:
+    yield build(log, "pi", log.path.name.partition(".")[0], log.records(DECODER))
+
+
+def build(log: Log, agent: str, fallback_id: str, entries: Iterable[Entry]) -> Session:
+    """Branches stay in the order in which they were made, since the person's words on each of them count."""
+    session = None
+    for entry in entries:
+        session = session or _begin(log, agent, fallback_id, entry)
+        if entry.type == "message" and entry.message:
+            _take(session, entry, entry.message)
+        elif entry.type not in _BOOKKEEPING:
+            log.skipped[UNKNOWN] += 1
+    return (session or SessionBuilder(log, agent, fallback_id)).build()
+
+
+def _begin(log: Log, agent: str, fallback_id: str, first: Entry) -> SessionBuilder:
+    header = first if first.type == "session" else Entry()
+    session = SessionBuilder(log, agent, header.id or fallback_id, header.timestamp)
+    session.folder = header.cwd or ""
+    # The parent is given as a path, which ends in <time>_<id>.jsonl.
+    session.parent = PureWindowsPath(header.parent_session or header.branched_from or "").stem.rpartition("_")[2]
+    return session
+
+
+def _identity(session: SessionBuilder, entry: Entry) -> str:
+    """Leaves the id out where it can: old entries get one only when Pi migrates the file."""
+    content = text_of(entry.message.content) if entry.message else ""
+    return f"{entry.timestamp or session.identity(entry.id, None)} {content}"
+
+
+def _take(session: SessionBuilder, entry: Entry, message: Message) -> None:
+    at = entry.timestamp
+    if message.role == "toolResult":
+        output = text_of(message.content)
+        session.finished(message.tool_call_id or "", at, _outcome(message, output), output)
+    elif message.role == "user":
+        if message.provenance is None or message.provenance.kind == "external_user":
+            session.said(_identity(session, entry), at, text_of(message.content))
+    elif message.role == "assistant":
+        identity = _identity(session, entry)
+        session.replied(identity, at, text_of(message.content))
+        for block in message.content if isinstance(message.content, list) else ():
+            if isinstance(block, dict) and block.get("type") == "toolCall":
+                call_id = str(block.get("id"))
+                session.called(f"{identity} {call_id}", at, text_of(block.get("name")), block.get("arguments"), call_id)
+        if message.stop_reason == "aborted":
+            session.interrupted(identity, at)
+
+
+def _outcome(result: Message, output: str) -> Outcome:
+    last_line = output.rstrip().rpartition("\n")[2]
+    if result.is_error and last_line.endswith(("Command aborted", "Operation aborted")):
+        return "interrupted"
+    return outcome_of(bool(result.is_error) or last_line.startswith("Command exited with code"), output)

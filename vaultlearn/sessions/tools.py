@@ -1,0 +1,129 @@
+"""What a tool call did, in the same terms for every agent."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from vaultlearn.model.session import Action, Outcome
+from vaultlearn.sessions.decoding import decode_object
+
+_NAMES: dict[Action, str] = {
+    "shell": "bash powershell shell sh exec execcommand shellcommand localshell runshellcommand runterminalcmd"
+    " runterminalcommand runinterminal runcommand executebash executecommand terminal",
+    "read": "read readfile readmanyfiles view viewfile viewimage notebookread",
+    "edit": "edit multiedit write writefile editfile create createfile replace strreplace searchreplace applypatch"
+    " patch notebookedit strreplaceeditor strreplacebasededittool delete deletefile",
+    "search": "grep glob find ls list rg listdir listdirectory grepsearch searchfilecontent codebasesearch filesearch"
+    " semanticsearch codesearch",
+    "web": "webfetch websearch googlewebsearch fetch",
+    "agent": "task agent spawnagent subagent sessionsspawn delegatetoagent",
+    "skill": "skill activateskill slashcommand",
+    "ask": "askuserquestion askuser askquestion question requestuserinput",
+}
+_ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
+_PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file", "filename", "paths")
+_SUBJECT_FIELDS: dict[Action, tuple[str, ...]] = {
+    "shell": ("command", "cmd", "input"),
+    "search": ("pattern", "query", "glob_pattern", "path", "dir_path", "target_directory"),
+    "web": ("url", "query", "prompt", "search_term"),
+    "agent": ("description", "message", "prompt", "task"),
+    "skill": ("skill", "name", "command"),
+    "other": ("command", "url", "query", *_PATH_FIELDS, "subject", "description", "plan", "input"),
+}
+_WRITTEN_FIELDS = ("new_string", "newString", "newText", "new_str", "content", "contents", "file_text", "new_source")
+_PATCH_START = "*** Begin Patch"
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_ADDED_LINE = re.compile(r"^\+(.*)", re.MULTILINE)
+_TIMED_OUT = re.compile(r"(?i)command timed out|\Aexit code:? 124\b|exceeded the timeout")
+_MOST_PATHS = 100
+
+
+class Description(NamedTuple):
+    """Not yet redacted or shortened."""
+
+    action: Action
+    subject: str = ""
+    detail: str = ""
+    paths: tuple[str, ...] = ()
+
+
+def describe(tool: str, arguments: Any) -> Description:
+    """`arguments` is an object, the JSON text of one, or a tool's free-form input."""
+    fields = arguments_of(arguments)
+    action = action_of(tool)
+    if action in ("read", "edit"):
+        return _describe_file_call("read" if fields.get("command") == "view" else action, fields)
+    if action == "ask":
+        return _describe_questions(fields)
+    subject = _first_text(fields, _SUBJECT_FIELDS[action])
+    if action == "shell" and subject.startswith("apply_patch") and _PATCH_START in subject:
+        return _describe_patch(subject)
+    return Description(action, subject, _first_text(fields, ("path", "subagent_type", "args", "workdir")))
+
+
+def action_of(tool: str) -> Action:
+    name = tool.lower().replace("_", "").replace("-", "")
+    return _ACTIONS.get(name) or ("ask" if name.endswith("askuserquestion") else "other")
+
+
+def arguments_of(arguments: Any) -> Mapping[str, Any]:
+    if isinstance(arguments, str):
+        return decode_object(arguments) or {"input": arguments}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def outcome_of(failed: bool, output: str) -> Outcome:
+    if not failed:
+        return "ok"
+    return "timeout" if _TIMED_OUT.search(output[:300] + output[-300:]) else "failed"
+
+
+def offered_options(fields: Mapping[str, Any]) -> list[str]:
+    """The answers that the agent wrote for its own questions."""
+    options = [option for question in _each(fields, "questions") for option in _items(question, "options", "choices")]
+    return [_first_text(option, ("label",)) if isinstance(option, dict) else str(option) for option in options]
+
+
+def _describe_file_call(action: Action, fields: Mapping[str, Any]) -> Description:
+    patch = _first_text(fields, ("input", "patch", "patchText"))
+    if _PATCH_START in patch:
+        return _describe_patch(patch)
+    named = _items(fields, "paths", "include") or [_first_text(fields, _PATH_FIELDS)]
+    paths = tuple(path for path in named[:_MOST_PATHS] if path and isinstance(path, str))
+    written = "\n".join(_first_text(edit, _WRITTEN_FIELDS) for edit in _each(fields, "edits"))
+    return Description(action, paths[0] if paths else "", written, paths)
+
+
+def _describe_patch(patch: str) -> Description:
+    paths = tuple(dict.fromkeys(path.strip() for path in _PATCHED_FILE.findall(patch)))[:_MOST_PATHS]
+    return Description("edit", paths[0] if paths else "", "\n".join(_ADDED_LINE.findall(patch, 0, 8000)), paths)
+
+
+def _describe_questions(fields: Mapping[str, Any]) -> Description:
+    asked = "\n".join(_first_text(question, ("question", "prompt")) for question in _each(fields, "questions"))
+    return Description("ask", asked, "\n".join(offered_options(fields)))
+
+
+def _each(fields: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+    """Some tools take a list of edits or questions, and others the fields of a single one."""
+    return [item for item in _items(fields, name) if isinstance(item, dict)] or [fields]
+
+
+def _items(fields: Mapping[str, Any], *names: str) -> list[Any]:
+    return next((fields[name] for name in names if isinstance(fields.get(name), list)), [])
+
+
+def _first_text(fields: Mapping[str, Any], names: tuple[str, ...]) -> str:
+    for name in names:
+        if value := fields.get(name):
+            if isinstance(value, str):
+                return value
+            if isinstance(value, list):
+                return _command_line([word for word in value if isinstance(word, str)])
+    return ""
+
+
+def _command_line(words: list[str]) -> str:
+    is_wrapped = len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command")
+    return words[2] if is_wrapped else shlex.join(words)

@@ -1,0 +1,165 @@
+"""Replaces secrets in free text. Commit hashes, UUIDs and paths are left alone.
+
+Every pattern takes linear time: it starts at a literal or at the start of a run, and its repeats are bounded or
+possessive. A pattern runs only on text that holds one of its cues, which keeps ordinary text cheap.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+PLACEHOLDER = "[redacted]"
+
+# Prefix, and the fewest characters that follow it.
+_TOKEN_PREFIXES = {
+    r"sk-|xai-|pplx-|nvapi-|tvly-|pypi-|dapi|key-(?=[0-9a-f]{32})": 20,
+    r"(?:sk|rk)_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt|cbt)-": 16,
+    r"hf_|npm_|gsk_|r8_|sbp_|sb_secret_|lin_api_|ntn_|figd_|pcsk_|lsv2_|glsa_|glc_|pul-|tskey-|sntry[su]_": 24,
+    r"do[opr]_v1_|shp(?:at|ca|pa|ss)_|dckr_pat_|rubygems_|pscale_(?:tkn|pw)_|sq0(?:atp|csp)-|PMAK-|NRAK-": 20,
+    r"xox[abeoprs]-|xapp-|GOCSPX-|AIza|ATATT|AGE-SECRET-KEY-|hv[sb]\.|dp\.(?:pt|st|sa|ct)\.|ya29\.|SG\.|1//0": 16,
+}
+_TOKEN = "|".join(rf"(?:{prefix})[\w-]{{{least},}}+" for prefix, least in _TOKEN_PREFIXES.items())
+_NAME_CUES = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|(?<=[_-])pass|pwd|secret|token|credentials?|(?<=_)auth"
+    r"|(?:api|access|secret|private|account|signing|encryption|master|license|client)[_ -]?key|(?<=_)key)"
+    r"(?:[_-](?:base|data|id))?"
+)
+_VALUE = r"""(?:\\?"(?P<double>[^"\\\n]{4,512}+)|'(?P<single>[^'\n]{4,512}+)|`?(?P<bare>[^\s"'`,;&\\]{4,}+))"""
+_REFERENCE = re.compile(r"[$%<{\[(*=>]|\.{0,2}/|~|[A-Za-z]:[\\/]|\w{2,9}://|[A-Za-z_][\w.:?!]{0,99}[(\[<]")
+_CODE_WORDS = re.compile(r"[A-Za-z_.:?!)\]}-]++|u?int\d+|[\d._]{1,7}")
+_PLAIN_PASSWORD = re.compile(r"(?i)pass\w{0,6}\\?[\"']?(?:=[^\s=]| ?[:=] ?\\?[\"'])|pwd=|^secret=|^token=")
+_LEFT_BLANK = {"none", "null", "true", "false", "string", "password", "token", "secret", "undefined", "required"}
+
+
+def _always(_match: re.Match[str]) -> bool:
+    return True
+
+
+def _value(match: re.Match[str]) -> str:
+    return match[match.lastgroup or 0]
+
+
+def _is_literal(match: re.Match[str]) -> bool:
+    """Not a variable, a path, a call or a placeholder."""
+    return not _REFERENCE.match(_value(match)) and _value(match).lower() not in _LEFT_BLANK
+
+
+def _looks_random(match: re.Match[str]) -> bool:
+    """Tells a token from a name such as `sk-learn-compatible-wrapper`."""
+    body = _value(match)[4:]
+    return any(map(str.isdigit, body)) or body != body.lower() or not ("-" in body or "_" in body[5:])
+
+
+def _is_assigned_secret(match: re.Match[str]) -> bool:
+    value = _value(match)
+    if not _is_literal(match):
+        return False
+    if _PLAIN_PASSWORD.search(match[0]):
+        return True
+    if match[0][:3].lower() == "key" and (len(value) < 16 or "/" in value[:-20]):
+        return False  # most names that end in _key are those of a table or a cache
+    if " " in value:
+        return False
+    scrambled = len(value) >= 16 and value.isalpha() and 3 * sum(map(str.isupper, value)) > len(value)
+    return scrambled or not _CODE_WORDS.fullmatch(value)
+
+
+def _is_no_word(match: re.Match[str]) -> bool:
+    value = _value(match)
+    return _is_literal(match) and len(value) >= 6 and not _CODE_WORDS.fullmatch(value)
+
+
+def _is_base64(match: re.Match[str]) -> bool:
+    line = _value(match)
+    return line.count("/") < 6 and 5 * sum(map(str.isupper, line)) > len(line) and line != line.upper()
+
+
+class _Shape(NamedTuple):
+    cues: tuple[str, ...]  # in lower case; none means that the pattern always runs
+    pattern: str  # its last named group is the secret, else the whole match
+    holds: Callable[[re.Match[str]], bool] = _always
+
+
+_SHAPES = (
+    _Shape(
+        ("private key",),
+        r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:\s++|\\[nr]|[\w+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,99}+|[\w+/=]++(?=\s|\\n|-)"
+        r"(?=(?:\s|\\[nr]){0,9}(?:-----END|=)))*+(?:-----END [A-Z0-9 ]{0,36}-----)?",
+    ),
+    _Shape(("://",), r"://[^\s:/@]{0,128}+:(?!\d{1,5}[/?])(?P<password>[^\s\"'`]{1,256})@(?=[\w\[$])", _is_literal),
+    _Shape(("://",), r"://(?P<token>[\w-]{20,256}+)@"),
+    _Shape(("hooks.slack", "/webhooks/"), r"(?:hooks\.slack\.com/\w{1,12}|/api/webhooks)/(?P<path>[\w/-]{20,}+)"),
+    _Shape(("sig=", "signature=", "key="), r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key)=(?P<s>[\w%+/=-]{16,}+)"),
+    _Shape(("bearer ", "basic "), r"(?i)(?:bearer|basic) (?P<token>[\w.~+/=-]{12,}+)", _is_no_word),
+    _Shape(("authorization",), r"(?i)authorization\\?[\"']?: ?\\?[\"']?(?:\w{3,9} )?(?P<token>[\w.~+/=-]{12,}+)"),
+    _Shape(("cookie:",), r"(?i)cookie: ?(?P<jar>[\w.-]{1,64}+=[^\n\"']{8,}+)"),
+    _Shape(_NAME_CUES, rf"(?i)(?=[acelmpstk]){_NAME}\\?[\"']?[ \t]{{0,8}}(?::=|=>|[:=])[ \t]{{0,8}}{_VALUE}",
+           _is_assigned_secret),
+    _Shape(("--pass", "-token", "-secret", "-key"), rf"-(?:password|passwd|token|secret|api-key) (?!-){_VALUE}",
+           _is_no_word),
+    _Shape(("password ", "passphrase ", "token is", "key is", "secret is"),
+           rf"(?i)(?:pass(?:word|phrase)(?: is| to| was)?|(?:token|api key|secret) is):? {_VALUE}", _is_no_word),
+    _Shape(("curl ",), r" (?:-u|--user) ?[\"']?[\w.@-]{1,64}+:(?P<password>[^\s\"']{3,}+)", _is_literal),
+    _Shape(("mysql", "mariadb", "sshpass", " login "),
+           r"(?:(?:mysql|mariadb)[^\n|;&]{0,120}? -p|(?:sshpass| login)[^\n|;&]{0,120}? -p )[\"']?(?P<p>[^\s\"']{4,}+)",
+           _is_literal),
+    _Shape(("identified by", "with password"), r"(?i)(?:identified by|with password) '(?P<password>[^'\n]{1,256}+)'"),
+    _Shape(("<password>",), r"(?i)<password>(?P<password>[^<\n]{1,256}+)</", _is_literal),
+    _Shape(('"auth"',), r'"auth": ?"(?P<login>[\w+/=]{16,}+)'),
+)  # fmt: skip
+
+# These are looked for in long runs of token characters alone.
+_RUN = r"[\w.+/=:-]{20,}+"
+_RUN_SHAPES = (
+    _Shape((), rf"(?<![A-Za-z0-9])(?:{_TOKEN})(?:\.[\w-]{{12,}}+)*+", _looks_random),
+    _Shape((), r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|SK[0-9a-f]{32})(?![A-Za-z0-9])"),
+    _Shape((), r"(?<![\w-])eyJ[\w-]{10,}+(?:\.[\w-]++){0,4}+"),
+    _Shape((), r"(?<!\d)\d{8,10}:AA[\w-]{30,}+"),
+    _Shape((), r"^[A-Za-z0-9+/]{60,76}+={0,2}$", _is_base64),  # a line of a key whose header was cut off
+)
+_RUN_CUE = r"[0-9A-Z]|[a-z]{16}"
+
+
+def redact(text: str) -> str:
+    return redact_part(text, 0, len(text))
+
+
+def redact_part(text: str, start: int, end: int) -> str:
+    """`text[start:end]`, with no piece left of a secret that reaches across either cut."""
+    kept: list[str] = []
+    for secret_start, secret_end in sorted(_secrets(text)):
+        if secret_end <= start or secret_start >= end:
+            continue
+        if secret_start > start or not kept:
+            kept += [text[start : max(start, secret_start)], PLACEHOLDER]
+        start = secret_end
+    return "".join(kept) + text[start:end]
+
+
+def _secrets(text: str) -> Iterator[tuple[int, int]]:
+    lowered = text.lower()
+    for shape in _SHAPES:
+        for cue in shape.cues:
+            if cue in lowered:
+                yield from _spans(shape, text, 0)
+                break
+    for run in _compiled(_RUN).finditer(text):
+        if _compiled(_RUN_CUE).search(run[0]):
+            for shape in _RUN_SHAPES:
+                yield from _spans(shape, run[0], run.start())
+
+
+def _spans(shape: _Shape, text: str, shift: int) -> Iterator[tuple[int, int]]:
+    for match in _compiled(shape.pattern).finditer(text):
+        if shape.holds(match):
+            start, end = match.span(match.lastgroup or 0)
+            yield start + shift, end + shift
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compiled on first use, so that importing this module costs a hook nothing."""
+    return re.compile(pattern, re.ASCII)
