@@ -1,0 +1,132 @@
+"""Reads shell quoting, operators and substitutions in one pass. Nothing is expanded, and nothing is run."""
+
+import re
+
+SUBSTITUTION = "$(…)"
+_OPENERS = {"$(": ")", "<(": ")", ">(": ")", "`": "`"}
+# A quote that is never closed runs to the end, so no pattern is tried twice over the same text.
+_BARE = re.compile(
+    r"""\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\(|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|[^\s\\'"`$<>()|&;]+|.""",
+    re.DOTALL,
+)
+_QUOTED = re.compile(r'\\.|\$\(|[^\\"`$]+|.', re.DOTALL)
+
+
+class Command:
+    """One simple command."""
+
+    __slots__ = ("fed", "prefix", "words", "writes")
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.prefix: list[str] = []  # the assignments and wrappers that stood before the words
+        self.writes: list[str] = []  # files that its output is redirected to
+        self.fed = ""  # a here-document or here-string
+
+
+class _Level:
+    """The state within one pair of brackets or backticks."""
+
+    def __init__(self, closer: str) -> None:
+        self.closer = closer
+        self.command = Command()
+        self.pieces: list[str] = []
+        self.redirection = ""
+        self.quoted = False
+
+
+class _Scanner:
+    def __init__(self, line: str) -> None:
+        self.line = line
+        self.position = 0
+        self.levels = [_Level("")]
+        self.commands: list[Command] = []
+        self.documents: list[tuple[str, Command]] = []
+
+    def scan(self) -> list[Command]:
+        while found := (_QUOTED if self.levels[-1].quoted else _BARE).match(self.line, self.position):
+            self.position = found.end()
+            self._take(found[0], self.levels[-1])
+        for level in reversed(self.levels):
+            self._end_command(level)
+        return self.commands
+
+    def _take(self, token: str, level: _Level) -> None:
+        if token == level.closer and not level.quoted:
+            self._end_command(self.levels.pop())
+        elif token in _OPENERS:
+            level.pieces.append(SUBSTITUTION)
+            self.levels.append(_Level(_OPENERS[token]))
+        elif token == '"':
+            level.quoted = not level.quoted
+            level.pieces.append("")
+        elif token[0] == "\\":
+            if token[-1] != "\n":
+                level.pieces.append(token if level.quoted and token[-1] not in '"\\`$' else token[-1])
+        elif level.quoted:
+            level.pieces.append(token)
+        else:
+            self._take_bare(token, level)
+
+    def _take_bare(self, token: str, level: _Level) -> None:
+        if token.startswith(("'", "$'")):
+            level.pieces.append(token.partition("'")[2].removesuffix("'"))
+        elif token in ("\n", ";", "|", "&", "(", ")"):
+            self._end_command(level)
+            if token == "(":
+                self.levels.append(_Level(")"))
+            elif token == "\n":
+                self._read_documents()
+        elif token.isspace():
+            self._end_word(level)
+        elif "<" in token or ">" in token:
+            self._end_word(level)
+            level.redirection = token.lstrip("0123456789")
+        elif token[0] == "#" and not level.pieces:
+            self.position = self._end_of_line()
+        else:
+            level.pieces.append(token)
+
+    def _end_word(self, level: _Level) -> None:
+        if not level.pieces:
+            return
+        word, redirection = "".join(level.pieces), level.redirection
+        level.pieces, level.redirection = [], ""
+        if not redirection:
+            level.command.words.append(word)
+        elif redirection == "<<<":
+            level.command.fed = word
+        elif redirection.startswith("<<"):
+            self.documents.append((word, level.command))
+        elif ">" in redirection and redirection != ">&":
+            level.command.writes.append(word)
+
+    def _end_command(self, level: _Level) -> None:
+        self._end_word(level)
+        if level.command.words or level.command.writes:
+            self.commands.append(level.command)
+        level.command, level.redirection = Command(), ""
+
+    def _read_documents(self) -> None:
+        for delimiter, command in self.documents:
+            # In `$((1 << 2))` it is a shift, and the lines that follow are commands.
+            if delimiter.isdigit():
+                continue
+            body = []
+            while self.position < len(self.line):
+                end = self._end_of_line()
+                text, self.position = self.line[self.position : end], end + 1
+                if text.strip() == delimiter:
+                    break
+                body.append(text)
+            command.fed = "\n".join(body)
+        self.documents = []
+
+    def _end_of_line(self) -> int:
+        end = self.line.find("\n", self.position)
+        return end if end >= 0 else len(self.line)
+
+
+def scan(line: str) -> list[Command]:
+    """The simple commands as written, with a substitution ahead of the command that holds it."""
+    return _Scanner(line).scan()
