@@ -49,3 +49,7 @@ def test_quoted_words_come_back_unchanged(arguments):
 @pytest.mark.parametrize("piece", ["$(", "(", "`", '"', "$'\\", "eval ", "sudo ", "<<a\n"])
 def test_deep_nesting_is_read_without_recursion(piece):
     assert simple_commands("ls;" + piece * 5000).count(["ls"]) == 1
+
+
+def test_a_command_knows_whether_a_pipe_feeds_it():
+    assert [command.piped for command in parse_commands("make |\n tail || ls |& wc")] == [False, True, False, True]

@@ -6,7 +6,7 @@ SUBSTITUTION = "$(…)"
 _OPENERS = {"$(": ")", "<(": ")", ">(": ")", "`": "`"}
 # A quote that is never closed runs to the end, so no pattern is tried twice over the same text.
 _BARE = re.compile(
-    r"""\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\(|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|[^\s\\'"`$<>()|&;]+|.""",
+    r"""\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\(|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|\|[|&]|[^\s\\'"`$<>()|&;]+|.""",
     re.DOTALL,
 )
 _QUOTED = re.compile(r'\\.|\$\(|[^\\"`$]+|.', re.DOTALL)
@@ -15,13 +15,14 @@ _QUOTED = re.compile(r'\\.|\$\(|[^\\"`$]+|.', re.DOTALL)
 class Command:
     """One simple command."""
 
-    __slots__ = ("fed", "prefix", "words", "writes")
+    __slots__ = ("fed", "piped", "prefix", "words", "writes")
 
     def __init__(self) -> None:
         self.words: list[str] = []
         self.prefix: list[str] = []  # the assignments and wrappers that stood before the words
         self.writes: list[str] = []  # files that its output is redirected to
         self.fed = ""  # a here-document or here-string
+        self.piped = False  # it reads the output of the command before it
 
 
 class _Level:
@@ -71,8 +72,9 @@ class _Scanner:
     def _take_bare(self, token: str, level: _Level) -> None:
         if token.startswith(("'", "$'")):
             level.pieces.append(token.partition("'")[2].removesuffix("'"))
-        elif token in ("\n", ";", "|", "&", "(", ")"):
+        elif token in ("\n", ";", "|", "|&", "||", "&", "(", ")"):
             self._end_command(level)
+            level.command.piped |= token in ("|", "|&")
             if token == "(":
                 self.levels.append(_Level(")"))
             elif token == "\n":
@@ -105,7 +107,8 @@ class _Scanner:
         self._end_word(level)
         if level.command.words or level.command.writes:
             self.commands.append(level.command)
-        level.command, level.redirection = Command(), ""
+            level.command = Command()
+        level.redirection = ""
 
     def _read_documents(self) -> None:
         for delimiter, command in self.documents:
