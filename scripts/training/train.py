@@ -35,7 +35,9 @@ POLITE = ("can you ", "can we ", "could you ", "let's ", "please ", "could we ",
 def training_set() -> list[Example]:
     """Each example as written, and once more in another tone."""
     examples = read_examples()
-    examples += [Example(topic.statement, topic.label, topic.name) for topic in topics().values() if topic.label == "rule"]
+    examples += [
+        Example(topic.statement, topic.label, topic.name) for topic in topics().values() if topic.label == "rule"
+    ]
     return examples + [example._replace(text=retold(example)) for example in examples]
 
 
@@ -75,7 +77,9 @@ def word_matrix(examples: list[Example]):
     counts = Counter(feature for row in found for feature in row)
     vocabulary = sorted(feature for feature, count in counts.items() if count >= (4 if " " in feature else 2))
     column = {feature: number for number, feature in enumerate(vocabulary)}
-    cells = [(feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column]
+    cells = [
+        (feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column
+    ]
     values, rows, columns = zip(*cells, strict=True)
     return vocabulary, sparse.csr_array((values, (rows, columns)), (len(found), len(vocabulary)), dtype=np.float32)
 

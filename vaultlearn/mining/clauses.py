@@ -21,8 +21,8 @@ _GOVERNING = re.compile(
 )
 _OBJECT_START = frozenset({"a", "an", "the", "it", "them", "this", "that", "all", "everything", "your"})
 _FILLER = re.compile(
-    r"(?:(?:ok(?:ay)?|yes|yeah|yep|sure|great|good|nice|cool|perfect|thanks|hmm*|ah|oh|ugh|well|so|and|but|also|now|then"
-    r"|next|again|btw|actually|please|pls|maybe|just|alright|lgtm|looks good|go ahead(?: and)?|finally|hey|nope|ideally)"
+    r"(?:(?:ok(?:ay)?|yes|yeah|yep|sure|great|good|nice|cool|perfect|thanks|hmm*|ah|oh|ugh|well|so|and|but|also|now"
+    r"|then|next|again|btw|actually|please|pls|maybe|just|alright|lgtm|looks good|go ahead|finally|hey|nope|ideally)"
     r"\b(?![-/'’])[\s,.!:;-]*|(?:no|wait|stop|wrong|right|sorry)\s?[,.!:;—-]+\s*"
     r"|no (?=(?:use|we|always|never|don'?t|you|just|please|i)\b)"
     r"|(?:can|could|would|will) (?:you|we|u) |let['’]?s |let us |i(?: want| need|['’]?d like| would like) you to "

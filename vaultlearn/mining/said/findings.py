@@ -1,0 +1,78 @@
+"""From groups of claims to the findings that become notes."""
+
+from collections.abc import Sequence
+
+from vaultlearn.config.mining import Thresholds
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.recurrence import Recurrence, recurrence
+from vaultlearn.mining.said.gathering import Group, gather
+from vaultlearn.mining.said.ranking import confidence, factors, score_of
+from vaultlearn.mining.said.remarks import Remark
+from vaultlearn.mining.said.topics import topics
+from vaultlearn.mining.said.wording import word
+from vaultlearn.model.finding import Finding
+from vaultlearn.model.lesson import OPEN_STATUSES, Kind, Sighting, mint_id
+
+# In log-odds, as `confidence` gives them.
+LISTED_FROM = 1.0
+READY_FROM = 2.0
+
+
+def conclude(remarks: Sequence[Remark], context: MiningContext) -> list[Finding]:
+    return [_finding(group, context) for group in gather(remarks, context) if _is_reported(group)]
+
+
+def _is_reported(group: Group) -> bool:
+    if not group.claims:
+        return False
+    if group.lesson:
+        return group.grew or group.lesson.status in OPEN_STATUSES
+    if _kind(group) == "routine" and len({claim.sighting.session for claim in group.claims}) < 2:
+        return False
+    return confidence(group.claims) >= LISTED_FROM
+
+
+def _finding(group: Group, context: MiningContext) -> Finding:
+    kind, sightings = _kind(group), _sightings(group)
+    seen = recurrence(sightings)
+    wording = word(group, kind)
+    found = factors(group, kind, seen, context.newest)
+    return Finding(
+        id=group.lesson.id if group.lesson else mint_id(sightings[0]),
+        kind=kind,
+        sightings=sightings,
+        statement=wording.statement,
+        title=wording.title,
+        when=wording.when,
+        needs_wording=wording.needs_wording,
+        ready=_is_ready(group, kind, seen, context.thresholds),
+        score=score_of(found),
+        reasons=tuple(factor.reason for factor in found if factor.reason),
+        properties={"deliver-as": "skill"} if wording.is_request else {},
+    )
+
+
+def _sightings(group: Group) -> tuple[Sighting, ...]:
+    """One for each turn: its strongest clause."""
+    strongest = {claim.sighting.turn: claim.sighting for claim in sorted(group.claims, key=lambda c: c.strength)}
+    return tuple(sorted(strongest.values(), key=lambda sighting: (sighting.at, sighting.turn)))
+
+
+def _kind(group: Group) -> Kind:
+    if group.lesson:
+        return group.lesson.kind
+    if group.topic:
+        return "routine" if topics()[group.topic].label == "routine" else "correction"
+    shares: dict[Kind, float] = {
+        "correction": sum(claim.reading.rule for claim in group.claims),
+        "routine": sum(claim.reading.routine for claim in group.claims),
+        "fact": sum(claim.reading.fact for claim in group.claims),
+    }
+    return max(shares, key=shares.__getitem__)
+
+
+def _is_ready(group: Group, kind: Kind, seen: Recurrence, thresholds: Thresholds) -> bool:
+    ordered = any(claim.standing for claim in group.claims)
+    return (ordered or seen.reaches(getattr(thresholds, kind), thresholds.days)) and confidence(
+        group.claims
+    ) >= READY_FROM

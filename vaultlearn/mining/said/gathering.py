@@ -1,0 +1,121 @@
+"""Puts claims into lessons: filed ones stay put, common lessons go by topic, and the rest by likeness."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from vaultlearn.mining.grouping import group_rows
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.said.claims import Claim, read_claims, worth_reading
+from vaultlearn.mining.said.remarks import Remark, is_foreign
+from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting
+from vaultlearn.text.polarity import opposes
+from vaultlearn.text.words import overlap
+
+GROUPED_FROM = 0.25  # the strength below which a claim joins nothing
+ALIKE_FROM = 0.6
+WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
+COMPARED = 6  # members of a group that a newcomer is checked against
+
+
+@dataclass(eq=False)
+class Group:
+    lesson: Lesson | None = None
+    topic: str = ""
+    claims: list[Claim] = field(default_factory=list)
+    anchor: Claim | None = None  # the lesson's statement, which draws quotes and is no evidence
+    grew: bool = False
+
+    @property
+    def members(self) -> list[Claim]:
+        return [*self.claims, self.anchor] if self.anchor else self.claims
+
+    def add(self, claim: Claim) -> None:
+        self.claims.append(claim)
+        self.grew = True
+
+
+def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
+    groups, unfiled = _existing_groups(remarks, context)
+    by_topic = _topic_owners(groups)
+    loose = []
+    for claim in _without_steps(read_claims(worth_reading(unfiled), context.embedder)):
+        if claim.topic:
+            if claim.topic not in by_topic:
+                groups.append(by_topic.setdefault(claim.topic, Group(topic=claim.topic)))
+            by_topic[claim.topic].add(claim)
+        elif claim.strength >= GROUPED_FROM or claim.remark.foreign or not claim.remark.promising:
+            loose.append(claim)
+    groups += _group_by_likeness(loose, groups, context)
+    for group in groups:
+        group.claims.sort(key=lambda claim: claim.sighting.at)
+    return groups
+
+
+def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple[list[Group], list[Remark]]:
+    """A group for each lesson that a person's words can belong to, and the remarks that are in none of them."""
+    filed: dict[str, dict[str, Remark]] = defaultdict(dict)
+    unfiled = []
+    for remark in remarks:
+        if lesson_id := context.filed_under(remark.sighting, SAID_KINDS):
+            filed[lesson_id].setdefault(remark.sighting.turn, remark)
+        else:
+            unfiled.append(remark)
+    lessons = [
+        lesson
+        for _, lesson in sorted(context.lessons.items())
+        if lesson.kind in SAID_KINDS and lesson.status != "merged"
+    ]
+    batch = []
+    for lesson in lessons:
+        # A quote whose log is gone still counts.
+        for sighting in context.filed.get(lesson.id, lesson.evidence):
+            if sighting.role == "person":
+                filed[lesson.id].setdefault(sighting.turn, _bare(sighting))
+        batch += [_bare(Sighting("", "", "", "", "person", lesson.statement)), *filed[lesson.id].values()]
+    claims = iter(read_claims(batch, context.embedder))
+    groups = [Group(lesson, anchor=next(claims), claims=[next(claims) for _ in filed[lesson.id]]) for lesson in lessons]
+    return groups, unfiled
+
+
+def _bare(sighting: Sighting) -> Remark:
+    return Remark(sighting, foreign=is_foreign(sighting.quote))
+
+
+def _topic_owners(groups: Sequence[Group]) -> dict[str, Group]:
+    """Each topic's lesson: the one with most quotes on it, else one whose statement says it."""
+    bids = []
+    for group in groups:
+        counts = Counter(claim.topic for claim in group.claims or group.members if claim.topic)
+        group.topic = max(counts, key=counts.__getitem__, default="")
+        bids += [(count * bool(group.claims), topic, group) for topic, count in counts.items()]
+    return {topic: group for _, topic, group in sorted(bids, key=lambda bid: bid[0])}
+
+
+def _without_steps(claims: Sequence[Claim]) -> list[Claim]:
+    """In "commit it, then push", the commit is a step of the push and no request of its own."""
+    pushing = {claim.sighting.turn for claim in claims if claim.topic == "commit-and-push"}
+    return [claim for claim in claims if claim.topic != "commit" or claim.sighting.turn not in pushing]
+
+
+def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
+    """Adds claims to the groups that they are like, and returns the new groups that the others form."""
+    rows: list[Claim] = []
+    seeds = []
+    for group in groups:
+        seeds.append(range(len(rows), len(rows) + len(group.members)))
+        rows += group.members
+    rows += loose
+
+    def affinity(row: int, members: Sequence[int], similarity: float) -> float:
+        if (1 - WORD_SHARE) * similarity + WORD_SHARE < ALIKE_FROM:
+            return 0
+        claim, others = rows[row], [rows[member] for member in {members[0], *members[-COMPARED:]}]
+        likeness = (1 - WORD_SHARE) * similarity + WORD_SHARE * max(overlap(claim.stems, o.stems) for o in others)
+        return 0 if likeness < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else likeness
+
+    grouped = group_rows(context.embedder.embed([claim.gist for claim in rows]), ALIKE_FROM, seeds, affinity)
+    for group, seed, members in zip(groups, seeds, grouped, strict=False):
+        for row in members[len(seed) :]:
+            group.add(rows[row])
+    return [Group(claims=[rows[row] for row in members], grew=True) for members in grouped[len(groups) :]]

@@ -1,0 +1,58 @@
+"""A lesson's statement, title and trigger: the person's own words where they stand alone, else a topic's."""
+
+import re
+from typing import NamedTuple
+
+from vaultlearn.mining.said.claims import Claim
+from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
+from vaultlearn.mining.said.topics import topics
+from vaultlearn.model.lesson import Kind
+from vaultlearn.text.words import overlap
+
+CANDIDATES = 12
+_CONSEQUENTIAL = re.compile(r"(?:always )?(commit|push|merge|deploy|delete|publish|release|ship)\b", re.IGNORECASE)
+_ON_REQUEST = "When asked "
+
+
+class Wording(NamedTuple):
+    statement: str
+    title: str
+    when: str = ""
+    needs_wording: bool = False
+
+    @property
+    def is_request(self) -> bool:
+        """Something that the person invokes, and that the agent must not do unasked."""
+        return self.statement.startswith(_ON_REQUEST + "to ") or self.statement.startswith(_ON_REQUEST + "for ")
+
+
+def word(group: Group, kind: Kind) -> Wording:
+    claims = _most_typical_first(group.claims)
+    phrase = as_fact if kind == "fact" else as_instruction
+    own = [(claim, text) for claim in claims if not claim.remark.foreign and (text := phrase(claim.quote))]
+    topic = topics().get(group.topic)
+    if topic:
+        own = [(claim, text) for claim, text in own if claim.standing]
+        if not own:
+            return Wording(topic.statement, topic.title, topic.when)
+    if not own:
+        quoted = sentence(claims[0].gist or claims[0].quote)
+        return Wording(quoted, title_of(quoted), needs_wording=True)
+    statement = own[0][1]
+    if request := _CONSEQUENTIAL.match(statement):
+        verb = request[1].lower()
+        return Wording(
+            f"{_ON_REQUEST}to {verb}, {verb}{statement[request.end() :]}", title_of(statement), f"asked to {verb}"
+        )
+    return Wording(statement, title_of(statement), trigger_of(statement) or (topic.when if topic else ""))
+
+
+def _most_typical_first(claims: list[Claim]) -> list[Claim]:
+    sample = claims[-CANDIDATES:]
+
+    def merit(claim: Claim) -> float:
+        shared = sum(overlap(claim.stems, other.stems) for other in sample) / len(sample)
+        return shared + claim.reading.lasting + claim.standing + min(len(claim.stems), 4) / 8
+
+    return sorted(sample, key=merit, reverse=True)
