@@ -6,12 +6,22 @@ from msgspec.structs import replace
 
 from vaultlearn.model.session import Event, Session, ToolCall
 
+TRANSCRIBER = "specstory"  # retells another agent's session, whose own log is the better source
+
 
 def merged(known: Session, arrived: Session) -> Session:
     """Known events keep their place and time, and new ones follow. Nothing is lost when a log shrinks."""
+    if known.agent != arrived.agent and TRANSCRIBER in (known.agent, arrived.agent):
+        return arrived if known.agent == TRANSCRIBER else known
     events = {event.key: event for event in known.events}
+    # An agent that migrates a log gives its records new ids.
+    gone = events.keys() - {event.key for event in arrived.events}
+    renamed = {replace(events[key], key="") for key in gone}
     for event in arrived.events:
-        events[event.key] = _updated(events[event.key], event) if event.key in events else event
+        if event.key in events:
+            events[event.key] = _updated(events[event.key], event)
+        elif not renamed or replace(event, key="") not in renamed:
+            events[event.key] = event
     return replace(
         known,
         started=min(known.started, arrived.started),

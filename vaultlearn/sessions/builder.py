@@ -65,6 +65,9 @@ class SessionBuilder:
             self._add(Turn(_key("turn", identity), self._time(at), kept, how))
         return bool(words)
 
+    def unsaid(self, identity: str) -> None:
+        self._events.pop(_key("turn", identity), None)
+
     def replied(self, identity: str, at: When, text: str) -> None:
         if text := text.strip():
             self._add(Reply(_key("reply", identity), self._time(at), _shortened_reply(text)))

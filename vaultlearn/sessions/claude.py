@@ -27,6 +27,7 @@ _BUTTONS = (
     "Fix the failing CI actions. I've attached the failure logs.",
     "Then, commit and push your changes.",
 )
+_LONGEST_QUEUE = 50
 INTERRUPTED = "[Request interrupted by user"
 _REJECTED = "The user doesn't want to"
 _DENIED = ("PreToolUse:", "Permission to use", "Permission for this", "<tool_use_error>Blocked:")
@@ -130,6 +131,7 @@ class _Conversation:
         # Older releases log a mid-turn message only as it enters and leaves the queue.
         self._queue: list[_Line] = []
         self._handed_over: list[_Line] = []
+        self._from_queue: dict[str, str] = {}  # text -> identity
 
     @property
     def is_settled(self) -> bool:
@@ -137,7 +139,8 @@ class _Conversation:
 
     def take(self, line: _Line) -> None:
         session = self.session
-        session.folder = session.folder or line.cwd or ""
+        if not session.folder and line.cwd:  # the shell wanders, so a resumed read must recall where it began
+            session.folder = session.log.memo.setdefault(session.id, line.cwd)
         if not session.branch and line.git_branch != "HEAD":
             session.branch = line.git_branch or ""
         if line.request_session_id and line.request_session_id != session.id:
@@ -155,7 +158,9 @@ class _Conversation:
 
     def _take_assistant(self, line: _Line) -> None:
         for queued in self._handed_over:
-            self._say(queued, text_of(queued.content), "queued")
+            text = text_of(queued.content)
+            self._say(queued, text, "queued")
+            self._from_queue[text] = self.session.identity(queued.uuid, queued.timestamp, text)
         self._handed_over.clear()
         if isinstance(line.message, _Message) and line.message.model == "<synthetic>":
             return
@@ -179,6 +184,7 @@ class _Conversation:
             self.session.interrupted(self.session.identity(line.uuid, line.timestamp), line.timestamp)
             text = text.partition("]")[2]
         if not line.is_machine:
+            self._from_queue.clear()
             self._say(line, text, "prompt")
 
     def _take_result(self, line: _Line, block: _Block) -> None:
@@ -194,7 +200,8 @@ class _Conversation:
 
     def _follow_queue(self, line: _Line) -> None:
         if line.operation == "enqueue":
-            self._queue.append(line)
+            if not text_of(line.content).startswith("{"):  # a task's record, which is never taken off
+                self._queue = [*self._queue[-_LONGEST_QUEUE:], line]
         elif line.operation == "popAll":
             self._queue.clear()
         elif self._queue:
@@ -205,6 +212,8 @@ class _Conversation:
 
     def _forget_queued(self, text: str) -> None:
         """The message has a record of its own after all."""
+        if identity := self._from_queue.pop(text, None):
+            self.session.unsaid(identity)
         self._handed_over = [queued for queued in self._handed_over if text_of(queued.content) != text]
         for queued in self._queue:
             if text_of(queued.content) == text:

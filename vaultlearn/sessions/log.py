@@ -47,6 +47,18 @@ class Log:
         """Stands in for the time of records that have none."""
         return stamp(datetime.fromtimestamp(max(self.path.stat().st_mtime, 0), UTC))
 
+    @cached_property
+    def is_database(self) -> bool:
+        return self.head(16) == b"SQLite format 3\0"
+
+    @cached_property
+    def is_document(self) -> bool:
+        """A JSON array, or an object spread over many lines, as against one record a line."""
+        first, _, rest = self.head(4096).lstrip().partition(b"\n")
+        if first.startswith(b"{"):
+            return not first.rstrip().endswith(b"}") and rest.lstrip().startswith(b'"')
+        return first.startswith(b"[") and (first[1:] + rest).lstrip().startswith(b"{")
+
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         """The first line, which may be a header, then every line from the offset on."""
         for line in self.lines():

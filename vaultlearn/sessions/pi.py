@@ -35,7 +35,6 @@ class Message(CamelRecord):
 class Entry(CamelRecord):
     type: str = ""
     id: str | None = None
-    parent_id: str | None = None
     timestamp: str | float | None = None
     cwd: str | None = None
     parent_session: str | None = None
@@ -79,9 +78,8 @@ def _begin(log: Log, agent: str, fallback_id: str, first: Entry) -> SessionBuild
 
 
 def _identity(session: SessionBuilder, entry: Entry) -> str:
-    """Leaves the id out where it can: old entries get one only when Pi migrates the file."""
     content = text_of(entry.message.content) if entry.message else ""
-    return f"{entry.timestamp or session.identity(entry.id, None)} {content}"
+    return f"{entry.timestamp or entry.id or session.id} {entry.id} {content}"
 
 
 def _take(session: SessionBuilder, entry: Entry, message: Message) -> None:

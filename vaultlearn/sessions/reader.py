@@ -1,6 +1,7 @@
 """What a reader is. A module with these two functions is one."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from vaultlearn.model.session import Session
@@ -10,6 +11,7 @@ from vaultlearn.sessions.log import Log
 class Sample(NamedTuple):
     """Enough of a file to tell its format by content, whatever its name."""
 
+    path: Path
     head: str  # its first few thousand characters
     record: Mapping[str, Any]  # one of its first JSON records, or the whole document; empty if it is not JSON
 

@@ -1,6 +1,8 @@
 """Every reader, and which of them a file belongs to."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.metadata import entry_points
 from itertools import islice
 from typing import Any
 
@@ -9,21 +11,54 @@ from vaultlearn.sessions.decoding import ANY, decode
 from vaultlearn.sessions.log import Log
 from vaultlearn.sessions.reader import Reader, Sample
 
-READERS: dict[str, Reader] = {"claude": claude, "codex": codex, "pi": pi}
+ENTRY_POINT_GROUP = "vaultlearn.readers"
+BUILT_IN: dict[str, Reader] = {"claude": claude, "codex": codex, "pi": pi}
 _HEAD_BYTES = 4096
 _LINES_TRIED = 200
 
 
+def readers() -> dict[str, Reader]:
+    """Other packages' readers come first, so that one can take over a format."""
+    added = plug_ins()[0]
+    return {**added, **{name: reader for name, reader in BUILT_IN.items() if name not in added}}
+
+
+@cache
+def plug_ins() -> tuple[dict[str, Reader], dict[str, str]]:
+    """The readers that other packages add, and the error of each one that could not be loaded."""
+    loaded, failed = {}, {}
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            loaded[point.name] = point.load()
+        except Exception as error:
+            failed[point.name] = f"{type(error).__name__}: {error}"
+    return loaded, failed
+
+
 def recognise(log: Log) -> str | None:
     head = log.head(_HEAD_BYTES).decode(errors="replace")
-    for record in _first_records(log):
-        for name, reader in READERS.items():
-            if reader.recognises(Sample(head, record)):
+    for record in _first_records(log, head):
+        for name, reader in readers().items():
+            if _claims(reader, Sample(log.path, head, record)):
                 return name
     return None
 
 
-def _first_records(log: Log) -> Iterator[Mapping[str, Any]]:
-    for line in islice(log.lines(), _LINES_TRIED):
-        if isinstance(record := decode(line, ANY), dict):
-            yield record
+def _claims(reader: Reader, sample: Sample) -> bool:
+    try:
+        return reader.recognises(sample)
+    except Exception:  # an odd record, or a faulty plug-in, must not hide the file from the other readers
+        return False
+
+
+def _first_records(log: Log, head: str) -> Iterator[Mapping[str, Any]]:
+    yield {}
+    if log.is_database:
+        return
+    if log.is_document:
+        document = decode(log.whole(), ANY)
+        yield from (each for each in (document if isinstance(document, list) else [document]) if isinstance(each, dict))
+    if head.lstrip().startswith("{") or log.path.suffix.lower() not in (".md", ".txt"):
+        for line in islice(log.lines(), _LINES_TRIED):
+            if isinstance(record := decode(line, ANY), dict):
+                yield record

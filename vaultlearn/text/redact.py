@@ -26,7 +26,7 @@ _NAME = (
     r"|(?:api|access|secret|private|account|signing|encryption|master|license|client)[_ -]?key|(?<=_)key)"
     r"(?:[_-](?:base|data|id))?"
 )
-_VALUE = r"""(?:\\?"(?P<double>[^"\\\n]{4,512}+)|'(?P<single>[^'\n]{4,512}+)|`?(?P<bare>[^\s"'`,;&\\]{4,}+))"""
+_VALUE = r"""(?:\\?"(?P<double>[^"\\\n]{4,512}+)|'(?P<single>[^'\n]{4,512}+)|`?(?P<bare>[^\s"'`,;\\]{4,}+))"""
 _REFERENCE = re.compile(r"[$%<{\[(*=>]|\.{0,2}/|~|[A-Za-z]:[\\/]|\w{2,9}://|[A-Za-z_][\w.:?!]{0,99}[(\[<]")
 _CODE_WORDS = re.compile(r"[A-Za-z_.:?!)\]}-]++|u?int\d+|[\d._]{1,7}")
 _PLAIN_PASSWORD = re.compile(r"(?i)pass\w{0,6}\\?[\"']?(?:=[^\s=]| ?[:=] ?\\?[\"'])|pwd=|^secret=|^token=")

@@ -1,0 +1,90 @@
+"""Which places are one project, and the short name that each project goes by."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from msgspec import Struct
+
+from vaultlearn.text.projects import Place, is_home
+
+_FILES_THAT_PROVE_A_CLONE = 3
+
+
+class Site(Struct, frozen=True):
+    """A place, with what its sessions showed about it."""
+
+    place: Place
+    in_git: bool = False
+    files: frozenset[str] = frozenset()  # a sample of those read or edited, relative to the working folder
+
+
+def name_places(sites: Sequence[Site]) -> dict[Place, str]:
+    """Sites come in the order in which they were first seen, so a newcomer never takes a name that is in use."""
+    groups = {site.place: [site.place] for site in sites}
+    for one, other in _links(sites):
+        if groups[one] is not groups[other]:
+            groups[one] += groups[other]
+            groups.update(dict.fromkeys(groups[other], groups[one]))
+    order = {place: rank for rank, place in enumerate(groups)}
+    names: dict[Place, str] = {}
+    taken: set[str] = set()
+    for place, group in groups.items():
+        if place not in names:
+            located = [each for each in sorted(group, key=order.__getitem__) if not _is_inside_any(each, group)]
+            name = next(name for name in _names_for(located[0]) if name.casefold() not in taken)
+            taken.add(name.casefold())
+            names.update(dict.fromkeys(group, name))
+    return names
+
+
+def _links(sites: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
+    """Pairs of places that are the same project."""
+    first_with: dict[tuple[str, ...], Place] = {}
+    namesakes: dict[str, list[Site]] = defaultdict(list)
+    repositories = {site.place.root: site.place for site in sites if site.in_git and not is_home(site.place.root)}
+    for site in sites:
+        place = site.place
+        namesakes[place.short_name.casefold()].append(site)
+        if place.origin:
+            yield first_with.setdefault((place.origin,), place), place
+        if "/" in place.root:
+            # With the name, since a folder may hold first one repository and later another.
+            yield first_with.setdefault((place.root, place.short_name.casefold()), place), place
+        if place.origin:
+            first_with.setdefault(("folder", place.root), place)
+    for place in (site.place for site in sites if not site.place.origin):
+        yield first_with.get(("folder", place.root), place), place
+        if not place.is_checkout:
+            yield next((repositories[up] for up in _parents(place.root) if up in repositories), place), place
+    for alike in namesakes.values():
+        yield from _links_by_name(alike)
+
+
+def _links_by_name(alike: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
+    """A worktree known by name alone, and a clone that is gone, can be matched only with their namesakes."""
+    located = [site for site in alike if "/" in site.place.root or site.place.origin]
+    for site in alike:
+        if "/" not in site.place.root and not site.place.origin:
+            yield max(located or alike, key=lambda other: len(other.files & site.files)).place, site.place
+    for one, other in combinations(located, 2):
+        is_unsure = any(not (place.origin or place.is_checkout) for place in (one.place, other.place))
+        if is_unsure and len(one.files & other.files) >= _FILES_THAT_PROVE_A_CLONE:
+            yield one.place, other.place
+
+
+def _parents(folder: str) -> Iterator[str]:
+    while folder := folder.rpartition("/")[0]:
+        yield folder
+
+
+def _is_inside_any(place: Place, group: Sequence[Place]) -> bool:
+    return not place.origin and any("/" in other.root and place.root.startswith(f"{other.root}/") for other in group)
+
+
+def _names_for(place: Place) -> Iterator[str]:
+    """`api`, then `acme-api`, and so on up the path."""
+    parts = [part for part in (place.origin or place.root).replace(":", "").split("/") if part]
+    yield place.short_name
+    yield from ("-".join(parts[-count:]) for count in range(2, len(parts) + 1))
+    yield from (f"{place.short_name}-{number}" for number in range(2, 1 << 30))

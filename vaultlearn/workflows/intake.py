@@ -1,0 +1,158 @@
+"""Finds logs, reads what is new in them, and stores the sessions."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.cursors import CursorStore
+from vaultlearn.model.cursor import Cursor
+from vaultlearn.model.session import Session
+from vaultlearn.sessions.finding import PARSER_VERSION, LogFile, Source, find_logs, usual_sources
+from vaultlearn.text.terminal import counted
+from vaultlearn.workflows.workspace import Workspace
+
+INTAKE_FOLDER = "intake"
+UNREADABLE = "files that could not be read"
+UNRECOGNISED = "files in no known format"
+_FILES_NAMED = 3
+
+
+class IntakeReport(Struct):
+    looked_in: tuple[str, ...] = ()
+    logs_found: int = 0
+    logs_read: int = 0
+    changed: bool = False  # whether any stored session is new, different or gone
+    sessions_added: int = 0
+    turns_added: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)  # by what was skipped, as a plural phrase
+
+
+def take_in(workspace: Workspace, sources: Sequence[Path] = ()) -> IntakeReport:
+    """With no sources, reads the usual folders and the configured ones. The caller holds the lock."""
+    chosen = [_given(path) for path in sources] or default_sources(workspace)
+    found = {source: find_logs(source) for source in chosen}
+    files = {file.path: file for files in found.values() for file in files}
+    shown = (source for source in chosen if source.path != workspace.data_folder / INTAKE_FOLDER)
+    report = IntakeReport(tuple(str(source.path) for source in shown), len(files))
+
+    ledger, cursors = workspace.ledger, CursorStore(workspace.ledger)
+    conditions = _conditions(workspace)
+    is_settled = ledger.mark("intake") == conditions
+    if not is_settled:
+        cursors.retry_passed_over()
+    known = cursors.signatures()
+    due = [file for file in files.values() if file.signature not in known]
+    if due or not is_settled:
+        ledger.set_mark("intake", "")  # so that the run after an interrupted one settles the projects
+        _read(workspace, due, report)
+        ledger.set_mark("intake", conditions)
+        _warn_of_barren_sources(workspace, found, set(due))
+    return report
+
+
+def store_sessions(workspace: Workspace, sessions: Iterable[Session]) -> bool:
+    """For sessions that come from no log file, built by a `SessionBuilder`. Returns whether anything changed."""
+    from vaultlearn.workflows.storing import Shelver
+
+    shelver = Shelver(workspace)
+    with workspace.ledger.transaction():
+        for session in sessions:
+            shelver.shelve(session)
+        shelver.settle_projects()
+    return shelver.changed
+
+
+def default_sources(workspace: Workspace) -> list[Source]:
+    settings = workspace.user.sources
+    configured = [Source(Path(path).expanduser().absolute()) for path in settings.paths]
+    for source in configured:
+        if not source.path.exists():
+            workspace.reporter.warn(f"{source.path} is listed under [sources] in your config, but does not exist.")
+    received = Source(workspace.data_folder / INTAKE_FOLDER)
+    return [*(usual_sources() if settings.usual_folders else ()), *configured, received]
+
+
+def _given(path: Path) -> Source:
+    path = path.expanduser().absolute()
+    if not (path.is_file() or path.is_dir()):
+        raise VaultlearnError(f"There is no log file or folder at {path}.", "Check the path given to --source.")
+    if not os.access(path, os.R_OK):
+        raise VaultlearnError(f"You may not read {path}.", "Change its permissions, or name another source.")
+    return Source(path)
+
+
+def _conditions(workspace: Workspace) -> str:
+    """What decides whether a log is passed over: the filters, and the installed packages, which may add a reader."""
+    packages = [
+        os.stat(folder).st_mtime_ns for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)
+    ]
+    return f"{workspace.user.projects!r} {packages}"
+
+
+def _read(workspace: Workspace, files: Sequence[LogFile], report: IntakeReport) -> None:
+    from vaultlearn.sessions.workers import read_logs
+    from vaultlearn.workflows.storing import FILTERED, Shelver
+
+    cursors, shelver = CursorStore(workspace.ledger), Shelver(workspace)
+    sessions_before, turns_before = shelver.store.totals()
+    jobs = [(Path(file.path), cursors.get(file.path)) for file in files]
+    total_bytes = sum(file.size for file in files)
+    skipped: Counter[str] = Counter()
+    troubles = []
+    with workspace.reporter.progress("Reading logs", total_bytes) as advance:
+        for reading, file, (_, last) in zip(read_logs(jobs, total_bytes), files, jobs, strict=True):
+            cursor = reading.cursor
+            is_outdated = last is not None and last.parser != PARSER_VERSION
+            with workspace.ledger.transaction():
+                left_out = Counter(shelver.shelve(session, afresh=is_outdated) for session in reading.sessions)
+                if not reading.may_pass:
+                    cursors.save(
+                        file.path, file.signature, cursor, passed_over=FILTERED in left_out or not cursor.reader
+                    )
+            del left_out[""]
+            skipped += left_out + Counter(cursor.skipped)
+            if cursor.reader:
+                report.logs_read += 1
+            elif file.size:
+                skipped[UNREADABLE if cursor.problem else UNRECOGNISED] += 1
+            if trouble := trouble_with(file, cursor):
+                troubles.append(trouble)
+            advance(file.size)
+    with workspace.ledger.transaction():
+        shelver.settle_projects()
+    sessions, turns = shelver.store.totals()
+    report.changed, report.skipped = shelver.changed, dict(skipped)
+    report.sessions_added, report.turns_added = max(0, sessions - sessions_before), max(0, turns - turns_before)
+    for trouble in troubles[:_FILES_NAMED]:
+        workspace.reporter.warn(trouble)
+    if len(troubles) > _FILES_NAMED:
+        workspace.reporter.warn(f"{counted(len(troubles) - _FILES_NAMED, 'more file')} gave nothing either.")
+    if skipped[FILTERED] and not sessions:
+        where = ", ".join(folder for folder in report.looked_in if os.path.exists(folder))
+        workspace.reporter.warn(f"The [projects] filters in your config leave out every session found in {where}.")
+
+
+def trouble_with(file: LogFile, cursor: Cursor) -> str:
+    """Why a file that should have given turns gave none. Empty if all is well."""
+    from vaultlearn.sessions.log import BROKEN, UNKNOWN
+
+    if cursor.problem:
+        return f"Skipped {file.path}: {cursor.problem}."
+    if cursor.reader and not cursor.has_turns and cursor.skipped.keys() & {BROKEN, UNKNOWN}:
+        return f"{file.path} gave no typed turns, and has records that could not be read. Its format may have changed."
+    return ""
+
+
+def _warn_of_barren_sources(workspace: Workspace, found: dict[Source, list[LogFile]], read: set[LogFile]) -> None:
+    cursors = CursorStore(workspace.ledger)
+    for source, files in found.items():
+        is_new = any(file.size and file in read for file in files)
+        if is_new and not any((cursors.get(file.path) or Cursor()).has_turns for file in files):
+            workspace.reporter.warn(
+                f"No typed turns were found in {source.path}. Is it in a format that vaultlearn reads?"
+            )
