@@ -75,7 +75,7 @@ def _explain_ledger_error(error: sqlite3.DatabaseError) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return f"The ledger could not be written: {error}.\n{FULL_DISK_FIX}"
-    return f"The ledger could not be used: {error}.\nRun `vaultlearn sync`: it rebuilds a damaged ledger."
+    return f"The ledger could not be used: {error}.\nRun `vaultlearn sync`, which rebuilds it, or `vaultlearn doctor`."
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

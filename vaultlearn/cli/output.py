@@ -1,6 +1,7 @@
 """Results to stdout, progress to stderr. Nothing from a log reaches the terminal unfiltered."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ def say(text: str = "", **style: Any) -> None:
 
 def say_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+
+
+def line_width() -> int:
+    """Lines are cut to fit a terminal, and left whole for a pipe."""
+    return max(60, shutil.get_terminal_size().columns) if sys.stdout.isatty() else 10_000
 
 
 def is_interactive() -> bool:

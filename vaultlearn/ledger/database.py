@@ -51,6 +51,10 @@ class Ledger:
     def set_mark(self, name: str, value: str) -> None:
         self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))
 
+    def clear_marks(self) -> None:
+        """Marks only save work, so this makes the next sync do all of it."""
+        self.db.execute("DELETE FROM marks")
+
     def close(self) -> None:
         self.db.close()
 

@@ -7,6 +7,9 @@ from msgspec import Struct, field
 
 from vaultlearn.model.lesson import Kind, PropertyValue, Sighting
 
+# A property naming who worded the lesson, such as a model or the person. Only a finding that has it too rewords it.
+WORDED_BY = "worded-by"
+
 
 class Item(Struct, frozen=True):
     text: str  # plain text with `code spans`
@@ -35,6 +38,7 @@ class Finding(Struct, frozen=True):
     when: str = ""
     needs_wording: bool = False
     ready: bool = False
+    withdrawn: bool = False  # it turned out not to hold: a note that the person hasn't touched goes dormant
     score: float = 0.0  # from 0 to 1; every kind shares one inbox
     reasons: tuple[str, ...] = ()  # the score, in words
     sections: tuple[Section, ...] = ()

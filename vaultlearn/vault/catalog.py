@@ -9,10 +9,10 @@ from vaultlearn.config.vault import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Status
 from vaultlearn.vault.files import VaultFile, is_under
+from vaultlearn.vault.lesson_note import STUB
 from vaultlearn.vault.lesson_scan import Scanned, scan_lessons
 from vaultlearn.vault.names import name_key
 
-STUB = "stub"  # marks the note that stands in for a deleted candidate
 BRANCH = "branch"  # marks a candidate whose promotion waits on a branch
 MERGED_INTO = "merged-into"
 MIN_PREFIX = 3
@@ -60,8 +60,17 @@ class Catalog:
         return best_first(lesson for lesson in self.lessons.values() if lesson.status in statuses)
 
     def inbox(self) -> list[Lesson]:
-        """The candidates that wait for a verdict, best first."""
-        return [lesson for lesson in self.with_status(*OPEN_STATUSES) if not lesson.text_of(BRANCH)]
+        return waiting_for_review(self.lessons.values())
+
+    def troubles(self) -> list[str]:
+        """A sentence or two on each note that is passed over, with what to do about it."""
+        twice = (
+            f"{self.lessons[lesson_id].path} and {copy.path} have the same id, so neither is updated. Delete one."
+            for lesson_id, copies in self.duplicates.items()
+            for copy in copies
+            if not copy.properties.get(STUB) and not copy.text_of(BRANCH)
+        )
+        return [*self.problems.values(), *twice]
 
     def _precedence(self, lesson: Lesson) -> tuple[bool, bool, bool, int, str]:
         in_library = is_under(lesson.path, self.folders.library)
@@ -75,6 +84,10 @@ def load_catalog(root: Path, files: Sequence[VaultFile], folders: Folders, cache
 
 def best_first(lessons: Iterable[Lesson]) -> list[Lesson]:
     return sorted(lessons, key=lambda lesson: (lesson.status != "ready", -lesson.score, -lesson.sessions, lesson.id))
+
+
+def waiting_for_review(lessons: Iterable[Lesson]) -> list[Lesson]:
+    return best_first(lesson for lesson in lessons if lesson.status in OPEN_STATUSES and not lesson.text_of(BRANCH))
 
 
 def heir_of(lesson_id: str, lessons: Mapping[str, Lesson]) -> str:

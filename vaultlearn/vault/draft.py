@@ -1,5 +1,6 @@
 """Changes to lesson notes, held in memory until they become one plan."""
 
+import posixpath
 from pathlib import Path
 
 from vaultlearn.errors import EditedMeanwhileError
@@ -7,15 +8,21 @@ from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.plan import FileChange, Plan
 from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.files import read_note
-from vaultlearn.vault.lesson_note import parse_lesson
+from vaultlearn.vault.lesson_note import STUB, parse_lesson
 from vaultlearn.vault.names import Names, name_key
 
 
 class Draft:
     def __init__(self, root: Path, catalog: Catalog) -> None:
         self.root = root
+        self.catalog = catalog
         self.folders = catalog.folders
         self.lessons = dict(catalog.lessons)
+        self.duplicated = {
+            lesson_id
+            for lesson_id, copies in catalog.duplicates.items()
+            if not all(copy.properties.get(STUB) for copy in copies)
+        }
         self._names = Names(file.path for file in catalog.files)
         self._paths = {name_key(file.path) for file in catalog.files}
         self._before: dict[str, str | None] = {}
@@ -28,6 +35,9 @@ class Draft:
             except (FileNotFoundError, UnicodeDecodeError):
                 raise EditedMeanwhileError(lesson.path) from None
         return self._after[lesson.path] or ""
+
+    def has_file(self, path: str) -> bool:
+        return name_key(path) in self._paths
 
     def claim(self, folder: str, title: str) -> str:
         """A path for a new note, with a name that no other note has."""
@@ -45,15 +55,17 @@ class Draft:
 
     def move(self, lesson: Lesson, folder: str, text: str) -> Lesson:
         """Keeps the note's name, so that links to it hold."""
-        path = f"{folder}/{lesson.title}.md"
+        path = posixpath.join(folder, posixpath.basename(lesson.path))
         if path != lesson.path:
             self.delete(lesson)
-            if name_key(path) in self._paths:
+            if self.has_file(path):
                 path = self.claim(folder, lesson.title)
         return self.write(path, text)
 
     def delete(self, lesson: Lesson) -> None:
         self.text(lesson)
+        # Last in the plan, so that the creation of a moved note directly follows its deletion.
+        del self._after[lesson.path]
         self._after[lesson.path] = None
         self._paths.discard(name_key(lesson.path))
 

@@ -15,8 +15,8 @@ MAX_QUOTES = 25
 MAX_QUOTE_LENGTH = 700
 
 _EXCERPT = re.compile(
-    r"excerpt: (?P<at>\d{4}-\d\d-\d\dT\S+) · (?P<role>person|agent|tool) · (?P<agent>[^·\n]*) "
-    r"· session (?P<session>[^\n]*) · turn (?P<turn>\S+) *\n(?:after: (?P<after>[^\n]*)\n)?\n?(?P<quote>.*)",
+    r"excerpt: (?P<at>\d{4}-\d\d-\d\dT\S+) · (?P<role>person|agent|tool) · (?P<agent>[^·\n]*?) ?"
+    r"· session (?P<session>[^\n]*?) ?· turn (?P<turn>\S+) *\n(?:after: (?P<after>[^\n]*)\n)?\n?(?P<quote>.*)",
     re.DOTALL,
 )
 

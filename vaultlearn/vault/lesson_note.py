@@ -16,6 +16,8 @@ GENERATED = "generated"  # a digest of our last wording of the statement
 GENERATED_PARTS = "generated-parts"  # the same for the other parts that syncs keep current
 REASONS_HEADING = "Why it ranks here"
 SET_BY_PERSON = "yours"
+STUB = "stub"  # marks the note that stands in for a deleted candidate
+STUB_QUOTES = 3
 
 _ID = re.compile(r"[a-z0-9]{8}")
 
@@ -37,7 +39,7 @@ def parse_lesson(path: str, text: str) -> Lesson | None:
         id=lesson_id,
         kind=kind,
         status=status,
-        title=path.rpartition("/")[2][: -len(".md")],
+        title=path.rpartition("/")[2][: -len(".md")].removesuffix(f" ({lesson_id})"),
         statement=statement,
         path=path,
         when=_first(properties, "when"),
@@ -92,6 +94,15 @@ def set_status(text: str, status: Status, *, by_person: bool = False) -> str:
     """Also notes who set it. Syncs move a candidate between `seen`, `ready` and `dormant` only if we did."""
     parts = {**generated_parts(read_properties(text)), "status": SET_BY_PERSON if by_person else status}
     return set_properties(text, {"status": status, GENERATED_PARTS: render_parts(parts)})
+
+
+def stub_note(lesson: Lesson) -> str:
+    """Stands in for a deleted candidate, with enough of it to know the same lesson in other words."""
+    header: dict[str, PropertyValue] = {"id": lesson.id, "kind": lesson.kind, "status": "rejected", STUB: True}
+    text = set_properties("", {**header, "scope": list(lesson.scope), "sessions": lesson.sessions})
+    text = set_statement(set_status(text, "rejected"), lesson.statement)
+    text += "\nYou deleted this candidate, and this stub keeps it from coming back. Restore the note to undo that.\n"
+    return evidence.set_evidence(text, evidence.sample(lesson.evidence, STUB_QUOTES))
 
 
 def generated_parts(properties: Mapping[str, PropertyValue]) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """The lessons as the vault holds them now, and all of their sightings."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from vaultlearn.ledger.sightings import SightingStore
-from vaultlearn.model.lesson import Lesson, Sighting
+from vaultlearn.model.lesson import Kind, Lesson, Sighting, Status
 from vaultlearn.vault.catalog import Catalog, heir_of, load_catalog
 from vaultlearn.vault.files import list_files
 from vaultlearn.workflows.workspace import Workspace
@@ -13,6 +13,15 @@ from vaultlearn.workflows.workspace import Workspace
 def read_catalog(workspace: Workspace) -> Catalog:
     """Reads the vault afresh. Unchanged notes come from a cache."""
     return load_catalog(workspace.root, list_files(workspace.root), workspace.settings.folders, workspace.cache_folder)
+
+
+def list_lessons(workspace: Workspace, statuses: Collection[Status], kinds: Collection[Kind]) -> list[Lesson]:
+    """Best first. No statuses means those that wait for review, and no kinds means all."""
+    catalog = read_catalog(workspace)
+    for trouble in catalog.troubles():
+        workspace.reporter.warn(trouble)
+    lessons = catalog.with_status(*statuses) if statuses else catalog.inbox()
+    return [lesson for lesson in lessons if not kinds or lesson.kind in kinds]
 
 
 def sightings_by_lesson(workspace: Workspace, lessons: Mapping[str, Lesson]) -> dict[str, list[Sighting]]:

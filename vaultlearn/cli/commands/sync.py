@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import click
+
+from vaultlearn.cli.options import common_options, workspace_at
+from vaultlearn.cli.output import TerminalReporter, say, say_json
+from vaultlearn.cli.sync_summary import say_summary
+from vaultlearn.config.user import load_user_config
+from vaultlearn.config.vault import SETTINGS_FILE
+from vaultlearn.workflows.sync import sync
+from vaultlearn.workflows.workspace import locate_vault
+
+
+@click.command("sync")
+@click.option("--init", "make_vault", is_flag=True, help="First make or adopt the vault, if that hasn't been done.")
+@click.option(
+    "--source",
+    "sources",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="Read only this log file or folder, in any layout. Repeatable.",
+)
+@click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and keep none of them.")
+@common_options
+def command(make_vault: bool, sources: tuple[Path, ...], dry_run: bool, vault: Path | None, as_json: bool) -> None:
+    """Read new logs and update the workshop.
+
+    Also follows what you did in an editor: notes that you approved are promoted, and those that you rejected
+    or deleted are archived.
+    """
+    if make_vault:
+        _init_if_needed(vault, dry_run)
+    workspace = workspace_at(vault)
+    report = sync(workspace, sources, dry_run=dry_run)
+    if as_json:
+        say_json(report)
+    elif dry_run:
+        say(report.workshop.diff, nl=False)
+        for line in (*report.workshop.verdicts, "This was a dry run: nothing was changed."):
+            workspace.reporter.notice(line)
+    else:
+        say_summary(report, workspace.root, name_vault=locate_vault(None, workspace.user) != workspace.root)
+
+
+def _init_if_needed(vault: Path | None, dry_run: bool) -> None:
+    root = locate_vault(vault, load_user_config())
+    if root is None:
+        raise click.UsageError("Name the vault's folder, for example: --vault ~/lessons")
+    if (root / SETTINGS_FILE).exists():
+        return
+    if dry_run:
+        raise click.UsageError("--dry-run makes no vault. Run `vaultlearn init` first.")
+    from vaultlearn.workflows.init import init_vault
+
+    reporter = TerminalReporter()
+    result = init_vault(root, reporter)
+    for line in (f"{'Adopted' if result.adopted else 'Made'} the vault at {result.vault}.", *result.remarks):
+        reporter.notice(line)

@@ -1,0 +1,37 @@
+"""Whether the settings, the notes and the ledger can be used, and where each is."""
+
+import os
+from collections.abc import Iterator
+
+from vaultlearn.config.folders import user_config_path
+from vaultlearn.ledger.database import FILE_NAME
+from vaultlearn.model.reporting import Check
+from vaultlearn.text.terminal import counted
+from vaultlearn.workflows.lessons import read_catalog
+from vaultlearn.workflows.workspace import Workspace
+
+
+def check(workspace: Workspace) -> Iterator[Check]:
+    config = user_config_path()
+    yield Check("config", "ok", str(config) if config.exists() else f"Defaults. Yours would be {config}")
+    yield from _check_vault(workspace)
+    if workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
+        yield Check("ledger", "ok", str(workspace.data_folder))
+    else:
+        fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
+        yield Check("ledger", "problem", "The ledger is damaged.", fix)
+
+
+def _check_vault(workspace: Workspace) -> Iterator[Check]:
+    catalog = read_catalog(workspace)
+    workshop = workspace.root / catalog.folders.workshop
+    if not workshop.is_dir():
+        yield Check(
+            "vault", "problem", f"{workshop} is missing.", f"Restore it, or run: vaultlearn init {workspace.root}"
+        )
+    elif not os.access(workshop, os.W_OK):
+        yield Check("vault", "problem", f"{workshop} is read-only.", "Give yourself write access to the vault.")
+    else:
+        yield Check("vault", "ok", f"{workspace.root}, with {counted(len(catalog.lessons), 'lesson')}")
+    for trouble in catalog.troubles():
+        yield Check("notes", "warning", trouble)

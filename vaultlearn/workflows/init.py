@@ -1,0 +1,131 @@
+"""`init`: makes a vault, or adopts one without changing any of its notes."""
+
+import json
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from vaultlearn.config.folders import user_config_path
+from vaultlearn.config.table import FORMAT, save_setting
+from vaultlearn.config.user import load_user_config
+from vaultlearn.config.vault import SETTINGS_FILE, Folders
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.known_notes import KnownNotes
+from vaultlearn.model.plan import FileChange, Plan
+from vaultlearn.model.reporting import Reporter
+from vaultlearn.vault import git
+from vaultlearn.vault.files import is_under
+from vaultlearn.workflows.applying import apply_plan
+from vaultlearn.workflows.refresh import refresh_views
+from vaultlearn.workflows.workshop_folder import prepare_workshop
+from vaultlearn.workflows.workspace import Workspace
+
+ADOPTED_FOLDER = "Lessons"
+_SYNCED_FOLDERS = {
+    "iCloud": r"Mobile Documents|iCloud ?Drive",
+    "Dropbox": r"Dropbox\b.*",
+    "OneDrive": r"OneDrive\b.*",
+    "Google Drive": r"Google ?Drive\b.*|My Drive",
+    "Nextcloud": r"Nextcloud",
+}
+_SYNC_MARKERS = {".stfolder": "Syncthing", ".obsidian/sync.json": "Obsidian Sync"}
+
+_SETTINGS = """\
+# This vault's settings. Log sources, models and agents are set in your own config: see `vaultlearn doctor`.
+format = {format}
+
+[folders]
+workshop = {workshop}
+library = {library}
+templates = {templates}
+
+[workshop]
+track = false  # true keeps candidates, with their unreviewed quotes, in git
+
+[library]
+backlinks_in_own_notes = false  # true lets a promotion add a backlink to notes that you wrote
+private = false  # true keeps quotes out of library notes
+"""
+
+
+class Initialised(Struct, frozen=True):
+    vault: str
+    created: bool
+    adopted: bool
+    workshop: str
+    library: str
+    git: bool
+    remarks: tuple[str, ...]
+
+
+def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Initialised:
+    root, user = path.expanduser().resolve(), load_user_config()
+    if root.exists() and not root.is_dir():
+        raise VaultlearnError(f"{root} is a file.", "Name a folder for the vault.")
+    root.mkdir(parents=True, exist_ok=True)
+    created = not (root / SETTINGS_FILE).exists()
+    adopted = created and any(entry.name[0] != "." or entry.name == ".obsidian" for entry in root.iterdir())
+    is_new = created and not adopted
+    repository = git.find_repository(root) or (git.init_repository(root) if is_new or with_git else None)
+    with Workspace(root, user, reporter) as workspace, workspace.locked():
+        if created:
+            settings = FileChange(SETTINGS_FILE, None, _settings(_folders_beside(root) if adopted else Folders()))
+            # In the person's own repository, the first commit of ours is a promotion.
+            apply_plan(workspace, Plan((settings,), "Start a vaultlearn vault" if is_new and repository else ""))
+    with Workspace(root, user, reporter) as workspace, workspace.locked():
+        _make_workshop(workspace)
+        folders = workspace.settings.folders
+    if not user.default_vault or not (Path(user.default_vault).expanduser() / SETTINGS_FILE).exists():
+        save_setting(user_config_path(), ("default_vault",), str(root))
+    remarks = _remarks(root, has_git=repository is not None)
+    return Initialised(str(root), created, adopted, folders.workshop, folders.library, repository is not None, remarks)
+
+
+def _settings(folders: Folders) -> bytes:
+    names = {name: json.dumps(getattr(folders, name), ensure_ascii=False) for name in folders.__struct_fields__}
+    return _SETTINGS.format(format=FORMAT, **names).encode()
+
+
+def _folders_beside(root: Path) -> Folders:
+    """Ours go under one new folder."""
+    taken = {entry.name.casefold() for entry in root.iterdir()}
+    choices = (ADOPTED_FOLDER, *(f"{ADOPTED_FOLDER} {number}" for number in range(2, len(taken) + 2)))
+    top = next(name for name in choices if name.casefold() not in taken)
+    return Folders(f"{top}/workshop", f"{top}/library", f"{top}/templates")
+
+
+def _make_workshop(workspace: Workspace) -> None:
+    workshop = workspace.settings.folders.workshop
+    if not (workspace.root / workshop).is_dir():
+        # A lost workshop is found again in the logs. Only its verdicts are kept.
+        known = KnownNotes(workspace.ledger)
+        lost = [each for each in known.all().values() if is_under(each.path, workshop)]
+        known.forget(lesson.id for lesson in lost if lesson.status not in ("rejected", "merged"))
+        workspace.ledger.clear_marks()
+    prepare_workshop(workspace)
+    refresh_views(workspace)
+
+
+def _remarks(root: Path, has_git: bool) -> tuple[str, ...]:
+    remarks = []
+    if not git.is_installed():
+        remarks.append("git is not installed, so promotions won't be committed.")
+    elif not has_git:
+        remarks.append("There is no git repository, so promotions won't be committed. To make one, add --git.")
+    if service := _sync_service(root):
+        remarks.append(
+            f"{service} seems to sync this folder. Git ignores the workshop, but {service} will carry its "
+            "unreviewed quotes unless you exclude it there."
+        )
+    return tuple(remarks)
+
+
+def _sync_service(root: Path) -> str:
+    for service, pattern in _SYNCED_FOLDERS.items():
+        if any(re.fullmatch(pattern, part, re.IGNORECASE) for part in root.parts):
+            return service
+    for marker, service in _SYNC_MARKERS.items():
+        if any((folder / marker).exists() for folder in (root, *root.parents)):
+            return service
+    return ""

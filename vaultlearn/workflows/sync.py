@@ -1,0 +1,70 @@
+"""`sync`: read what is new, then update the workshop if anything that it depends on has changed."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import msgspec
+
+from vaultlearn import __version__
+from vaultlearn.ledger.database import is_damage, set_aside
+from vaultlearn.ledger.session_store import SessionStore
+from vaultlearn.vault.files import list_files, signature
+from vaultlearn.workflows.applying import finish_interrupted
+from vaultlearn.workflows.intake import take_in
+from vaultlearn.workflows.sync_report import InboxSummary, SyncReport, WorkshopUpdate
+from vaultlearn.workflows.workspace import Workspace
+
+SETTLED_MARK = f"settled:{__version__}"
+
+
+class _Settled(msgspec.Struct, frozen=True):
+    """What the last complete sync saw and said, so that one with nothing new needn't read a note."""
+
+    inputs: str
+    notes: str
+    inbox: InboxSummary
+
+
+def sync(workspace: Workspace, sources: Sequence[Path] = (), *, dry_run: bool = False) -> SyncReport:
+    with workspace.locked():
+        try:
+            return _sync(workspace, sources, dry_run)
+        except sqlite3.DatabaseError as error:
+            if dry_run or not is_damage(error):
+                raise
+        workspace.close()
+        kept = set_aside(workspace.data_folder)
+        workspace.reporter.warn(f"The ledger was damaged, so it is rebuilt from notes and logs. The old one is {kept}.")
+        return _sync(workspace, sources, dry_run)
+
+
+def _sync(workspace: Workspace, sources: Sequence[Path], dry_run: bool) -> SyncReport:
+    if not dry_run:
+        finish_interrupted(workspace)
+    with workspace.ledger.rehearsal() if dry_run else nullcontext():
+        intake = take_in(workspace, sources)
+        summaries = SessionStore(workspace.ledger).summaries()
+        revisions = [(summary.id, summary.revision) for summary in summaries]
+        inputs = hashlib.sha256(msgspec.json.encode((__version__, workspace.settings, workspace.user, revisions)))
+        update = _update_unless_settled(workspace, inputs.hexdigest(), dry_run)
+    turns = sum(summary.turns for summary in summaries)
+    return SyncReport(intake, len(summaries), turns, update, tuple(workspace.reporter.warnings))
+
+
+def _update_unless_settled(workspace: Workspace, inputs: str, dry_run: bool) -> WorkshopUpdate:
+    if mark := workspace.ledger.mark(SETTLED_MARK):
+        settled = msgspec.json.decode(mark, type=_Settled)
+        if settled.inputs == inputs and settled.notes == signature(list_files(workspace.root)):
+            return WorkshopUpdate(settled.inbox)
+    # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.
+    from vaultlearn.workflows.workshop import rehearse_update, update_workshop
+
+    if dry_run:
+        return rehearse_update(workspace)
+    update, notes = update_workshop(workspace, inputs)
+    settled = _Settled(inputs, notes, update.inbox)
+    workspace.ledger.set_mark(SETTLED_MARK, msgspec.json.encode(settled).decode())
+    return update

@@ -1,0 +1,117 @@
+"""The part of a sync that changes notes: follow the editor, promote what was approved, mine, and file."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
+from vaultlearn.model.plan import Plan
+from vaultlearn.vault.catalog import Catalog, waiting_for_review
+from vaultlearn.vault.draft import Draft
+from vaultlearn.vault.files import is_under, signature
+from vaultlearn.vault.inbox import NOTE_NAME
+from vaultlearn.vault.lesson_note import is_reworded
+from vaultlearn.workflows.applying import apply_plan, plan_diff
+from vaultlearn.workflows.editor_changes import follow_editor, remember_notes
+from vaultlearn.workflows.filing import file_findings
+from vaultlearn.workflows.lessons import read_catalog
+from vaultlearn.workflows.mining import conclude, mining_context, notice_signals
+from vaultlearn.workflows.refresh import refresh_views
+from vaultlearn.workflows.sync_report import Headline, InboxSummary, WorkshopUpdate
+from vaultlearn.workflows.workshop_folder import prepare_workshop
+from vaultlearn.workflows.workspace import Workspace
+
+MINED_MARK = "mined"
+UNWRITTEN_MARK = "unwritten-notes"
+HEADLINES = 5
+
+
+def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, str]:
+    """Also returns the signature of the vault's files, or "" if the next sync has something left to do."""
+    warnings_before = len(workspace.reporter.warnings)
+    _write_filed_notes(workspace)
+    catalog = start = read_catalog(workspace)
+    draft = follow_editor(workspace, catalog)
+    remember_notes(workspace, catalog)
+    prepare_workshop(workspace)
+    edited = apply_plan(workspace, draft.plan(), skip_edited=True).written
+    promoted: list[str] = []
+    if edited or promoted:
+        catalog = read_catalog(workspace)
+    _mine_if_changed(workspace, catalog, inputs)
+    refresh_views(workspace)
+    catalog = read_catalog(workspace)
+    _warn_of_unusable_notes(workspace, catalog)
+    is_settled = (
+        len(workspace.reporter.warnings) == warnings_before
+        and workspace.ledger.mark(MINED_MARK)
+        and not catalog.with_status("approved")
+        and not follow_editor(workspace, catalog).plan().changes
+    )
+    update = _describe(workspace, start.lessons, catalog.lessons, promoted)
+    return update, signature(catalog.files) if is_settled else ""
+
+
+def rehearse_update(workspace: Workspace) -> WorkshopUpdate:
+    catalog = read_catalog(workspace)
+    draft = follow_editor(workspace, catalog)
+    remember_notes(workspace, catalog)
+    notice_signals(workspace)
+    _mine(workspace, draft)
+    _warn_of_unusable_notes(workspace, catalog)
+    approved = [lesson.id for lesson in draft.lessons.values() if lesson.status == "approved"]
+    update = _describe(workspace, catalog.lessons, draft.lessons, approved)
+    return msgspec.structs.replace(update, diff=plan_diff(draft.plan()))
+
+
+def _mine_if_changed(workspace: Workspace, catalog: Catalog, inputs: str) -> None:
+    """Mines when the logs, the settings, a verdict or a note outside the workshop has changed."""
+    verdicts = sorted(
+        (lesson.id, lesson.status if lesson.status not in (*OPEN_STATUSES, "dormant") else "", lesson.statement)
+        for lesson in catalog.lessons.values()
+        if lesson.status not in (*OPEN_STATUSES, "dormant") or is_reworded(lesson)
+    )
+    elsewhere = signature(file for file in catalog.files if not is_under(file.path, catalog.folders.workshop))
+    state = hashlib.sha256(msgspec.json.encode((inputs, verdicts, elsewhere))).hexdigest()
+    if workspace.ledger.mark(MINED_MARK) == state:
+        return
+    notice_signals(workspace)
+    draft = Draft(workspace.root, catalog)
+    # The plan is saved with the sightings that it shows, so that after a crash the two still agree.
+    with workspace.ledger.transaction():
+        _mine(workspace, draft)
+        workspace.ledger.set_mark(UNWRITTEN_MARK, msgspec.json.encode(draft.plan()).decode())
+        workspace.ledger.set_mark(MINED_MARK, state)
+    _write_filed_notes(workspace)
+
+
+def _mine(workspace: Workspace, draft: Draft) -> None:
+    file_findings(workspace, draft, conclude(workspace, mining_context(workspace, draft.lessons)))
+
+
+def _write_filed_notes(workspace: Workspace) -> None:
+    if unwritten := workspace.ledger.mark(UNWRITTEN_MARK):
+        if apply_plan(workspace, msgspec.json.decode(unwritten, type=Plan), skip_edited=True).skipped:
+            workspace.ledger.set_mark(MINED_MARK, "")
+        workspace.ledger.set_mark(UNWRITTEN_MARK, "")
+
+
+def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:
+    for problem in catalog.troubles():
+        workspace.reporter.warn(problem)
+
+
+def _describe(
+    workspace: Workspace, before: Mapping[str, Lesson], after: Mapping[str, Lesson], promoted: Sequence[str]
+) -> WorkshopUpdate:
+    waiting = waiting_for_review(after.values())
+    ready = [lesson for lesson in waiting if lesson.status == "ready"]
+    top = (Headline(each.id, each.kind, each.status, each.statement, each.sessions) for each in ready or waiting)
+    path = f"{workspace.settings.folders.workshop}/{NOTE_NAME}"
+    return WorkshopUpdate(
+        inbox=InboxSummary(path, len(ready), len(waiting) - len(ready), tuple(top)[:HEADLINES]),
+        new=tuple(lesson.id for lesson in waiting if lesson.id not in before),
+        newly_ready=tuple(each.id for each in ready if each.id not in before or before[each.id].status != "ready"),
+        promoted=tuple(promoted),
+    )
