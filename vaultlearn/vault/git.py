@@ -1,6 +1,7 @@
 """The one module that talks to git. It never amends, resets, stashes or pushes."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from vaultlearn.config.files import replace_file
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.text.terminal import shorten
 
@@ -78,6 +80,20 @@ class Repository:
     def has_branch(self, name: str) -> bool:
         return bool(_git(self.root, "rev-parse", "--quiet", "--verify", f"refs/heads/{name}", allow=1))
 
+    def has_remote(self) -> bool:
+        return bool(_git(self.root, "remote").strip())
+
+    def use_merge_driver(self, name: str, command: str, pattern: str) -> None:
+        """For this clone alone: nothing that names a program is ever committed. `pattern` is from the vault's root."""
+        if _git(self.root, "config", "--get", f"merge.{name}.driver", allow=1).strip() != command:
+            _git(self.root, "config", "--local", f"merge.{name}.driver", command)
+        file = self.root / _git(self.root, "rev-parse", "--git-path", "info/attributes").rstrip("\n")
+        line = os.fsencode(re.sub(r"[\s\[\]\\]", "?", f"/{self.prefix}{pattern}") + f" merge={name}")
+        lines = file.read_bytes().splitlines() if file.exists() else []
+        if line not in lines:
+            # First, so that the user's own lines overrule it.
+            replace_file(file, b"\n".join([line, *lines, b""]))
+
     def ignores(self, path: str) -> bool:
         return bool(_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", feed=f"./{path}\0", allow=1))
 
@@ -86,16 +102,20 @@ class Repository:
         return _git(self.root, "log", "--all", "--format=%h", f"-S{text}", "--", ".").split()
 
     @contextmanager
-    def worktree(self, branch: str, folder: Path) -> Iterator["Repository"]:
-        """The vault as `branch` has it, checked out in `folder` for a while. A new branch starts at HEAD."""
+    def worktree(self, branch: str, folder: Path, *, detached: bool = False) -> Iterator["Repository"]:
+        """The vault as `branch` has it, checked out in `folder` for a while. A new branch starts at HEAD.
+
+        With `detached` no branch is made or moved.
+        """
         if branch.startswith("-") or not _git(self.root, "check-ref-format", "--normalize", f"heads/{branch}", allow=1):
             raise GitError(f"{branch!r} can't be the name of a git branch.", "Use one like lessons/run-make-check.")
         if not self.head():
             raise GitError("The repository has no commit to start a branch from.", "Commit something first.")
         self._remove_worktree(folder)  # one that a crash left
-        start = (str(folder), branch) if self.has_branch(branch) else ("-b", branch, str(folder), "HEAD")
+        exists = self.has_branch(branch)
+        options = ["--detach"] if detached else [] if exists else ["-b", branch]
         try:
-            _git(self.root, "worktree", "add", "--quiet", *start)
+            _git(self.root, "worktree", "add", "--quiet", *options, str(folder), branch if exists else "HEAD")
             (folder / self.prefix).mkdir(parents=True, exist_ok=True)
             yield Repository(folder / self.prefix)
         finally:
@@ -142,6 +162,13 @@ def init_repository(root: Path) -> Repository | None:
         return None
     _git(root, "init", "--quiet")
     return Repository(root)
+
+
+def merge_with_markers(ours: Path, base: Path, theirs: Path, marker_size: int) -> bytes | None:
+    """git's own three-way merge, each conflict with its base. None for files that it can't merge."""
+    arguments = ("merge-file", "--stdout", "--diff3", f"--marker-size={marker_size}", *map(str, (ours, base, theirs)))
+    conflicts, merged, _ = _execute(Path.cwd(), arguments, "")
+    return os.fsencode(merged) if 0 <= conflicts < 128 else None
 
 
 def _among(paths: Iterable[str], listed: Iterable[str]) -> list[str]:

@@ -30,13 +30,14 @@ class LinkWriter:
         self.style = style
         self.resolver = resolver
 
-    def __call__(self, source: str, target: str) -> str:
+    def __call__(self, source: str, target: str, label: str = "") -> str:
         """A link from the note at `source` to the file at `target`, which need not exist yet."""
-        address, title = self.address(source, target), note_title(target)
-        if self.style.markdown or _BREAKS_WIKILINK.search(address):
-            return f"[{inert.prose(title)}]({as_url(address)})"
-        address = address.removesuffix(".md")
-        return f"[[{address}|{title}]]" if "/" in address else f"[[{address}]]"
+        return self._written(self.address(source, target), label or note_title(target))
+
+    def by_path(self, source: str, target: str, label: str) -> str:
+        """Never by the bare name, for a target that is bound to get namesakes."""
+        is_relative = self.style.path_format == "relative"
+        return self._written(relative_address(source, target) if is_relative else target, label)
 
     def address(self, source: str, target: str) -> str:
         if self.style.path_format == "relative":
@@ -44,6 +45,12 @@ class LinkWriter:
         if self.style.path_format == "absolute" or self.resolver.namesakes(target):
             return target
         return posixpath.basename(target)
+
+    def _written(self, address: str, label: str) -> str:
+        if self.style.markdown or _BREAKS_WIKILINK.search(address + label):
+            return f"[{inert.prose(label)}]({as_url(address)})"
+        address = address.removesuffix(".md")
+        return f"[[{address}]]" if address == label else f"[[{address}|{label}]]"
 
 
 def relative_address(source: str, target: str) -> str:

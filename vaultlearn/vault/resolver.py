@@ -9,7 +9,7 @@ from vaultlearn.vault.names import name_key
 
 def link_name(path: str) -> str:
     """What a link and the file that it means have in common: the last segment, in any case, without `.md`."""
-    return name_key(path.rpartition("/")[2]).removesuffix(".md")
+    return _file_key(path).removesuffix(".md")
 
 
 def note_title(path: str) -> str:
@@ -20,11 +20,17 @@ class Resolver:
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in paths:
-            self._by_name[name_key(path.rpartition("/")[2])].append(path)
+            self.add(path)
+
+    def add(self, path: str) -> None:
+        self._by_name[_file_key(path)].append(path)
+
+    def remove(self, path: str) -> None:
+        self._by_name[_file_key(path)] = self.namesakes(path)
 
     def namesakes(self, path: str) -> list[str]:
         """The other files that a link by this file's bare name could mean."""
-        return [other for other in self._by_name.get(name_key(path.rpartition("/")[2]), ()) if other != path]
+        return [other for other in self._by_name.get(_file_key(path), ()) if other != path]
 
     def resolve(self, source: str, target: str) -> str | None:
         """The path that `target` means in the note at `source`, spelled as on disk."""
@@ -36,6 +42,10 @@ class Resolver:
                     return candidates[0]
                 return _choose(candidates, posixpath.dirname(name_key(source)), spelling)
         return None
+
+
+def _file_key(path: str) -> str:
+    return name_key(path.rpartition("/")[2])
 
 
 def _choose(candidates: list[str], folder: str, wanted: str) -> str | None:

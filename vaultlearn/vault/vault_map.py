@@ -9,15 +9,14 @@ from vaultlearn.config.vault import Folders
 from vaultlearn.model.moments import stamp
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.surroundings import VaultNote
+from vaultlearn.vault.backlinks import RELATED
 from vaultlearn.vault.files import is_under, list_files
+from vaultlearn.vault.library import INDEX_NAME
 from vaultlearn.vault.link_style import LinkWriter, detect_style
 from vaultlearn.vault.names import name_key
 from vaultlearn.vault.obsidian import exclusion_test
 from vaultlearn.vault.resolver import Resolver, link_name, note_title
 from vaultlearn.vault.scan import ScannedNote, scan_notes
-
-RELATED = "Related"
-INDEX_NAME = "index.md"
 
 
 class VaultMap:

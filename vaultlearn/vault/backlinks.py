@@ -1,0 +1,68 @@
+"""Adds a link to a note's `## Related` list and takes it out again. No other byte changes."""
+
+import re
+from collections.abc import Callable
+
+from vaultlearn.text.markdown import Block, SectionSpan, blocks, find_section, splice
+from vaultlearn.vault.links import parse_links
+from vaultlearn.vault.properties import body_start
+
+RELATED = "Related"
+# A list item that is one link and nothing else, as we write them.
+LINK_ITEM = re.compile(r"[-*+] (?:\[\[[^\[\]\n]++\]\]|\[(?:\\.|[^\\\]\n])*+\]\([^\s()]++\))")
+_BULLET = re.compile(r"([-*+])[ \t]")
+
+Means = Callable[[str], bool]  # whether a link's target is the note in question
+
+
+def add_backlink(text: str, link: str, means: Means) -> str | None:
+    """Unchanged if the note already links there. None if an open fence or comment would hide the link."""
+    if _shows_link(text, means):
+        return text
+    if section := find_section(text, RELATED, body_start(text)):
+        offset, bullet = _end_of_list(text, section)
+        lines = f"{bullet} {link}"
+    else:
+        offset, lines = len(text), f"\n## {RELATED}\n\n- {link}"
+    # A note without a final newline stays that way, so that `remove_backlinks` gives its bytes back.
+    added = splice(text, offset, offset, f"{lines}\n" if text[:offset].endswith("\n") else f"\n{lines}")
+    return added if _shows_link(added, means) else None
+
+
+def remove_backlinks(text: str, means: Means) -> str:
+    """Leaves any item that the person has written more in. A section that we began goes with its last item."""
+    while section := find_section(text, RELATED, body_start(text)):
+        item = next((line for line in _lines(text, section) if _is_bare_link(line, means)), None)
+        if item is None:
+            break
+        is_all = text[section.body_start : section.end].replace("\r", "").rstrip("\n") == f"\n{item.text}"
+        start, end = (section.start, section.end) if is_all else (item.start, item.end)
+        before = text[:start]
+        if is_all and end == len(text):
+            before = re.sub(r"(?<=\n)\r?\n\Z", "", before)
+        text = before + text[end:] if text[:end].endswith("\n") else before.removesuffix("\n").removesuffix("\r")
+    return text
+
+
+def _shows_link(text: str, means: Means) -> bool:
+    return any(means(link.target) and not link.commented for link in parse_links(text[body_start(text) :]))
+
+
+def _is_bare_link(line: Block, means: Means) -> bool:
+    is_item = not line.fenced and LINK_ITEM.fullmatch(line.text)
+    return bool(is_item) and any(means(link.target) for link in parse_links(line.text))
+
+
+def _lines(text: str, section: SectionSpan) -> list[Block]:
+    return [line for line in blocks(text[: section.end], section.body_start) if line.fenced or line.text.strip()]
+
+
+def _end_of_list(text: str, section: SectionSpan) -> tuple[int, str]:
+    """Where the section's first list ends, and its bullet. Without a list, where the section's text ends."""
+    offset, bullet = section.body_start, ""
+    for line in _lines(text, section):
+        item = None if line.fenced else _BULLET.match(line.text)
+        if bullet and not item and line.start > offset and text[line.start] not in " \t":
+            break
+        offset, bullet = line.end, item[1] if item else bullet
+    return offset, bullet or "-"

@@ -1,0 +1,73 @@
+"""A git merge driver that settles one kind of conflict: two clones changed the same list of links.
+
+git's `union` driver would do that too, but it would also run two rewordings of a statement together in silence.
+"""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from vaultlearn.config.vault import VaultSettings
+from vaultlearn.vault import git
+from vaultlearn.vault.backlinks import LINK_ITEM, RELATED
+
+NAME = "vaultlearn"
+MARKER_SIZE = 41  # longer than any line of marks in a note
+_LISTED = re.compile(rf"{LINK_ITEM.pattern}(?: \(retired\))?")
+_CONFLICT = re.compile(
+    r"^<{N} [^\n]*\n(.*?)^\|{N} [^\n]*\n(.*?)^={N}\r?\n(.*?)^>{N} [^\n]*\n".replace("N", str(MARKER_SIZE)),
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def register(repository: git.Repository, settings: VaultSettings) -> None:
+    """Whatever the driver can't settle, and everything once vaultlearn is uninstalled, is merged as usual."""
+    # -P keeps the repository's own files off the import path.
+    driver = f"{shlex.quote(Path(sys.executable).as_posix())} -P -m {__name__} %A %O %B"
+    command = f"{driver} || git merge-file -L ours -L base -L theirs %A %O %B"
+    folder = "" if settings.library.backlinks_in_own_notes else f"{settings.folders.library}/"
+    repository.use_merge_driver(NAME, command, f"{folder}**/*.md")
+
+
+def merge_files(ours: Path, base: Path, theirs: Path) -> bool:
+    """Writes the result over `ours`, but only if every conflict is settled."""
+    merged = git.merge_with_markers(ours, base, theirs, MARKER_SIZE)
+    if merged is None:
+        return False
+    text = merged.decode(errors="surrogateescape")
+    for conflict in reversed(list(_CONFLICT.finditer(text))):
+        lines = _settle(*(re.findall(r"[^\n]*\n", side) for side in conflict.groups()))
+        if lines is None:
+            return False
+        text = text[: conflict.start()] + "".join(lines) + text[conflict.end() :]
+    ours.write_bytes(text.encode(errors="surrogateescape"))
+    return True
+
+
+def _settle(ours: list[str], base: list[str], theirs: list[str]) -> list[str] | None:
+    """Keeps the links that either side added, and drops those that either removed."""
+    head = _shared_start(ours, theirs)
+    tail = _shared_start(ours[head:][::-1], theirs[head:][::-1])
+    mine, yours = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+    differing = [*mine, *(line for line in yours if line not in mine)]
+    if any(line.strip() not in ("", f"## {RELATED}") and not _is_listed(line) for line in differing):
+        return None
+    removed = {line for line in base if _is_listed(line) and (line not in ours or line not in theirs)}
+    kept = [line for line in differing if line not in removed]
+    if all(map(_is_listed, kept)):
+        kept.sort(key=str.casefold)
+    return [*ours[:head], *kept, *ours[len(ours) - tail :]]
+
+
+def _shared_start(first: list[str], second: list[str]) -> int:
+    differences = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differences, min(len(first), len(second)))
+
+
+def _is_listed(line: str) -> bool:
+    return bool(_LISTED.fullmatch(line.rstrip()))
+
+
+if __name__ == "__main__":
+    sys.exit(0 if merge_files(*map(Path, sys.argv[1:])) else 1)

@@ -1,0 +1,143 @@
+"""What every verdict shares: how it begins, its commit message, and how it ends."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from msgspec import Struct
+
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.model import moments
+from vaultlearn.model.lesson import LIBRARY_STATUSES, Lesson
+from vaultlearn.model.plan import Plan
+from vaultlearn.text.terminal import one_line, shorten
+from vaultlearn.vault import git, library, merge_driver
+from vaultlearn.vault.catalog import MERGED_INTO, load_catalog
+from vaultlearn.vault.linked_draft import LinkedDraft
+from vaultlearn.workflows.applying import Applied, apply_plan, finish_interrupted, plan_diff
+from vaultlearn.workflows.notes import map_vault
+from vaultlearn.workflows.refresh import refresh_views
+from vaultlearn.workflows.workspace import Workspace
+
+Verdict = Literal["promote", "reject", "merge", "retire", "revise", "revert"]
+LINE_WIDTH = 72
+MAX_PARAGRAPH = 2000
+
+
+class Outcome(Struct, frozen=True):
+    id: str
+    verdict: Verdict
+    status: str
+    title: str
+    path: str
+    summary: str  # what happened, in one sentence
+    commit: str = ""
+    files: tuple[str, ...] = ()  # those that were changed, or would be
+    related: tuple[str, ...] = ()  # the notes that a promotion linked to
+    similar: str = ""  # the id of a library lesson that seems to say the same
+    remarks: tuple[str, ...] = ()
+    diff: str = ""  # only from a dry run
+
+
+@contextmanager
+def deliberating(workspace: Workspace, dry_run: bool, *, must_commit: bool = True) -> Iterator[LinkedDraft]:
+    """Holds the vault's lock, and gives an empty draft over today's files."""
+    with workspace.locked():
+        if not dry_run:
+            finish_interrupted(workspace, must_commit=must_commit)
+        yield new_draft(workspace)
+
+
+def new_draft(workspace: Workspace) -> LinkedDraft:
+    vault = map_vault(workspace)
+    return LinkedDraft(vault, load_catalog(vault.root, vault.files, vault.folders, workspace.cache_folder))
+
+
+def conclude(
+    workspace: Workspace,
+    draft: LinkedDraft,
+    verdict: Verdict,
+    lesson: Lesson,
+    summary: str,
+    *reasons: str,
+    dry_run: bool,
+    commit: bool = True,
+    about: Lesson | None = None,
+) -> Outcome:
+    """Applies the draft as one commit, whose body is `reasons`. A dry run gives the diff instead.
+
+    `about` is the lesson that the commit names, where that is not the one that the verdict was given on.
+    """
+    about = about or lesson
+    is_shared = commit and _is_shared(workspace, draft.catalog.lessons[about.id], about)
+    plan = draft.plan(commit_message(verdict, about, *reasons) if is_shared else "")
+    applied = Applied() if dry_run else _apply(workspace, plan, about)
+    return Outcome(
+        lesson.id,
+        verdict,
+        lesson.status,
+        lesson.title,
+        lesson.path,
+        summary,
+        applied.commit,
+        files=tuple(change.path for change in plan.changes),
+        remarks=(*draft.remarks, *applied.remarks),
+        diff=plan_diff(plan) if dry_run else "",
+    )
+
+
+def commit_message(verdict: Verdict, lesson: Lesson, *reasons: str) -> str:
+    subject = shorten(f"{verdict.capitalize()}: {one_line(lesson.title)}", LINE_WIDTH)
+    paragraphs = (
+        textwrap.fill(
+            shorten(one_line(reason), MAX_PARAGRAPH), LINE_WIDTH, break_long_words=False, break_on_hyphens=False
+        )
+        for reason in reasons
+        if reason
+    )
+    return "\n\n".join([subject, *paragraphs, f"Lesson: {lesson.id}\nVerdict: {verdict}"]) + "\n"
+
+
+def refuse_merged(lesson: Lesson) -> None:
+    if lesson.status == "merged":
+        heir = lesson.text_of(MERGED_INTO)
+        raise VaultlearnError(f"{lesson.id} was merged into {heir}.", f"Give your verdict on {heir} instead.")
+
+
+def require_library(lesson: Lesson, done: str, fix: str) -> None:
+    refuse_merged(lesson)
+    if lesson.status not in LIBRARY_STATUSES:
+        raise VaultlearnError(f"{lesson.id} is {lesson.status}, and only a library lesson can be {done}.", fix)
+
+
+def today() -> str:
+    return moments.day(moments.now())
+
+
+def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
+    """A commit names its lesson, so none is made for a personal one, or for a workshop that git doesn't track."""
+    folders = workspace.settings.folders
+    if library.is_personal(before, folders) or library.is_personal(after, folders):
+        return False
+    return workspace.settings.workshop.track or bool({before.status, after.status} & LIBRARY_STATUSES)
+
+
+def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:
+    try:
+        applied = apply_plan(workspace, plan, with_edits=[lesson.path])
+    finally:
+        # Also when git refused the commit, since the notes have changed all the same.
+        refresh_views(workspace)
+    if applied.commit:
+        prepare_merges(workspace)
+    return applied
+
+
+def prepare_merges(workspace: Workspace) -> None:
+    """Only a clone with commits of its own can meet a conflict, so this is done with each commit."""
+    try:
+        if repository := git.find_repository(workspace.root):
+            merge_driver.register(repository, workspace.settings)
+    except (git.GitError, OSError) as error:
+        workspace.reporter.warn(f"git couldn't be set up to merge the library's lists of links: {error}")
