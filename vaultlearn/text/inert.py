@@ -5,7 +5,7 @@ import re
 from vaultlearn.text.terminal import one_line, printable
 
 _CODE_SPAN = re.compile(r"(?<![`\\])`([^`]{1,300})`(?!`)")
-_URL = re.compile(r"(?<![\w+.-])(?:[A-Za-z][A-Za-z0-9+.-]{1,20}://|www\.)[^\s`]{0,279}[^\s`.,;:!?)\]\"']")
+_URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]{0,20}://|www\.)(?:[^\s`]{0,270}[^\s`.,;:!?)\]\"'])?)")
 _MARKUP = re.compile(r"[\\`\[\]<>#$|~*]|&(?=#?\w{1,32};)|%(?=%)|(?<=%)%|=(?==)|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_MARKER = re.compile(r"^(\d{0,9}?)((?<=\d)[.)](?= |$)|(?<!\d)[-+=])")
 _ESCAPE_OR_CODE = re.compile(r"\\([!-/:-@\[-`{-~])|`[^`]{1,300}`")
@@ -40,16 +40,11 @@ def _without_templater(text: str) -> str:
 
 
 def _code(content: str) -> str:
-    return _escaped(content) if content.lstrip().startswith(("=", "$=")) else f"`{content}`"
+    return _words(content) if content.lstrip().startswith(("=", "$=")) else f"`{content}`"
 
 
 def _words(text: str) -> str:
-    pieces, position = [], 0
-    for address in _URL.finditer(text):
-        before = _escaped(text[position : address.start()])
-        pieces += [before, " " if before.endswith("\\") else "", f"`{address[0]}`"]
-        position = address.end()
-    return "".join([*pieces, _escaped(text[position:])])
+    return "".join(f"`{piece}`" if index % 2 else _escaped(piece) for index, piece in enumerate(_URL.split(text)))
 
 
 def _escaped(text: str) -> str:
