@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.git import committed_paths, git
 from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, teach
 
 
@@ -160,3 +161,24 @@ def test_a_missing_workshop_stops_the_sync_until_it_is_started_again(cli, vault,
     cli("init", vault)
     sync()
     assert [vault / lesson["path"] for lesson in cli.json("list")] == [note]
+
+
+@pytest.mark.parametrize("how", ["approved", "promoted", "move"])
+def test_an_approved_note_is_promoted_by_the_next_sync_and_never_edited_by_a_later_one(cli, vault, sync, note, how):
+    move(note, vault / "library/python") if how == "move" else edit(note, "status: ready", f"status: {how}")
+    assert "Promoted to library/" in sync().stdout
+    lesson = lesson_about(cli, "pip", "promoted")
+    assert lesson["path"] in committed_paths(vault)
+    assert git(vault, "status", "--porcelain") == ""
+    before = contents(vault)
+    sync(3, 4)
+    assert contents(vault) == before
+
+
+def test_a_missing_library_note_does_not_come_back_as_a_candidate(cli, vault, sync, note):
+    cli("promote", lesson_about(cli, "pip")["id"])
+    git(vault, "checkout", "-q", "-b", "older", "HEAD~1")
+    sync(3)
+    assert cli.json("list", "--status", "ready", "--status", "rejected") == []
+    git(vault, "checkout", "-q", "-")
+    assert lesson_about(cli, "pip")["status"] == "promoted"

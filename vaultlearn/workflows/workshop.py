@@ -1,9 +1,10 @@
 """The part of a sync that changes notes: follow the editor, promote what was approved, mine, and file."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
 from vaultlearn.model.plan import Plan
@@ -13,6 +14,7 @@ from vaultlearn.vault.files import is_under, signature
 from vaultlearn.vault.inbox import NOTE_NAME
 from vaultlearn.vault.lesson_note import is_reworded
 from vaultlearn.workflows.applying import apply_plan, plan_diff
+from vaultlearn.workflows.approvals import approved, carry_out_verdicts, in_words
 from vaultlearn.workflows.editor_changes import follow_editor, remember_notes
 from vaultlearn.workflows.filing import file_findings
 from vaultlearn.workflows.lessons import read_catalog
@@ -36,8 +38,8 @@ def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, 
     remember_notes(workspace, catalog)
     prepare_workshop(workspace)
     edited = apply_plan(workspace, draft.plan(), skip_edited=True).written
-    promoted: list[str] = []
-    if edited or promoted:
+    outcomes = carry_out_verdicts(workspace, draft.lessons.values())
+    if edited or outcomes:
         catalog = read_catalog(workspace)
     _mine_if_changed(workspace, catalog, inputs)
     refresh_views(workspace)
@@ -46,10 +48,14 @@ def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, 
     is_settled = (
         len(workspace.reporter.warnings) == warnings_before
         and workspace.ledger.mark(MINED_MARK)
-        and not catalog.with_status("approved")
+        and not approved(catalog.lessons.values())
         and not follow_editor(workspace, catalog).plan().changes
     )
-    update = _describe(workspace, start.lessons, catalog.lessons, promoted)
+    update = replace(
+        _describe(workspace, start.lessons, catalog.lessons),
+        promoted=tuple(outcome.id for outcome in outcomes if outcome.verdict == "promote"),
+        verdicts=tuple(map(in_words, outcomes)),
+    )
     return update, signature(catalog.files) if is_settled else ""
 
 
@@ -60,9 +66,13 @@ def rehearse_update(workspace: Workspace) -> WorkshopUpdate:
     notice_signals(workspace)
     _mine(workspace, draft)
     _warn_of_unusable_notes(workspace, catalog)
-    approved = [lesson.id for lesson in draft.lessons.values() if lesson.status == "approved"]
-    update = _describe(workspace, catalog.lessons, draft.lessons, approved)
-    return msgspec.structs.replace(update, diff=plan_diff(draft.plan()))
+    waiting = approved(draft.lessons.values())
+    return replace(
+        _describe(workspace, catalog.lessons, draft.lessons),
+        promoted=tuple(lesson.id for lesson in waiting),
+        verdicts=tuple(f"{lesson.id} would be promoted: {lesson.title}" for lesson in waiting),
+        diff=plan_diff(draft.plan()),
+    )
 
 
 def _mine_if_changed(workspace: Workspace, catalog: Catalog, inputs: str) -> None:
@@ -102,9 +112,7 @@ def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:
         workspace.reporter.warn(problem)
 
 
-def _describe(
-    workspace: Workspace, before: Mapping[str, Lesson], after: Mapping[str, Lesson], promoted: Sequence[str]
-) -> WorkshopUpdate:
+def _describe(workspace: Workspace, before: Mapping[str, Lesson], after: Mapping[str, Lesson]) -> WorkshopUpdate:
     waiting = waiting_for_review(after.values())
     ready = [lesson for lesson in waiting if lesson.status == "ready"]
     top = (Headline(each.id, each.kind, each.status, each.statement, each.sessions) for each in ready or waiting)
@@ -113,5 +121,4 @@ def _describe(
         inbox=InboxSummary(path, len(ready), len(waiting) - len(ready), tuple(top)[:HEADLINES]),
         new=tuple(lesson.id for lesson in waiting if lesson.id not in before),
         newly_ready=tuple(each.id for each in ready if each.id not in before or before[each.id].status != "ready"),
-        promoted=tuple(promoted),
     )
