@@ -1,0 +1,100 @@
+"""Drafts a guard from a lesson's properties or its words, and puts a guard into words."""
+
+import re
+
+from vaultlearn.config.delivery import GuardRule
+from vaultlearn.delivery.mentions import Mention, mentions, named_steps, tokens
+from vaultlearn.delivery.snapshot import role_of
+from vaultlearn.hooks.calls import Place, shell_steps
+from vaultlearn.hooks.guards import MOMENTS, STOP, Guard
+from vaultlearn.model.lesson import Lesson
+
+LISTS = ("commands", "paths", "reads", "unless", "before")
+_TEST_FILES = ("*_test.*", "*.test.*", "*.spec.*", "test_*", "test/", "tests/", "__tests__/")
+# Steps that people ask for in words, and the files that show them done.
+_FILES_OF_STEPS = (
+    (r"\b(?:add|create|write|include|generate|make)\b[\w ]{0,30} changesets?\b", (".changeset/*.md",)),
+    (r"\b(?:add|update|write|edit)\b[\w ]{0,30} changelog\b", ("CHANGELOG*",)),
+    (r"\b(?:add|write|include|cover)\b(?: (?!that|the\b)\w+){0,3} tests?\b", _TEST_FILES),
+    (r"\bupdate (?:the )?(?:docs|documentation|readme)\b", ("docs/", "README*")),
+)
+_MOMENT_WORDS = {"commit": "a commit", "push": "a push", "pr": "a pull request", STOP: "the end of a turn"}
+_CONDITION = re.compile(r"\b(?:unless|until|without|except|only|if|when|while|in|for)\b")
+
+
+def propose_guard(lesson: Lesson) -> GuardRule | None:
+    """None where the lesson names nothing that can be checked."""
+    if declared := _declared(lesson):
+        return declared
+    if role_of(lesson) == "request":
+        return None
+    named = mentions(lesson.statement)
+    return _prohibition(lesson.statement, named) or _requirement(lesson, named)
+
+
+def describe(rule: GuardRule) -> str:
+    acts = [f"{verb} {_either(things)}" for verb, things in _acts(rule) if things]
+    exception = f", except for {_either(rule.unless)}" if rule.unless else ""
+    if rule.action == "require":
+        moments = " or ".join(_MOMENT_WORDS.get(moment, f"`{moment}`") for moment in rule.before)
+        return f"Before {moments}, remind the agent once unless it first {' or '.join(acts)}{exception}."
+    return f"{'Deny' if rule.action == 'deny' else 'Warn about'} a call that {' or '.join(acts)}{exception}."
+
+
+def _acts(rule: GuardRule) -> list[tuple[str, tuple[str, ...]]]:
+    return [("runs", rule.commands), ("changes", rule.paths), ("reads", rule.reads)]
+
+
+def _either(things: tuple[str, ...]) -> str:
+    return " or ".join(f"`{thing}`" for thing in things)
+
+
+def _declared(lesson: Lesson) -> GuardRule | None:
+    lists = {name: tuple(filter(None, lesson.list_of(f"guard-{name}"))) for name in LISTS}
+    if not (lists["commands"] or lists["paths"] or lists["reads"]):
+        return None
+    action = lesson.text_of("guard").casefold()
+    if action == "require" or lists["before"]:
+        return GuardRule("require", **lists)
+    return GuardRule("deny" if action == "deny" else "warn", **lists)
+
+
+def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
+    refused_words = " ".join(token for token, refused in tokens(statement) if refused).casefold()
+    if re.search(r"\b(?:never|not|don't) (?:\w+ ){1,6}(?:without|before|until)\b", statement.casefold()):
+        return None  # it asks for a step first
+    commands = _texts(named, "command", refused=True)
+    commands = commands or tuple(named_steps(" ".join(re.findall(r"(?:never|not|don't) ((?:\S+ ?){1,4})", refused_words))))[:1]
+    paths = _texts(named, "path", refused=True)
+    changes = paths if re.search(r"\b(?:edit|chang|modif|touch|writ|delet|remov|overwrit)", refused_words) else ()
+    reads = paths if re.search(r"\b(?:read|open|print|cat)\b", refused_words) else ()
+    if not (commands or changes or reads):
+        return None
+    # "`uv run pytest`, not `pytest`" must let the first through.
+    draft = Guard("", commands=commands)
+    wanted = _texts(named, "command", refused=False)
+    unless = tuple(command for command in wanted if draft.is_broken_by(shell_steps(command, Place("", ""))))
+    is_absolute = "never" in refused_words.split() and not _CONDITION.search(statement.casefold())
+    return GuardRule("deny" if is_absolute else "warn", commands, changes, reads, unless)
+
+
+def _requirement(lesson: Lesson, named: list[Mention]) -> GuardRule | None:
+    statement = lesson.statement.casefold()
+    asked = " ".join(token for token, refused in tokens(statement) if not refused)
+    occasion = " ".join([*re.findall(r"\b(?:before|never|not|don't|each|every) ([^,;.]{1,80})", statement), lesson.when])
+    before = tuple(moment for moment, commands in MOMENTS.items() if set(commands) & set(named_steps(occasion)))
+    if re.search(r"\b(?:finish|done|stopping|hand\w* (?:back|over))", occasion):
+        before += (STOP,)
+    paths = next((files for wording, files in _FILES_OF_STEPS if re.search(wording, asked)), ())
+    if re.search(r"\b(?:update|add\b.* to)\b", asked) and (before or paths):
+        paths = _texts(named, "path", refused=False) or paths
+    gated = [command for moment in before for command in MOMENTS[moment]]
+    commands = tuple(command for command in _texts(named, "command", refused=False) if command not in gated)
+    is_a_step = before or re.search(r"\bafter\b|\b(?:check|verify) (?:\w+ ){0,2}with\b", statement)
+    if not paths and not (commands and is_a_step):
+        return None
+    return GuardRule("require", commands, paths, before=before or (("push", "pr") if paths else (STOP,)))
+
+
+def _texts(named: list[Mention], kind: str, *, refused: bool) -> tuple[str, ...]:
+    return tuple(mention.text for mention in named if (mention.kind, mention.refused) == (kind, refused))

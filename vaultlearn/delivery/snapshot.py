@@ -1,0 +1,103 @@
+"""Compiles promoted lessons into the snapshot that hooks answer from."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+
+from vaultlearn.config.delivery import GuardRule
+from vaultlearn.delivery.mentions import mentions, named_steps
+from vaultlearn.hooks.guards import pattern_words
+from vaultlearn.hooks.matching import index_lessons
+from vaultlearn.hooks.patterns import literal_part
+from vaultlearn.hooks.snapshot import SCHEMA
+from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
+from vaultlearn.text.redact import redact
+from vaultlearn.text.shell import program_name
+from vaultlearn.text.terminal import one_line, shorten
+
+MAX_STATEMENT = 800
+MIN_ERROR = 4
+_TEST_TOOLS = ("npm", "pnpm", "yarn", "bun", "go", "cargo", "dotnet", "mise", "make")
+_TEST_COMMANDS = ("pytest", "jest", "vitest", "rspec", *(f"{tool} test*" for tool in _TEST_TOOLS))
+
+
+def compile_snapshot(
+    lessons: Sequence[Lesson], guards: Mapping[str, GuardRule], settings: Mapping[str, object]
+) -> sqlite3.Connection:
+    """An in-memory database."""
+    ranked = sorted(lessons, key=_precedence)
+    db = sqlite3.connect(":memory:")
+    db.executescript(SCHEMA)
+    db.execute("INSERT INTO settings VALUES (?)", (json.dumps(settings),))
+    postings = index_lessons([(lesson.statement, lesson.when) for lesson in ranked])
+    db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?, ?)", sorted(postings))
+    for position, lesson in enumerate(ranked):
+        row = (position, lesson.id, _safe(lesson.statement), _line(lesson), lesson.path, role_of(lesson))
+        db.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?)", row)
+        db.executemany("INSERT OR IGNORE INTO scopes VALUES (?, ?)", ((position, p.casefold()) for p in lesson.scope))
+        cues = ((kind, position, literal, pattern) for kind, literal, pattern in _cues(lesson))
+        db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cues)
+        if rule := guards.get(lesson.id):
+            fields = msgspec.to_builtins(rule)
+            projects = [project.casefold() for project in fields.pop("scope", [GLOBAL_SCOPE])]
+            db.execute("INSERT INTO guards VALUES (?, ?, ?)", (position, json.dumps(projects), json.dumps(fields)))
+    db.commit()
+    return db
+
+
+def role_of(lesson: Lesson) -> str:
+    """`core` lessons are given at the start, `match` ones when they apply, and `request` ones when asked for."""
+    if lesson.text_of("deliver-as").casefold() in ("skill", "script"):
+        return "request"
+    if chosen := lesson.text_of("core").casefold():
+        return "core" if chosen == "true" else "match"
+    is_general = not lesson.text_of("paths") and not lesson.text_of("error")
+    return "core" if is_general and lesson.kind in (*SAID_KINDS, "principle") else "match"
+
+
+def _precedence(lesson: Lesson) -> tuple[bool, bool, int, bool, str]:
+    chosen, proven = lesson.text_of("core").casefold() == "true", lesson.text_of("standing").casefold() == "proven"
+    return not chosen, not proven, -lesson.sessions, GLOBAL_SCOPE in lesson.scope, lesson.id
+
+
+def _line(lesson: Lesson) -> str:
+    lead = ""
+    if role_of(lesson) == "request":
+        lead = "Only when the user asks for it: "
+    elif lesson.text_of("avoid").casefold() == "true":
+        lead = "Known pitfall: "
+    return f"- {lead}{_safe(lesson.statement)} [{lesson.id}]"
+
+
+def _safe(statement: str) -> str:
+    """One line that can't close the element it is delivered in."""
+    return re.sub(
+        r"(?i)<(?=/?(?:vaultlearn|system-reminder))", "‹", shorten(one_line(redact(statement)), MAX_STATEMENT)
+    )
+
+
+def _cues(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
+    """What in a tool call or its failure calls the lesson up: a kind, a literal to filter by, and a pattern."""
+    if role_of(lesson) == "request":
+        return
+    errors = [one_line(error).casefold() for error in lesson.list_of("error")]
+    yield from (("error", error, error) for error in errors if len(error) >= MIN_ERROR)
+    named = mentions(lesson.statement) + mentions(lesson.when)
+    paths = lesson.list_of("paths") or [mention.text for mention in named if mention.kind == "path"]
+    yield from (("path", literal_part(glob), glob) for glob in paths if glob)
+    # An agent that runs the command which the lesson asks for needs no telling.
+    commands = [mention for mention in named if mention.kind == "command"]
+    refused = [mention.text for mention in commands if mention.refused]
+    wanted = [] if errors else [mention.text for mention in commands]
+    for command in [*(refused or wanted), *([] if errors else _moments(lesson))]:
+        if words := pattern_words(command):
+            yield "command", literal_part(program_name(words[0])), json.dumps(words)
+
+
+def _moments(lesson: Lesson) -> list[str]:
+    occasions = re.findall(r"(?i)\b(?:before|when|never|don't|do not) ([^,;.]{1,80})", lesson.statement[:MAX_STATEMENT])
+    steps = named_steps(", ".join([lesson.when, *occasions]))
+    return [*steps, *(_TEST_COMMANDS if re.search(r"(?i)\brun\w* (?:the |any )?tests\b", lesson.when) else ())]

@@ -1,0 +1,96 @@
+"""Each agent's hook events, read into one shape."""
+
+import os
+
+from vaultlearn.hooks.calls import Place, Step, patched_files, shell_steps
+
+_CLAUDE_AND_CODEX = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "call",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+_PLUGIN = {moment: moment for moment in ("start", "prompt", "call", "result", "failure", "compacted", "stop", "end")}
+# For each agent, its name for an event and ours.
+MOMENTS = {
+    "claude": _CLAUDE_AND_CODEX | {"PostToolUseFailure": "failure"},
+    "codex": _CLAUDE_AND_CODEX | {"PostToolUse": "result"},
+    "gemini": {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "BeforeTool": "call",
+        "AfterTool": "result",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    },
+    "cursor": {
+        "sessionStart": "start",
+        "beforeSubmitPrompt": "prompt",
+        "preToolUse": "call",
+        "postToolUse": "result",
+        "postToolUseFailure": "failure",
+        "preCompact": "compacted",
+        "stop": "stop",
+        "sessionEnd": "end",
+    },
+    "opencode": _PLUGIN,
+    "pi": _PLUGIN,
+}
+MAX_OUTPUT = 20_000
+_SHELL_TOOLS = {"bash", "shell", "powershell", "run_shell_command", "exec_command"}
+_EDIT_TOOLS = {"edit", "multiedit", "write", "notebookedit", "write_file", "replace", "strreplace", "delete"}
+_READ_TOOLS = {"read", "read_file"}
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
+
+
+class Event:
+    """Any field may be missing or of another type, and then reads as empty."""
+
+    def __init__(self, agent: str, payload: dict[str, object]) -> None:
+        self._payload = payload
+        self.agent = agent
+        self.name = _text(payload, "hook_event_name")
+        self.moment = MOMENTS[agent].get(self.name, "")
+        self.session = _text(payload, "conversation_id", "session_id")
+        self.subagent = _text(payload, "agent_id")
+        self.source = _text(payload, "source")
+        self.prompt = _text(payload, "prompt")
+        # Cursor runs a user's hooks in its own folder, and names the workspace apart.
+        roots = payload.get("workspace_roots")
+        workspace = str(roots[0]) if isinstance(roots, list) and roots else ""
+        self.folder = _text(payload, "cwd") or workspace or os.getcwd()
+        # A turn that a hook prolonged, or that the person cut short, is left to end.
+        self.may_go_on = not payload.get("stop_hook_active") and _text(payload, "status") in ("", "completed")
+
+    def steps(self, root: str) -> list[Step]:
+        tool, given = _text(self._payload, "tool_name").casefold(), self._payload.get("tool_input")
+        arguments = given if isinstance(given, dict) else {}
+        place = Place(self.folder, root)
+        if tool in _SHELL_TOOLS:
+            inside = place.enter(_text(arguments, "workdir", "dir_path", "working_directory") or ".")
+            return shell_steps(_text(arguments, "command", "cmd"), inside)
+        if tool in ("apply_patch", "patch"):
+            return [Step(None, place.locate(patched_files(_text(arguments, "command", "input", "patchText"))), [])]
+        paths = place.locate([path] if (path := _text(arguments, *_PATH_KEYS)) else [])
+        return [Step(None, paths if tool in _EDIT_TOOLS else [], paths if tool in _READ_TOOLS else [])]
+
+    def output(self) -> str:
+        """What the tool answered, on one line. An error stands at the start or the end of a long answer."""
+        if self._payload.get("is_interrupt"):
+            return ""
+        keys = ("error", "error_message", "tool_response", "tool_output")
+        text = " ".join(piece for key in keys for piece in _texts(self._payload.get(key), depth=3))
+        ends = text if len(text) <= MAX_OUTPUT else f"{text[: MAX_OUTPUT // 2]} {text[-MAX_OUTPUT // 2 :]}"
+        return " ".join(ends.split())
+
+
+def _text(fields: dict[str, object], *keys: str) -> str:
+    return next((value for key in keys if isinstance(value := fields.get(key), str) and value), "")
+
+
+def _texts(value: object, depth: int) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [text for item in inner for text in _texts(item, depth - 1)] if depth else []

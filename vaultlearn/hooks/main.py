@@ -1,0 +1,129 @@
+"""Reads one event from stdin and prints the answer. Whatever goes wrong, the agent goes on."""
+
+import json
+import os
+import sys
+
+from vaultlearn import places
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.hooks import journal
+from vaultlearn.hooks.answers import render
+from vaultlearn.hooks.events import MOMENTS, Event
+from vaultlearn.hooks.memory import Memory
+from vaultlearn.hooks.responses import respond
+from vaultlearn.hooks.snapshot import Snapshot, open_snapshot
+from vaultlearn.hooks.visit import Visit
+from vaultlearn.text.decoding import decode_text
+
+JUDGE_VARIABLE = "VAULTLEARN_JUDGE"
+JUDGE_FOLDER = "vaultlearn-judge-"
+MAX_EVENT_BYTES = 16 << 20
+_VALUED_OPTIONS = ("--vault", "--home")
+
+
+def main(arguments: list[str]) -> None:
+    """`arguments` are those after `hook`. Nothing is raised, since exit status 2 would block the agent."""
+    agent, options = _parse(arguments)
+    if home := options.get("--home"):
+        os.environ[places.HOME_VARIABLE] = home
+    try:
+        raw = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
+        if reply := answer(agent, raw, options.get("--vault", "")):
+            print(json.dumps(reply), flush=True)
+    except Exception as error:
+        _report(agent, error)
+
+
+def answer(agent: str, raw: bytes, named_vault: str) -> dict[str, object]:
+    event = _read_event(agent, raw)
+    is_judge = os.environ.get(JUDGE_VARIABLE) or os.path.basename(event.folder).startswith(JUDGE_FOLDER)
+    if is_judge or not event.moment:
+        return {}
+    vault = _find_vault(named_vault, event.folder)
+    folder = places.vault_folder("data", vault)
+    snapshot = open_snapshot(folder)
+    try:
+        if event.moment != "end":
+            return _converse(event, vault, folder, snapshot)
+        if snapshot.settings["sync_at_end"]:
+            from vaultlearn.hooks.background import start_sync
+
+            start_sync(vault, folder)
+        return {}
+    finally:
+        snapshot.close()
+
+
+def _converse(event: Event, vault: str, folder: str, snapshot: Snapshot) -> dict[str, object]:
+    memory = Memory(folder)
+    try:
+        visit = Visit(event, vault, snapshot, memory)
+        respond(visit)
+        memory.save()
+    finally:
+        memory.close()
+    if visit.records:
+        journal.log_deliveries(folder, visit.records)
+    if event.moment == "start":
+        journal.note_run(folder, event.agent)
+    return render(event, visit.answer)
+
+
+def _parse(arguments: list[str]) -> tuple[str, dict[str, str]]:
+    words = iter(arguments)
+    agent, options = "", {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in _VALUED_OPTIONS:
+            options[name] = value if equals else next(words, "")
+        elif not word.startswith("-"):
+            agent = word.casefold()
+    return agent, options
+
+
+def _read_event(agent: str, raw: bytes) -> Event:
+    if agent not in MOMENTS:
+        raise VaultlearnError(f"`{agent}` is not an agent.", f"Name one of: {', '.join(MOMENTS)}.")
+    if len(raw) > MAX_EVENT_BYTES:
+        raise VaultlearnError("The event is over 16 MiB, so it was not checked.", "Nothing needs doing.")
+    try:
+        payload = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise VaultlearnError("The event on stdin is not a JSON object.", f"Run `vaultlearn install {agent}` again.")
+    return Event(agent, payload)
+
+
+def _find_vault(named: str, folder: str) -> str:
+    around = (up for up in places.folders_upward(folder) if _is_vault(up))
+    found = named or os.environ.get(places.VAULT_VARIABLE) or next(around, "") or _default_vault()
+    if not found or not _is_vault(os.path.expanduser(found)):
+        problem = f"There is no vault at {found}." if found else "No vault was named."
+        raise VaultlearnError(problem, "Run `vaultlearn install AGENT --vault PATH`.")
+    return os.path.abspath(os.path.expanduser(found))
+
+
+def _is_vault(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, places.SETTINGS_FILE))
+
+
+def _default_vault() -> str:
+    import tomllib
+
+    path = os.path.join(places.base_folder("config"), places.CONFIG_FILE)
+    if not os.path.isfile(path):
+        return ""
+    with open(path, "rb") as file:
+        settings = tomllib.loads(decode_text(file.read()))
+    return next(
+        (str(value) for name, value in settings.items() if name.lower().replace("-", "_") == "default_vault"), ""
+    )
+
+
+def _report(agent: str, error: Exception) -> None:
+    try:
+        journal.note_fault(f"The {agent} hook", error)
+        print(f"vaultlearn: {error}", file=sys.stderr, flush=True)
+    except (OSError, ValueError):
+        return  # there is nowhere left to say it

@@ -1,0 +1,97 @@
+"""The compiled library that hooks answer from: one SQLite file, replaced whole and never changed in place."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable
+
+from vaultlearn.errors import NewerFormatError
+
+# A term, the lesson's position, the term's weight, its share of the statement, and its share of the trigger.
+Posting = tuple[str, int, float, float, float]
+
+FORMAT = 1
+SNAPSHOT = "snapshot.db"
+SCHEMA = f"""
+    PRAGMA user_version = {FORMAT};
+    CREATE TABLE settings (value TEXT);
+    CREATE TABLE lessons (position INTEGER PRIMARY KEY, id TEXT, statement TEXT, line TEXT, path TEXT, role TEXT);
+    CREATE TABLE scopes (lesson INTEGER, project TEXT, PRIMARY KEY (lesson, project)) WITHOUT ROWID;
+    CREATE TABLE postings (
+        term TEXT, lesson INTEGER, weight REAL, of_statement REAL, of_trigger REAL, PRIMARY KEY (term, lesson)
+    ) WITHOUT ROWID;
+    CREATE TABLE cues (kind TEXT, lesson INTEGER, literal TEXT, pattern TEXT, PRIMARY KEY (kind, lesson, pattern))
+        WITHOUT ROWID;
+    CREATE TABLE guards (lesson INTEGER PRIMARY KEY, project_names TEXT, rule TEXT);
+"""
+_IN_SCOPE = "EXISTS (SELECT 1 FROM scopes WHERE lesson = position AND project IN ('*', :project))"
+
+
+class Entry:
+    """A promoted lesson. `role` is `core`, `match`, or `request` for a step that is done only when asked for."""
+
+    def __init__(self, position: int, lesson_id: str, statement: str, line: str, path: str, role: str) -> None:
+        self.position = position
+        self.id = lesson_id
+        self.statement = statement
+        self.line = line  # as the agent gets it
+        self.path = path
+        self.role = role
+
+
+class Snapshot:
+    """Lessons are stored best first, so a lower position is a better lesson."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise NewerFormatError("The hooks' snapshot", version, FORMAT)
+        self.settings = json.loads(connection.execute("SELECT value FROM settings").fetchone()[0])
+
+    def core(self, project: str) -> Iterable[Entry]:
+        query = f"SELECT * FROM lessons WHERE role = 'core' AND {_IN_SCOPE} ORDER BY position"
+        return (Entry(*row) for row in self._db.execute(query, {"project": project.casefold()}))
+
+    def entries(self, positions: Iterable[int], project: str) -> Iterable[Entry]:
+        """Those in scope, in the order given."""
+        query = f"SELECT * FROM lessons WHERE position = :position AND {_IN_SCOPE}"
+        for position in positions:
+            for row in self._db.execute(query, {"position": position, "project": project.casefold()}):
+                yield Entry(*row)
+
+    def positions(self, lesson_ids: list[str]) -> list[int]:
+        query = f"SELECT position FROM lessons WHERE id IN ({_slots(lesson_ids)})"
+        return [position for (position,) in self._db.execute(query, lesson_ids)]
+
+    def postings(self, terms: set[str]) -> Iterable[Posting]:
+        listed = sorted(terms)
+        return self._db.execute(f"SELECT * FROM postings WHERE term IN ({_slots(listed)})", listed)
+
+    def cues(self, kind: str, text: str) -> Iterable[tuple[int, str]]:
+        """The position and pattern of each `command`, `path` or `error` cue whose literal part is in the text."""
+        searched = text.casefold().encode(errors="replace").decode()
+        return self._db.execute(
+            "SELECT lesson, pattern FROM cues WHERE kind = ? AND instr(?, literal)", (kind, searched)
+        )
+
+    def guards(self) -> list[tuple[int, str, str]]:
+        return self._db.execute("SELECT * FROM guards").fetchall()
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def open_snapshot(folder: str) -> Snapshot:
+    path = os.path.join(folder, SNAPSHOT)
+    os.stat(path)  # SQLite would make an empty file
+    connection = sqlite3.connect(path)
+    try:
+        return Snapshot(connection)
+    except BaseException:
+        connection.close()
+        raise
+
+
+def _slots(values: list[str]) -> str:
+    return ",".join("?" * len(values))
