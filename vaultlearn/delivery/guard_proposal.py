@@ -64,7 +64,9 @@ def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
     if re.search(r"\b(?:never|not|don't) (?:\w+ ){1,6}(?:without|before|until)\b", statement.casefold()):
         return None  # it asks for a step first
     commands = _texts(named, "command", refused=True)
-    commands = commands or tuple(named_steps(" ".join(re.findall(r"(?:never|not|don't) ((?:\S+ ?){1,4})", refused_words))))[:1]
+    commands = (
+        commands or tuple(named_steps(" ".join(re.findall(r"(?:never|not|don't) ((?:\S+ ?){1,4})", refused_words))))[:1]
+    )
     paths = _texts(named, "path", refused=True)
     changes = paths if re.search(r"\b(?:edit|chang|modif|touch|writ|delet|remov|overwrit)", refused_words) else ()
     reads = paths if re.search(r"\b(?:read|open|print|cat)\b", refused_words) else ()
@@ -81,7 +83,9 @@ def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
 def _requirement(lesson: Lesson, named: list[Mention]) -> GuardRule | None:
     statement = lesson.statement.casefold()
     asked = " ".join(token for token, refused in tokens(statement) if not refused)
-    occasion = " ".join([*re.findall(r"\b(?:before|never|not|don't|each|every) ([^,;.]{1,80})", statement), lesson.when])
+    occasion = " ".join(
+        [*re.findall(r"\b(?:before|never|not|don't|each|every) ([^,;.]{1,80})", statement), lesson.when]
+    )
     before = tuple(moment for moment, commands in MOMENTS.items() if set(commands) & set(named_steps(occasion)))
     if re.search(r"\b(?:finish|done|stopping|hand\w* (?:back|over))", occasion):
         before += (STOP,)

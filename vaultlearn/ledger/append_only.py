@@ -13,10 +13,11 @@ FORMAT = 1
 
 def append_record(path: Path, record: Mapping[str, Any]) -> None:
     """On disk when it returns. One write, so that records from several processes don't mix."""
-    # The leading newline ends a line that a crash left unfinished.
-    line = b"\n" + json.dumps({"format": FORMAT, **record}).encode()
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(line)
+    line = json.dumps({"format": FORMAT, **record}).encode() + b"\n"
+    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        was_cut_short = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" + line if was_cut_short else line)
         file.flush()
         os.fsync(file.fileno())
 

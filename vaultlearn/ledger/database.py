@@ -10,6 +10,7 @@ from vaultlearn.errors import NewerFormatError
 
 FORMAT = 1
 FILE_NAME = "ledger.sqlite"
+DAMAGED_NAME = f"{FILE_NAME}.damaged"
 
 
 class Ledger:
@@ -85,8 +86,15 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 def set_aside(folder: Path) -> Path:
     """Renames a damaged ledger, so that the next open starts a new one."""
-    kept = folder / f"{FILE_NAME}.damaged"
+    kept = folder / DAMAGED_NAME
     (folder / FILE_NAME).replace(kept)
     for suffix in ("-wal", "-shm"):
         (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
     return kept
+
+
+def scrub(ledger: Ledger, folder: Path) -> None:
+    """Leaves no trace of deleted rows in the ledger's files."""
+    ledger.db.execute("VACUUM")
+    ledger.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    (folder / DAMAGED_NAME).unlink(missing_ok=True)

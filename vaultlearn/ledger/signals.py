@@ -34,3 +34,6 @@ class SignalStore:
 
     def remove_sessions(self, sessions: Collection[str]) -> None:
         self._db.executemany("DELETE FROM signals WHERE session = ?", ((session,) for session in sessions))
+
+    def remove_all(self) -> None:
+        self._db.execute("DELETE FROM signals")

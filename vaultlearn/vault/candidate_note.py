@@ -56,6 +56,12 @@ def write_finding(text: str, finding: Finding, link_to: LinkTo) -> str:
     return _record(_refresh_sections(text, [*finding.sections, reasons], parts, link_to), parts)
 
 
+def without_generated_sections(text: str) -> str:
+    """Drops the sections that the person hasn't touched. The next finding writes them afresh."""
+    parts = lesson_note.generated_parts(read_properties(text))
+    return _record(_refresh_sections(text, [], parts, str), parts)
+
+
 def _refresh_statement(text: str, finding: Finding, properties: Mapping[str, PropertyValue]) -> str:
     current = lesson_note.read_statement(text)
     if current and digest(current) != str(properties.get(GENERATED)):

@@ -146,8 +146,12 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        problem = f"is not valid JSON: {error}" if isinstance(error, json.JSONDecodeError) else f"can't be used: {error}"
-        raise VaultlearnError(f"{path} {problem}.", "Correct it and run the command again. Nothing was changed.") from None
+        problem = (
+            f"is not valid JSON: {error}" if isinstance(error, json.JSONDecodeError) else f"can't be used: {error}"
+        )
+        raise VaultlearnError(
+            f"{path} {problem}.", "Correct it and run the command again. Nothing was changed."
+        ) from None
 
 
 def _read(path: Path) -> str | None:

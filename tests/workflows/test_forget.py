@@ -1,0 +1,76 @@
+import shutil
+
+import pytest
+
+from tests.support.git import git
+from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, teach
+from tests.support.logs import records, said, write_log, write_records
+from vaultlearn.config.folders import data_folder
+
+PRIVATE = "Never mention the Zanzibar merger in commit messages."
+
+
+@pytest.fixture
+def logs(cli, tmp_path):
+    logs = teach(teach(tmp_path / "logs", UV, [1, 2]), CHANGESET, [3, 4, 5])
+    teach(logs, PRIVATE, [6, 7], cwd="/work/secret-deal")
+    write_log(logs, "one-off", 8, [said("Quokka wiring first."), said("Never use pip for quokka, always use uv.")])
+    cli("sync", "--source", logs)
+    return logs
+
+
+def everything_stored(vault, home):
+    return b"\n".join(name.encode() + content for folder in (vault, home) for name, content in contents(folder).items())
+
+
+def test_a_forgotten_project_leaves_no_trace_and_is_not_read_again(cli, vault, home, logs):
+    assert b"Zanzibar" in everything_stored(vault, home)
+    result = cli.json("forget", "--project", "Secret-Deal")
+    assert (len(result["sessions"]), len(result["deleted"]), result["history"]) == (2, 1, [])
+    assert b"zanzibar" not in everything_stored(vault, home).lower()
+
+    (data_folder(vault) / "ledger.sqlite").unlink()
+    cli("sync", "--source", teach(logs, PRIVATE, [9], cwd="/work/secret-deal"))
+    assert b"zanzibar" not in everything_stored(vault, home).lower()
+    assert lesson_about(cli, "changeset")["sessions"] == 3
+
+
+def test_a_forgotten_session_leaves_a_promoted_note_and_git_history_is_named(cli, vault, home, logs):
+    lesson = lesson_about(cli, "pip")
+    [promotion] = cli.json("promote", lesson["id"], "--statement", "Use uv, not pip.")
+    result = cli.json("forget", "--session", "one-off")
+    after = lesson_about(cli, "pip", "promoted")
+    assert (after["sessions"], len(after["evidence"])) == (2, 2)
+    assert b"Quokka wiring" not in everything_stored(vault, home)
+    assert [commit[:7] for commit in result["history"]] == [promotion["commit"][:7]]
+    assert git(vault, "status", "--porcelain") == ""
+    assert cli.json("forget", "--session", "one-off")["edited"] == []
+
+
+def test_a_fork_does_not_bring_a_forgotten_session_back(cli, vault, home, logs):
+    cli("forget", "--session", "one-off")
+    copied = records("one-off", 8, [said("Quokka wiring first.")])
+    write_records(logs / "fork.jsonl", [{**record, "sessionId": "fork"} for record in copied])
+    cli("sync", "--source", logs)
+    assert b"Quokka wiring" not in everything_stored(vault, home)
+
+
+def test_a_note_that_the_person_wrote_in_is_kept_and_pointed_out(cli, vault, logs):
+    path = lesson_about(cli, "Zanzibar")["path"]
+    edit(vault / path, "## Evidence", "## Mine\n\nAsk legal.\n\n## Evidence")
+    assert cli.json("forget", "--project", "secret-deal")["to_check"] == [path]
+    assert "Ask legal." in (vault / path).read_text(encoding="utf-8")
+    assert "excerpt:" not in (vault / path).read_text(encoding="utf-8")
+
+
+def test_quotes_are_found_in_the_notes_when_the_ledger_is_gone(cli, vault, logs):
+    shutil.rmtree(data_folder(vault))
+    assert len(cli.json("forget", "--project", "secret-deal")["deleted"]) == 1
+
+
+def test_a_dry_run_or_an_unknown_name_erases_nothing(cli, vault, logs):
+    before = contents(vault)
+    assert "-excerpt:" in cli("forget", "--session", "one-off", "--dry-run").stdout
+    assert "vaultlearn sessions" in cli("forget", "--session", "nobody", status=1).stderr
+    assert "No project" in cli("forget", "--project", "nothing", status=1).stderr
+    assert (contents(vault), cli.json("status")["sessions"]) == (before, 8)
