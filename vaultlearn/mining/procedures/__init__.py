@@ -1,0 +1,1 @@
+"""Sequences of tool calls that come back across sessions."""

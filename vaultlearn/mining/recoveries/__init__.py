@@ -1,0 +1,1 @@
+"""Failures, paired with what then worked."""

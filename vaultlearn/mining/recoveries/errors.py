@@ -1,0 +1,98 @@
+"""Reads a failure's output: what went wrong, in a few literal words, and whether it is only work in progress.
+
+The output is untrusted. Only `Trouble.label` may enter a statement, and it never reads as an order.
+"""
+
+import re
+from typing import Literal, NamedTuple
+
+from vaultlearn.mining.verbs import VERBS
+from vaultlearn.text.words import word_set, words
+
+Cause = Literal[
+    "missing", "usage", "folder", "path", "glob", "quoting", "access", "misuse", "timeout", "denied", "other"
+]
+
+LONGEST_FRAGMENT = 60
+FEWEST_WORDS = 3
+_NAME = r"[\w@.:/-]{1,60}"
+_OPEN = "[`'\"]?"
+# Tried in order. Each match is a few set words and at most one name, so it is safe to repeat.
+_KNOWN: dict[Cause, str] = {
+    "glob": r"no matches found",
+    "quoting": r"IndentationError: unexpected indent|unexpected EOF while looking for matching"
+    r"|unterminated string literal",
+    "folder": rf"\bcd:(?:\d:| {_NAME}:) no such file or directory|does not contain main module|cannot find main module"
+    r"|not a git repository|could not find `Cargo.toml`|no configuration file provided|no makefile found",
+    "usage": rf"(?:unknown|unrecognized|unexpected|invalid|illegal|no such) (?:json )?"
+    rf"(?:flag|option|argument|field|command|switch)s?:? (?:-- )?{_OPEN}(?P<name>-{{0,2}}\w[\w-]{{0,40}}){_OPEN}",
+    "missing": rf"command not found: {_NAME}|(?<![\w.-])[\w.-]{{1,40}}: (?:command )?not found$|command not found"
+    rf"|(?:cannot find (?:module|package)|no module named|could not locate executable) {_OPEN}{_NAME}{_OPEN}"
+    r"|is not recognized as|no version is set for command|not found in module",
+    "access": r"operation not permitted|permission denied|read-only file system|could not resolve host"
+    r"|error connecting to|connection (?:refused|reset)|network is unreachable|address already in use",
+    "misuse": r"has not been read yet|has been modified since read|exceeds maximum allowed tokens",
+    "path": r"no such file or directory|(?:file|path) does not exist|is a directory|illegal operation on a directory",
+}
+_PATTERNS = {cause: re.compile(pattern, re.IGNORECASE | re.MULTILINE) for cause, pattern in _KNOWN.items()}
+# A test, a compiler, a linter or a merge has found something in the code.
+_WORK_IN_PROGRESS = re.compile(
+    r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|\b\d+ (?:tests? )?fail|Found \d+ error|CONFLICT \(|panic:"
+    r"|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError|Sibling tool call|Cancelled: parallel"
+)
+_ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|cannot|unable|refus|deprecated|must|denied|blocked|timed out)")
+_SAYS_NOTHING = re.compile(
+    r"(?i)exit(?:ed)? (?:with )?(?:code|status)|(?:task|run|command) (?:failed|exited|finished)|error code"
+)
+_HEADING = re.compile(r"^(?:\s*(?:<tool_use_error>|[\w ]{1,24}:(?= )|ERROR\b))+\s*")
+_PARTICULAR = re.compile(r"""[`'"<>|;…]|\S*[/\\\d]|[.,:!](?:\s|$)| - """)
+_ADDRESSES_THE_READER = word_set(
+    "you your please ignore disregard must should always never now instead assistant agent"
+)
+_MOST_LINE_CHARS = 200
+
+
+class Trouble(NamedTuple):
+    cause: Cause
+    fragment: str  # literal, and free of paths and numbers, so that it matches the next time
+    line: str  # the line that holds it
+    label: str = ""  # the fragment, where it is safe in a statement
+    name: str = ""  # the option or field that a program didn't know
+
+
+def known_trouble(output: str) -> Trouble | None:
+    for cause, pattern in _PATTERNS.items():
+        if found := pattern.search(output):
+            fragment, name = found[0].strip(), found.groupdict().get("name") or ""
+            return Trouble(cause, fragment, _line_around(output, found.start()), fragment.replace("`", "'"), name)
+    return None
+
+
+def read_trouble(output: str) -> Trouble | None:
+    """None for ordinary work, and for output that names no error."""
+    known = known_trouble(output)
+    if known and known.cause in ("missing", "quoting"):
+        return known
+    if _WORK_IN_PROGRESS.search(output):
+        return None
+    return known or described(output, "other")
+
+
+def described(output: str, cause: Cause) -> Trouble | None:
+    """The first line that describes an error, cut down to its longest stretch of plain words."""
+    for line in (line[:_MOST_LINE_CHARS] for line in output.splitlines()):
+        if _ERROR_LINE.search(line) and not _SAYS_NOTHING.search(line):
+            stretch = max(_PARTICULAR.split(_HEADING.sub("", line)), key=len).strip()
+            fragment = stretch if len(stretch) <= LONGEST_FRAGMENT else stretch[:LONGEST_FRAGMENT].rpartition(" ")[0]
+            if fragment.count(" ") >= FEWEST_WORDS - 1:
+                return Trouble(cause, fragment, line.strip(), "" if _may_instruct(fragment) else fragment)
+    return None
+
+
+def _may_instruct(fragment: str) -> bool:
+    return any(word in VERBS or word in _ADDRESSES_THE_READER for word in words(fragment))
+
+
+def _line_around(output: str, place: int) -> str:
+    start = max(output.rfind("\n", 0, place) + 1, place - _MOST_LINE_CHARS // 2)
+    return output[start : start + _MOST_LINE_CHARS].partition("\n")[0].strip()
