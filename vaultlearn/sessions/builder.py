@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import deque
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -103,6 +104,14 @@ class SessionBuilder:
             seconds = round(max(0.0, days_between(call.at, self._time(at)) * 86_400), 2)
             kept = _shortened_output(call, outcome, output.strip())
             self._events[call.key] = replace(call, outcome=outcome, output=kept, seconds=seconds)
+
+    def folder_where(self, fits: Callable[[str], bool]) -> str:
+        """For a log that gives only a hash or a slug of its folder: the one that fits, among those around its files."""
+        paths = (path for event in self._events.values() if isinstance(event, ToolCall) for path in event.paths)
+        folders = (
+            path[: slash.start()] for path in dict.fromkeys(paths) for slash in re.finditer(r"(?<=.)[/\\]", path)
+        )
+        return next(filter(fits, folders), "")
 
     def build(self) -> Session:
         events = tuple(self._events.values())

@@ -12,6 +12,7 @@ from vaultlearn.sessions.decoding import CamelRecord, Record, text_of
 from vaultlearn.sessions.log import UNKNOWN, Log
 from vaultlearn.sessions.reader import Sample
 from vaultlearn.sessions.tools import outcome_of
+from vaultlearn.sessions.typed import without_chat_metadata
 
 _BOOKKEEPING = {
     "session", "compaction", "branch_summary", "custom", "custom_message", "context_edit", "model_change",
@@ -89,7 +90,7 @@ def _take(session: SessionBuilder, entry: Entry, message: Message) -> None:
         session.finished(message.tool_call_id or "", at, _outcome(message, output), output)
     elif message.role == "user":
         if message.provenance is None or message.provenance.kind == "external_user":
-            session.said(_identity(session, entry), at, text_of(message.content))
+            session.said(_identity(session, entry), at, without_chat_metadata(text_of(message.content)))
     elif message.role == "assistant":
         identity = _identity(session, entry)
         session.replied(identity, at, text_of(message.content))

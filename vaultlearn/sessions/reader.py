@@ -14,6 +14,7 @@ class Sample(NamedTuple):
     path: Path
     head: str  # its first few thousand characters
     record: Mapping[str, Any]  # one of its first JSON records, or the whole document; empty if it is not JSON
+    tables: frozenset[str] = frozenset()  # its tables, if it is an SQLite database
 
 
 class Reader(Protocol):

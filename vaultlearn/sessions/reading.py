@@ -52,7 +52,7 @@ def _read(path: Path, last: Cursor | None) -> Reading:
     if not last.reader:
         return Reading(Cursor(PARSER_VERSION, size=size))
     log = Log(path, last.offset, dict(last.memo))
-    sessions = tuple(session for session in readers()[last.reader].read(log) if session.events)
+    sessions = tuple(session for session in readers()[last.reader].read(log) if _has_news(session))
     earlier = Counter({why: count for why, count in last.skipped.items() if why != UNFINISHED and last.offset})
     cursor = Cursor(
         parser=PARSER_VERSION,
@@ -66,6 +66,11 @@ def _read(path: Path, last: Cursor | None) -> Reading:
         skipped=dict(earlier | log.skipped),
     )
     return Reading(cursor, sessions)
+
+
+def _has_news(session: Session) -> bool:
+    """A harness's verdict may come after the last message."""
+    return bool(session.events) or session.reward is not None
 
 
 def _can_resume(path: Path, size: int, last: Cursor) -> bool:

@@ -34,12 +34,23 @@ _TEMPLATES = (
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor",
     '{"task_id":',
+    "[Inter-session message",
+    "[OpenClaw heartbeat poll]",
+    "Read HEARTBEAT.md if it exists",
+    "A new session was started via /new or /reset",
+    "[cron:",
 )
 _NOTICES = ("<task-notification>", "<agent-notification>", "<bash-notification>")  # prose follows the closing tag
 _FIXED_MESSAGES = {"Warmup", "Continue from where you left off.", "Implement the plan.", "Tool loaded."}
 _EDITOR_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
 _EDITOR_REQUEST = "## My request for Codex:"
 _BARE_COMMAND = re.compile(r"/[\w:-]{1,64}")
+_CHAT_METADATA = re.compile(
+    r"\s*+(?:Conversation info|Sender|[^\n]{0,80}?(?:⟦openclaw:ctx⟧|\(untrusted))[^\n]{0,80}+\n```json\n.*?\n```",
+    re.DOTALL,
+)
+_CHAT_CLOCK = re.compile(r"\A\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d [^\]\n]{0,40}\] ")
+_INTERNAL_CONTEXT = ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
 
 
 def typed_words(text: str) -> str:
@@ -53,6 +64,19 @@ def typed_words(text: str) -> str:
     if text.startswith(_TEMPLATES) or text in _FIXED_MESSAGES or _BARE_COMMAND.fullmatch(text):
         return ""
     return text
+
+
+def without_chat_metadata(text: str) -> str:
+    """Drops what OpenClaw puts around a chat message. Empty in a group chat, where the writer may be anyone."""
+    before, _, rest = text.partition(_INTERNAL_CONTEXT[0])
+    _, closed, after = rest.rpartition(_INTERNAL_CONTEXT[1])
+    text = before + after if closed else before
+    position = 0
+    while block := _CHAT_METADATA.match(text, position):
+        if '"is_group_chat": true' in block[0]:
+            return ""
+        position = block.end()
+    return _CHAT_CLOCK.sub("", text[position:].lstrip())
 
 
 def between(text: str, tag: str) -> str:
