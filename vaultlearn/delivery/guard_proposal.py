@@ -8,11 +8,14 @@ from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.hooks.calls import Place, shell_steps
 from vaultlearn.hooks.guards import MOMENTS, STOP, Guard
 from vaultlearn.model.lesson import Lesson
+from vaultlearn.text.shell import parse_commands
 
+MAX_PATTERNS = 50
+MAX_LENGTH = 200
 LISTS = ("commands", "paths", "reads", "unless", "before")
 _TEST_FILES = ("*_test.*", "*.test.*", "*.spec.*", "test_*", "test/", "tests/", "__tests__/")
 # Steps that people ask for in words, and the files that show them done.
-_FILES_OF_STEPS = (
+_FILES_OF_STEPS: tuple[tuple[str, tuple[str, ...]], ...] = (
     (r"\b(?:add|create|write|include|generate|make)\b[\w ]{0,30} changesets?\b", (".changeset/*.md",)),
     (r"\b(?:add|update|write|edit)\b[\w ]{0,30} changelog\b", ("CHANGELOG*",)),
     (r"\b(?:add|write|include|cover)\b(?: (?!that|the\b)\w+){0,3} tests?\b", _TEST_FILES),
@@ -24,7 +27,7 @@ _CONDITION = re.compile(r"\b(?:unless|until|without|except|only|if|when|while|in
 
 def propose_guard(lesson: Lesson) -> GuardRule | None:
     """None where the lesson names nothing that can be checked."""
-    if declared := _declared(lesson):
+    if declared := declared_guard(lesson):
         return declared
     if role_of(lesson) == "request":
         return None
@@ -41,6 +44,20 @@ def describe(rule: GuardRule) -> str:
     return f"{'Deny' if rule.action == 'deny' else 'Warn about'} a call that {' or '.join(acts)}{exception}."
 
 
+def flaw_of(rule: GuardRule) -> str:
+    """Why the rule would not do what it seems to say, if it wouldn't."""
+    patterns = [pattern for name in LISTS for pattern in getattr(rule, name)]
+    if not (rule.commands or rule.paths or rule.reads):
+        return "it names no command or path"
+    if len(patterns) > MAX_PATTERNS or any(not 0 < len(pattern.strip()) <= MAX_LENGTH for pattern in patterns):
+        return f"it may have {MAX_PATTERNS} patterns, each of 1 to {MAX_LENGTH} characters"
+    if compound := next((command for command in rule.commands if len(parse_commands(command)) != 1), ""):
+        return f"`{compound}` is not one simple command"
+    if (rule.action == "require") != bool(rule.before):
+        return "`require` and `before` go together"
+    return "a read can't be required" if rule.action == "require" and rule.reads else ""
+
+
 def _acts(rule: GuardRule) -> list[tuple[str, tuple[str, ...]]]:
     return [("runs", rule.commands), ("changes", rule.paths), ("reads", rule.reads)]
 
@@ -49,7 +66,7 @@ def _either(things: tuple[str, ...]) -> str:
     return " or ".join(f"`{thing}`" for thing in things)
 
 
-def _declared(lesson: Lesson) -> GuardRule | None:
+def declared_guard(lesson: Lesson) -> GuardRule | None:
     lists = {name: tuple(filter(None, lesson.list_of(f"guard-{name}"))) for name in LISTS}
     if not (lists["commands"] or lists["paths"] or lists["reads"]):
         return None

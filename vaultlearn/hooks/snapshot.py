@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 
-from vaultlearn.errors import NewerFormatError
+from vaultlearn.errors import NewerFormatError, VaultlearnError
 
 # A term, the lesson's position, the term's weight, its share of the statement, and its share of the trigger.
 Posting = tuple[str, int, float, float, float]
@@ -78,19 +78,40 @@ class Snapshot:
     def guards(self) -> list[tuple[int, str, str]]:
         return self._db.execute("SELECT * FROM guards").fetchall()
 
+    def is_sound(self) -> bool:
+        try:
+            return bool(self._db.execute("PRAGMA quick_check").fetchone() == ("ok",))
+        except sqlite3.DatabaseError:
+            return False
+
     def close(self) -> None:
         self._db.close()
 
 
 def open_snapshot(folder: str) -> Snapshot:
     path = os.path.join(folder, SNAPSHOT)
-    os.stat(path)  # SQLite would make an empty file
+    if not os.path.isfile(path):
+        raise VaultlearnError("The vault's lessons have not been compiled for the hooks.", "Run `vaultlearn sync`.")
     connection = sqlite3.connect(path)
     try:
         return Snapshot(connection)
     except BaseException:
         connection.close()
         raise
+
+
+def sound_digest(folder: str) -> str:
+    """The digest of what the snapshot was compiled from. Empty if it is missing or damaged."""
+    try:
+        snapshot = open_snapshot(folder)
+    except NewerFormatError:
+        raise
+    except (VaultlearnError, sqlite3.DatabaseError, ValueError):
+        return ""
+    try:
+        return str(snapshot.settings["digest"]) if snapshot.is_sound() else ""
+    finally:
+        snapshot.close()
 
 
 def _slots(values: list[str]) -> str:

@@ -20,8 +20,8 @@ from vaultlearn.vault.properties import set_properties
 from vaultlearn.vault.resolver import note_title
 from vaultlearn.vault.vault_map import VaultMap
 from vaultlearn.workflows.applying import plan_diff
-from vaultlearn.workflows.refresh import delivery_advice
 from vaultlearn.workflows.retire import reinstate
+from vaultlearn.workflows.snapshot import delivery_advice
 from vaultlearn.workflows.verdicts import (
     Outcome,
     commit_message,

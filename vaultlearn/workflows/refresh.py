@@ -1,6 +1,5 @@
 """Brings what is derived from the notes up to date. Every sync and verdict ends here."""
 
-from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.plan import FileChange, Plan
 from vaultlearn.vault import inbox
 from vaultlearn.vault.catalog import Catalog
@@ -9,6 +8,7 @@ from vaultlearn.workflows.applying import apply_plan
 from vaultlearn.workflows.editor_changes import remember_notes
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.notes import link_writer
+from vaultlearn.workflows.snapshot import write_snapshot
 from vaultlearn.workflows.workspace import Workspace
 
 
@@ -16,13 +16,10 @@ def refresh_views(workspace: Workspace) -> None:
     with workspace.locked():
         catalog = read_catalog(workspace)
         remember_notes(workspace, catalog)
+        write_snapshot(workspace, catalog)
         # Making the folder here would hide from the next sync that the workshop has gone missing.
         if (workspace.root / catalog.folders.workshop).is_dir():
             apply_plan(workspace, _plan_inbox(workspace, catalog), skip_edited=True)
-
-
-def delivery_advice(workspace: Workspace, lesson: Lesson) -> list[str]:
-    return []
 
 
 def _plan_inbox(workspace: Workspace, catalog: Catalog) -> Plan:

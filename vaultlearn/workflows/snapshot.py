@@ -1,7 +1,6 @@
 """Keeps the hooks' snapshot in step with the library."""
 
 import hashlib
-import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
@@ -10,7 +9,7 @@ import msgspec
 from vaultlearn import __version__
 from vaultlearn.config.files import replace_file
 from vaultlearn.hooks.matching import THRESHOLD, rank
-from vaultlearn.hooks.snapshot import SNAPSHOT, Snapshot, open_snapshot
+from vaultlearn.hooks.snapshot import SNAPSHOT, Snapshot, sound_digest
 from vaultlearn.ledger.places import PlaceStore
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.vault.catalog import Catalog
@@ -34,7 +33,7 @@ def write_snapshot(workspace: Workspace, catalog: Catalog) -> None:
     settings["ready"] = sorted(lesson.id for lesson in catalog.inbox() if lesson.status == "ready")
     sources = msgspec.json.encode([__version__, lessons, guards, settings], order="deterministic")
     settings["digest"] = hashlib.sha256(sources).hexdigest()
-    if settings["digest"] == _stored_digest(workspace):
+    if settings["digest"] == sound_digest(str(workspace.data_folder)):
         return
     from vaultlearn.delivery.snapshot import compile_snapshot
 
@@ -69,11 +68,3 @@ def _known_projects(workspace: Workspace) -> dict[str, dict[str, str]]:
         "origins": {place.origin: name for place, name in named if place.origin},
         "roots": {place.root: name for place, name in named},
     }
-
-
-def _stored_digest(workspace: Workspace) -> str:
-    try:
-        with closing(open_snapshot(str(workspace.data_folder))) as snapshot:
-            return str(snapshot.settings.get("digest"))
-    except (FileNotFoundError, sqlite3.DatabaseError):
-        return ""
