@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from vaultlearn.cli.judge_summary import usage_lines
 from vaultlearn.cli.output import line_width, say
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.workflows.intake import IntakeReport
@@ -17,7 +18,7 @@ def say_summary(report: SyncReport, root: Path, *, name_vault: bool) -> None:
             return
     else:
         say(_what_was_read(report))
-    for line in report.workshop.verdicts:
+    for line in (*report.workshop.verdicts, *usage_lines(report.llm)):
         say(line)
     _say_inbox(report.workshop)
     if report.workshop.inbox.top:

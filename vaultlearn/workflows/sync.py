@@ -9,12 +9,13 @@ from pathlib import Path
 import msgspec
 
 from vaultlearn import __version__
+from vaultlearn.config.llm import JUDGEMENTS_FILE, REQUESTS_FOLDER, BackendName
 from vaultlearn.ledger.database import is_damage, set_aside
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.vault.files import list_files, signature
 from vaultlearn.workflows.applying import finish_interrupted
 from vaultlearn.workflows.intake import take_in
-from vaultlearn.workflows.sync_report import InboxSummary, SyncReport, WorkshopUpdate
+from vaultlearn.workflows.sync_report import InboxSummary, LlmReport, SyncReport, WorkshopUpdate
 from vaultlearn.workflows.workspace import Workspace
 
 SETTLED_MARK = f"settled:{__version__}"
@@ -26,22 +27,27 @@ class _Settled(msgspec.Struct, frozen=True):
     inputs: str
     notes: str
     inbox: InboxSummary
+    judged: bool = False  # a judge had nothing left to ask
 
 
-def sync(workspace: Workspace, sources: Sequence[Path] = (), *, dry_run: bool = False) -> SyncReport:
+def sync(
+    workspace: Workspace, sources: Sequence[Path] = (), *, dry_run: bool = False, llm: BackendName | None = None
+) -> SyncReport:
+    """`llm` overrides the back end in the user's config."""
+    backend = llm or workspace.user.llm.backend
     with workspace.locked():
         try:
-            return _sync(workspace, sources, dry_run)
+            return _sync(workspace, sources, backend, dry_run)
         except sqlite3.DatabaseError as error:
             if dry_run or not is_damage(error):
                 raise
         workspace.close()
         kept = set_aside(workspace.data_folder)
         workspace.reporter.warn(f"The ledger was damaged, so it is rebuilt from notes and logs. The old one is {kept}.")
-        return _sync(workspace, sources, dry_run)
+        return _sync(workspace, sources, backend, dry_run)
 
 
-def _sync(workspace: Workspace, sources: Sequence[Path], dry_run: bool) -> SyncReport:
+def _sync(workspace: Workspace, sources: Sequence[Path], backend: BackendName, dry_run: bool) -> SyncReport:
     if not dry_run:
         finish_interrupted(workspace)
     with workspace.ledger.rehearsal() if dry_run else nullcontext():
@@ -49,22 +55,26 @@ def _sync(workspace: Workspace, sources: Sequence[Path], dry_run: bool) -> SyncR
         summaries = SessionStore(workspace.ledger).summaries()
         revisions = [(summary.id, summary.revision) for summary in summaries]
         inputs = hashlib.sha256(msgspec.json.encode((__version__, workspace.settings, workspace.user, revisions)))
-        update = _update_unless_settled(workspace, inputs.hexdigest(), dry_run)
+        update, llm = _update_unless_settled(workspace, inputs.hexdigest(), backend, dry_run)
     turns = sum(summary.turns for summary in summaries)
-    return SyncReport(intake, len(summaries), turns, update, tuple(workspace.reporter.warnings))
+    return SyncReport(intake, len(summaries), turns, update, tuple(workspace.reporter.warnings), llm)
 
 
-def _update_unless_settled(workspace: Workspace, inputs: str, dry_run: bool) -> WorkshopUpdate:
+def _update_unless_settled(
+    workspace: Workspace, inputs: str, backend: BackendName, dry_run: bool
+) -> tuple[WorkshopUpdate, LlmReport | None]:
     if mark := workspace.ledger.mark(SETTLED_MARK):
         settled = msgspec.json.decode(mark, type=_Settled)
-        if settled.inputs == inputs and settled.notes == signature(list_files(workspace.root)):
-            return WorkshopUpdate(settled.inbox)
+        is_judged = backend == "off" or (settled.judged and (workspace.data_folder / JUDGEMENTS_FILE).exists())
+        if is_judged and settled.inputs == inputs and settled.notes == signature(list_files(workspace.root)):
+            idle = None if backend == "off" else LlmReport(backend, str(workspace.data_folder / REQUESTS_FOLDER))
+            return WorkshopUpdate(settled.inbox), idle
     # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.
     from vaultlearn.workflows.workshop import rehearse_update, update_workshop
 
     if dry_run:
-        return rehearse_update(workspace)
-    update, notes = update_workshop(workspace, inputs)
-    settled = _Settled(inputs, notes, update.inbox)
+        return rehearse_update(workspace, backend)
+    update, llm, notes = update_workshop(workspace, inputs, backend)
+    settled = _Settled(inputs, notes, update.inbox, judged=llm is not None and llm.is_settled)
     workspace.ledger.set_mark(SETTLED_MARK, msgspec.json.encode(settled).decode())
-    return update
+    return update, llm

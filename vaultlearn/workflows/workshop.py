@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
+from vaultlearn.config.llm import JUDGEMENTS_FILE, BackendName
 from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
 from vaultlearn.model.plan import Plan
 from vaultlearn.vault.catalog import Catalog, waiting_for_review
@@ -20,7 +21,7 @@ from vaultlearn.workflows.filing import file_findings
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.mining import conclude, mining_context, notice_signals
 from vaultlearn.workflows.refresh import refresh_views
-from vaultlearn.workflows.sync_report import Headline, InboxSummary, WorkshopUpdate
+from vaultlearn.workflows.sync_report import Headline, InboxSummary, LlmReport, WorkshopUpdate
 from vaultlearn.workflows.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
 
@@ -29,7 +30,9 @@ UNWRITTEN_MARK = "unwritten-notes"
 HEADLINES = 5
 
 
-def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, str]:
+def update_workshop(
+    workspace: Workspace, inputs: str, backend: BackendName
+) -> tuple[WorkshopUpdate, LlmReport | None, str]:
     """Also returns the signature of the vault's files, or "" if the next sync has something left to do."""
     warnings_before = len(workspace.reporter.warnings)
     _write_filed_notes(workspace)
@@ -41,6 +44,9 @@ def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, 
     outcomes = carry_out_verdicts(workspace, draft.lessons.values())
     if edited or outcomes:
         catalog = read_catalog(workspace)
+    llm = _ask_judge(workspace, backend, catalog.lessons)
+    if llm:
+        catalog = read_catalog(workspace)  # the person may have gone on editing while the model thought
     _mine_if_changed(workspace, catalog, inputs)
     refresh_views(workspace)
     catalog = read_catalog(workspace)
@@ -56,10 +62,10 @@ def update_workshop(workspace: Workspace, inputs: str) -> tuple[WorkshopUpdate, 
         promoted=tuple(outcome.id for outcome in outcomes if outcome.verdict == "promote"),
         verdicts=tuple(map(in_words, outcomes)),
     )
-    return update, signature(catalog.files) if is_settled else ""
+    return update, llm, signature(catalog.files) if is_settled else ""
 
 
-def rehearse_update(workspace: Workspace) -> WorkshopUpdate:
+def rehearse_update(workspace: Workspace, backend: BackendName) -> tuple[WorkshopUpdate, LlmReport | None]:
     catalog = read_catalog(workspace)
     draft = follow_editor(workspace, catalog)
     remember_notes(workspace, catalog)
@@ -67,23 +73,24 @@ def rehearse_update(workspace: Workspace) -> WorkshopUpdate:
     _mine(workspace, draft)
     _warn_of_unusable_notes(workspace, catalog)
     waiting = approved(draft.lessons.values())
-    return replace(
+    update = replace(
         _describe(workspace, catalog.lessons, draft.lessons),
         promoted=tuple(lesson.id for lesson in waiting),
         verdicts=tuple(f"{lesson.id} would be promoted: {lesson.title}" for lesson in waiting),
         diff=plan_diff(draft.plan()),
     )
+    return update, _ask_judge(workspace, backend, catalog.lessons, dry_run=True)
 
 
 def _mine_if_changed(workspace: Workspace, catalog: Catalog, inputs: str) -> None:
-    """Mines when the logs, the settings, a verdict or a note outside the workshop has changed."""
+    """Mines when the logs, the settings, a verdict, a judgement or a note outside the workshop has changed."""
     verdicts = sorted(
         (lesson.id, lesson.status if lesson.status not in (*OPEN_STATUSES, "dormant") else "", lesson.statement)
         for lesson in catalog.lessons.values()
         if lesson.status not in (*OPEN_STATUSES, "dormant") or is_reworded(lesson)
     )
     elsewhere = signature(file for file in catalog.files if not is_under(file.path, catalog.folders.workshop))
-    state = hashlib.sha256(msgspec.json.encode((inputs, verdicts, elsewhere))).hexdigest()
+    state = hashlib.sha256(msgspec.json.encode((inputs, verdicts, elsewhere, _judgements(workspace)))).hexdigest()
     if workspace.ledger.mark(MINED_MARK) == state:
         return
     notice_signals(workspace)
@@ -97,7 +104,29 @@ def _mine_if_changed(workspace: Workspace, catalog: Catalog, inputs: str) -> Non
 
 
 def _mine(workspace: Workspace, draft: Draft) -> None:
-    file_findings(workspace, draft, conclude(workspace, mining_context(workspace, draft.lessons)))
+    context = mining_context(workspace, draft.lessons)
+    findings = conclude(workspace, context)
+    # What was judged stays as judged, also in a sync that asks no model.
+    if (workspace.data_folder / JUDGEMENTS_FILE).exists():
+        from vaultlearn.workflows.judging_findings import with_judgements
+
+        findings = with_judgements(workspace, findings, context)
+    file_findings(workspace, draft, findings)
+
+
+def _ask_judge(
+    workspace: Workspace, backend: BackendName, lessons: Mapping[str, Lesson], *, dry_run: bool = False
+) -> LlmReport | None:
+    if backend == "off":
+        return None
+    from vaultlearn.workflows.judging import estimate, judge
+
+    return (estimate if dry_run else judge)(workspace, backend, lessons)
+
+
+def _judgements(workspace: Workspace) -> str:
+    path = workspace.data_folder / JUDGEMENTS_FILE
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else ""
 
 
 def _write_filed_notes(workspace: Workspace) -> None:

@@ -2,11 +2,14 @@ from pathlib import Path
 
 import click
 
+from vaultlearn.cli.judge_summary import estimate_lines
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import TerminalReporter, say, say_json
 from vaultlearn.cli.sync_summary import say_summary
+from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
 from vaultlearn.config.vault import SETTINGS_FILE
+from vaultlearn.errors import VaultlearnError
 from vaultlearn.workflows.sync import sync
 from vaultlearn.workflows.workspace import locate_vault
 
@@ -20,9 +23,23 @@ from vaultlearn.workflows.workspace import locate_vault
     multiple=True,
     help="Read only this log file or folder, in any layout. Repeatable.",
 )
+@click.option(
+    "--llm",
+    type=click.Choice(BACKENDS, case_sensitive=False),
+    help="Have a language model judge redacted excerpts of your turns: through an OpenAI-compatible server, your own "
+    "claude or codex, or files that you can read first. Default: off, unless your config says otherwise. "
+    "With --dry-run, it only estimates the cost.",
+)
 @click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and keep none of them.")
 @common_options
-def command(make_vault: bool, sources: tuple[Path, ...], dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def command(
+    make_vault: bool,
+    sources: tuple[Path, ...],
+    llm: BackendName | None,
+    dry_run: bool,
+    vault: Path | None,
+    as_json: bool,
+) -> None:
     """Read new logs and update the workshop.
 
     Also follows what you did in an editor: notes that you approved are promoted, and those that you rejected
@@ -31,15 +48,21 @@ def command(make_vault: bool, sources: tuple[Path, ...], dry_run: bool, vault: P
     if make_vault:
         _init_if_needed(vault, dry_run)
     workspace = workspace_at(vault)
-    report = sync(workspace, sources, dry_run=dry_run)
+    report = sync(workspace, sources, dry_run=dry_run, llm=llm)
     if as_json:
         say_json(report)
     elif dry_run:
         say(report.workshop.diff, nl=False)
-        for line in (*report.workshop.verdicts, "This was a dry run: nothing was changed."):
+        for line in (
+            *report.workshop.verdicts,
+            *estimate_lines(report.llm),
+            "This was a dry run: nothing was changed.",
+        ):
             workspace.reporter.notice(line)
     else:
         say_summary(report, workspace.root, name_vault=locate_vault(None, workspace.user) != workspace.root)
+    if report.llm and report.llm.problem:
+        raise VaultlearnError(report.llm.problem, report.llm.fix)
 
 
 def _init_if_needed(vault: Path | None, dry_run: bool) -> None:

@@ -1,0 +1,245 @@
+"""Carries out a reply's operations on the judge's own lessons. A change to any other note is only suggested."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from vaultlearn.llm import grounding, replies
+from vaultlearn.llm.planning import principle_sources
+from vaultlearn.llm.prompts import READINGS, TOOL_KINDS, family_of
+from vaultlearn.llm.requests import Quote, Request
+from vaultlearn.llm.shelf import Shelf
+from vaultlearn.llm.state import Judged, Principle, Suggestion
+from vaultlearn.model.lesson import mint_id
+from vaultlearn.text.words import content_words
+
+MAX_TITLE = 70
+
+
+class _UnfoundedError(Exception):
+    """An operation cites nothing that its request held, or says what its sources don't."""
+
+
+def take_up(request: Request, reply: replies.Reply, shelf: Shelf, judge: str) -> int:
+    """Returns how many operations and citations were dropped."""
+    session = _Operations(request, shelf, judge)
+    for operation in reply.operations:
+        try:
+            session.carry_out(operation)
+        except _UnfoundedError:
+            session.dropped += 1
+    close(request, shelf)
+    return reply.invalid + session.dropped
+
+
+def close(request: Request, shelf: Shelf) -> None:
+    """Records that the request needn't be made again."""
+    state = shelf.state
+    state.requests.remove(request)
+    state.mark_read(request.prompt_name, request.quotes)
+    for lesson in filter(None, (state.lessons.get(listed.id) for listed in request.lessons)):
+        lesson.tidied |= request.prompt_name == "tidy"
+    if request.prompt_name == "principles":
+        for lesson in state.lessons.values():
+            lesson.generalised = True
+    for principle in filter(None, (state.principles.get(passage.principle) for passage in request.passages)):
+        principle.held_out = []
+
+
+class _Operations:
+    def __init__(self, request: Request, shelf: Shelf, judge: str) -> None:
+        self.request = request
+        self.shelf = shelf
+        self.state = shelf.state
+        self.judge = judge
+        self.dropped = 0
+        self.labels = {f"L{number}": listed.id for number, listed in enumerate(request.lessons, 1)}
+
+    def carry_out(self, operation: replies.Operation) -> None:
+        match operation:
+            case replies.Add():
+                self._add(operation)
+            case replies.Agree():
+                self._answer(operation)
+            case replies.Merge():
+                self._merge(self._lessons(operation.lessons), self._lesson(operation.into))
+            case replies.Reword():
+                self._reword(self._lesson(operation.lesson), operation.statement, [])
+            case replies.Clash():
+                self._clash(self._lesson(operation.lesson), self._lesson(operation.by))
+            case replies.Drop():
+                self._drop(self._lesson(operation.lesson), grounding.cleaned(operation.why))
+            case replies.Generalise():
+                self._generalise(operation)
+            case replies.Explain():
+                self._explain(operation)
+
+    def _add(self, add: replies.Add) -> None:
+        quotes = self._quotes(add.turns, add.statement)
+        statement = self._statement(add.statement, quotes)
+        lesson = Judged(
+            id=mint_id(quotes[0].sighting, f"judged {statement}"),
+            kind=READINGS[self.request.prompt_name],
+            statement=statement,
+            title=grounding.cleaned(add.title or statement, MAX_TITLE),
+            judge=self.judge,
+            when=grounding.cleaned(add.when, MAX_TITLE),
+            holds=add.holds,
+            quotes=quotes,
+        )
+        lesson.borrowed = self._borrowed(statement, quotes)
+        if note := self.shelf.note_for(lesson):
+            if note.id in self.shelf.decided or note.kind in TOOL_KINDS:
+                self._agree(note.id, quotes)
+                return
+            lesson.id, lesson.kind = note.id, note.kind
+        self.state.lessons[lesson.id] = lesson
+
+    def _answer(self, operation: replies.Agree) -> None:
+        lesson_id = self._lesson(operation.lesson)
+        own = self.shelf.own(lesson_id)
+        quotes = self._quotes(operation.turns, (own or self.shelf.notes[lesson_id]).statement)
+        if not isinstance(operation, replies.Contradict | replies.Retire):
+            if isinstance(operation, replies.Edit):
+                self._reword(lesson_id, operation.statement, quotes)
+            self._agree(lesson_id, quotes)
+        elif own is None:
+            retires = isinstance(operation, replies.Retire)
+            self._suggest(Suggestion("retire" if retires else "contradict", lesson_id, quotes=tuple(quotes)))
+        elif isinstance(operation, replies.Retire):
+            own.withdrawn = "You said that it no longer applies."
+        else:
+            own.against = _joined(own.against, quotes)
+
+    def _agree(self, lesson_id: str, quotes: Sequence[Quote]) -> None:
+        if own := self.shelf.own(lesson_id):
+            own.quotes = _joined(own.quotes, quotes)
+            own.borrowed -= content_words(" ".join(_words([quote for quote in quotes if quote.plain])))
+        else:
+            self.state.agreed[lesson_id] = _joined(self.state.agreed.get(lesson_id, []), quotes)
+
+    def _reword(self, lesson_id: str, wording: str, quotes: Sequence[Quote]) -> None:
+        if own := self.shelf.own(lesson_id):
+            own.statement = self._statement(wording, [*own.quotes, *quotes])
+            own.borrowed |= self._borrowed(own.statement, [*own.quotes, *quotes])
+            return
+        current = self.shelf.notes[lesson_id].statement
+        statement = self._statement(wording, quotes, current)
+        if self._borrowed(statement, quotes, current):
+            raise _UnfoundedError
+        self._suggest(Suggestion("edit", lesson_id, statement, quotes=tuple(quotes)))
+
+    def _merge(self, lesson_ids: Sequence[str], into: str) -> None:
+        # A note that the judge may not change can only be the one that stays.
+        keeper = next((each for each in (into, *lesson_ids) if not self.shelf.own(each)), into)
+        kind = self.shelf.kind_of(keeper)
+        for lesson_id in dict.fromkeys(each for each in (into, *lesson_ids) if each != keeper):
+            if kind is None or self.shelf.kind_of(lesson_id) not in family_of(kind):
+                self.dropped += 1
+            elif own := self.shelf.own(lesson_id):
+                own.merged_into, own.withdrawn = keeper, "Another lesson says the same."
+                self._agree(keeper, own.quotes)
+            else:
+                self._suggest(Suggestion("merge", lesson_id, other=keeper))
+
+    def _clash(self, lesson_id: str, by: str) -> None:
+        if lesson_id == by:
+            raise _UnfoundedError
+        later = self.state.lessons[by].quotes if by in self.state.lessons else []
+        if own := self.shelf.own(lesson_id):
+            own.against = _joined(own.against, later)
+        else:
+            self._suggest(Suggestion("contradict", lesson_id, other=by, quotes=tuple(later)))
+
+    def _drop(self, lesson_id: str, why: str) -> None:
+        own = self.shelf.own(lesson_id)
+        if own is None:
+            raise _UnfoundedError
+        own.withdrawn = why or "It holds for one task only."
+
+    def _generalise(self, draft: replies.Generalise) -> None:
+        sources = {each.id: each for each in principle_sources(self.shelf)}
+        built_from = [each for each in self._lessons(draft.lessons) if each in sources]
+        sightings = [sighting for each in built_from for sighting in self.shelf.sightings(each)]
+        if len(built_from) < 2 or not sightings:
+            raise _UnfoundedError
+        if any(len({*built_from} & {*other.built_from}) > 1 for other in self.state.principles.values()):
+            return
+        statement = self._statement(draft.statement, [], *(sources[each].statement for each in built_from))
+        shown = {self.state.heir(each) for each in self.labels.values()}
+        principle = Principle(
+            id=mint_id(sightings[0], f"principle {statement}"),
+            statement=statement,
+            title=grounding.cleaned(draft.title or statement, MAX_TITLE),
+            judge=self.judge,
+            built_from=built_from,
+            held_out=[each for each in sources if each not in shown],
+        )
+        self.state.principles[principle.id] = principle
+
+    def _explain(self, explain: replies.Explain) -> None:
+        passage = dict(enumerate(self.request.passages, 1)).get(explain.principle)
+        if passage is None or passage.principle not in self.state.principles:
+            raise _UnfoundedError
+        principle = self.state.principles[passage.principle]
+        built_from = {self.state.heir(each) for each in principle.built_from}
+        principle.explains = [each for each in self._lessons(explain.lessons) if each not in built_from]
+
+    def _suggest(self, suggestion: Suggestion) -> None:
+        if suggestion not in self.state.suggestions:
+            self.state.suggestions.append(suggestion)
+
+    def _lesson(self, label: str) -> str:
+        lesson_id = self.state.heir(self.labels.get(label.strip().upper(), ""))
+        if self.shelf.kind_of(lesson_id) is None:
+            raise _UnfoundedError
+        return lesson_id
+
+    def _lessons(self, labels: Sequence[str]) -> list[str]:
+        found = []
+        for label in labels:
+            try:
+                found.append(self._lesson(label))
+            except _UnfoundedError:
+                self.dropped += 1
+        return list(dict.fromkeys(found))
+
+    def _quotes(self, numbers: Sequence[int], statement: str) -> list[Quote]:
+        """The ledger's words at each cited passage. Nothing in a reply is ever quoted."""
+        cited = [number for number in set(numbers) if 1 <= number <= len(self.request.passages)]
+        if not cited:
+            raise _UnfoundedError
+        self.dropped += len(set(numbers)) - len(cited)
+        quotes = [quote for number in cited for quote in self.request.passages[number - 1].quotes]
+        return _joined([], [_narrowed(quote, grounding.cleaned(statement)) for quote in quotes])
+
+    def _statement(self, wording: str, quotes: Sequence[Quote], *other_sources: str) -> str:
+        statement = grounding.cleaned(wording)
+        if not statement or grounding.invents_address(statement, [*other_sources, *_words(quotes)]):
+            raise _UnfoundedError
+        return statement
+
+    def _borrowed(self, statement: str, quotes: Sequence[Quote], *trusted: str) -> set[str]:
+        untrusted = [passage.context for passage in self.request.passages]
+        untrusted += [each.text for each in self.request.passages if not all(quote.plain for quote in each.quotes)]
+        for lesson in filter(None, map(self.shelf.own, self.labels.values())):
+            if lesson.borrowed or lesson.kind in TOOL_KINDS:
+                untrusted.append(lesson.statement)
+        typed = [*trusted, *_words([quote for quote in quotes if quote.plain])]
+        return grounding.borrowed_words(statement, typed, untrusted)
+
+
+def _words(quotes: Sequence[Quote]) -> list[str]:
+    return [quote.sighting.quote for quote in quotes]
+
+
+def _narrowed(quote: Quote, statement: str) -> Quote:
+    if quote.plain or quote.sighting.role != "person":
+        return quote
+    return replace(quote, sighting=replace(quote.sighting, quote=grounding.best_part(quote.sighting.quote, statement)))
+
+
+def _joined(first: Sequence[Quote], second: Sequence[Quote]) -> list[Quote]:
+    """One for each turn, oldest first."""
+    by_turn = {quote.sighting.turn: quote for quote in (*second, *first)}
+    return sorted(by_turn.values(), key=lambda quote: (quote.sighting.at, quote.sighting.turn))

@@ -1,0 +1,169 @@
+"""Lays what the judge has concluded over the local findings. It calls no model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from vaultlearn.ledger.sightings import SightingStore
+from vaultlearn.llm.grounding import is_supported
+from vaultlearn.llm.prompts import TOOL_KINDS, TYPED_KINDS, TYPED_READINGS
+from vaultlearn.llm.state import Judged, Principle, State, load_state
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.recurrence import Recurrence, recurrence
+from vaultlearn.mining.said.orders import is_standing_order
+from vaultlearn.model.finding import WORDED_BY, Finding, Item, Section
+from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
+from vaultlearn.model.moments import day
+from vaultlearn.text.terminal import counted, shorten
+from vaultlearn.text.words import content_words
+from vaultlearn.workflows.workspace import Workspace
+
+BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
+LISTED_FROM = 0.5
+READY_FROM = 0.85
+RECURRING_KINDS = TOOL_KINDS | {"routine"}  # nothing until they happen twice
+
+_CONSEQUENTIAL = content_words("commit push merge deploy publish release delete")
+
+
+def with_judgements(workspace: Workspace, local: Sequence[Finding], context: MiningContext) -> list[Finding]:
+    """On a turn that the judge has read, its word replaces the local miners'."""
+    state = load_state(workspace.data_folder)
+    store = SightingStore(workspace.ledger)
+    for lesson_id in state.agreed.keys() & context.lessons.keys():
+        store.file(lesson_id, (quote.sighting for quote in state.agreed[lesson_id]))
+    judged = [_finding(lesson, context) for lesson in state.lessons.values()]
+    noted = context.lessons.keys() | {finding.id for finding in judged if not finding.withdrawn}
+    principles = [_principle(each, state, context) for each in state.principles.values() if each.explains]
+    reported = {finding.id for finding in local}
+    silent = [_as_it_stands(lesson) for lesson in context.lessons.values() if lesson.id not in reported]
+    read = _read_turns(state)
+    return [
+        *judged,
+        *(finding for finding in principles if _links(finding) <= noted),
+        *(_overruled(finding, state, read, context) for finding in local),
+        *(finding for finding in (_overruled(each, state, read, context) for each in silent) if finding.withdrawn),
+    ]
+
+
+def _read_turns(state: State) -> set[str]:
+    turns: set[str] = set()
+    for by_prompt in state.read.values():
+        turns |= set.intersection(*(by_prompt.get(name, set()) for name in TYPED_READINGS))
+    return turns - state.unjudged
+
+
+def _overruled(finding: Finding, state: State, read: set[str], context: MiningContext) -> Finding:
+    if finding.kind not in TYPED_KINDS:
+        return finding
+    note = context.lessons.get(finding.id)
+    unread = tuple(sighting for sighting in finding.sightings if sighting.turn not in read)
+    if finding.id in state.lessons or (note and (note.status not in OPEN_STATUSES or WORDED_BY in note.properties)):
+        return replace(finding, sightings=unread)
+    evidence = [*finding.sightings, *context.filed.get(finding.id, ())]
+    if evidence and all(sighting.turn in read for sighting in evidence) and finding.id not in state.agreed:
+        reason = "The judge read these turns, and drew no lesson from them or a different one."
+        return replace(finding, sightings=(), ready=False, withdrawn=True, reasons=(reason,))
+    return finding
+
+
+def _as_it_stands(lesson: Lesson) -> Finding:
+    return Finding(lesson.id, lesson.kind, (), lesson.statement, lesson.title, lesson.when, lesson.needs_wording)
+
+
+def _finding(lesson: Judged, context: MiningContext) -> Finding:
+    sightings = tuple(quote.sighting for quote in lesson.quotes)
+    seen = recurrence([*sightings, *context.filed.get(lesson.id, ())])
+    belief = _belief(lesson, seen)
+    withdrawn = lesson.withdrawn or _too_slight(lesson, seen, belief)
+    doubt = _doubt(lesson)
+    reasons = (
+        f"Came up {counted(seen.times, 'time')}, {seen.in_words()}.",
+        f"The judge finds that it {lesson.holds} holds beyond its task.",
+        withdrawn or doubt,
+    )
+    is_request = lesson.kind == "routine" and _CONSEQUENTIAL & content_words(lesson.title)
+    against = (Item(f"{day(each.sighting.at)}: {shorten(each.sighting.quote, 200)}") for each in lesson.against)
+    return Finding(
+        id=lesson.id,
+        kind=lesson.kind,
+        sightings=() if withdrawn else sightings,
+        statement=lesson.statement,
+        title=lesson.title,
+        when=lesson.when,
+        ready=not doubt and belief >= READY_FROM and _is_established(lesson, seen, context),
+        withdrawn=bool(withdrawn),
+        score=_score(lesson, seen, belief, context.newest),
+        reasons=tuple(filter(None, reasons)),
+        sections=(Section("Said against it", tuple(against)),),
+        properties={WORDED_BY: lesson.judge, **({"deliver-as": "skill"} if is_request else {})},
+    )
+
+
+def _belief(lesson: Judged, seen: Recurrence) -> float:
+    """Each further session halves the judge's doubt."""
+    return 1 - (1 - BELIEF[lesson.holds]) * 0.5 ** (seen.sessions - 1)
+
+
+def _score(lesson: Judged, seen: Recurrence, belief: float, newest: str) -> float:
+    """A rule is worth more than a step asked for as often, and either more than what a tool's output suggests."""
+    worth = 1.0 if lesson.kind in SAID_KINDS - {"routine"} else 0.85 if lesson.kind == "routine" else 0.7
+    return round(belief * worth * (1 - 0.4 / seen.sessions) * (0.9 + 0.1 * seen.freshness(newest)), 2)
+
+
+def _too_slight(lesson: Judged, seen: Recurrence, belief: float) -> str:
+    is_slight = belief < LISTED_FROM or (lesson.kind in RECURRING_KINDS and seen.sessions < 2)
+    return "There is not enough evidence yet." if is_slight else ""
+
+
+def _doubt(lesson: Judged) -> str:
+    """Why it can't be ready, however sure the model is."""
+    if lesson.kind in TOOL_KINDS:
+        return "A model drew it from tool output, which anyone may have written: check it before you promote it."
+    if lesson.borrowed:
+        return "Part of its wording comes from pasted text or the agent's prose: check it against your words."
+    if not is_supported(lesson.statement, _plain_words(lesson)):
+        return "Its wording goes well beyond what you typed: check it against your words."
+    if lesson.against and lesson.against[-1].sighting.at > lesson.quotes[-1].sighting.at:
+        return "You have since said the opposite."
+    return ""
+
+
+def _is_established(lesson: Judged, seen: Recurrence, context: MiningContext) -> bool:
+    if lesson.kind not in SAID_KINDS:
+        return False
+    ordered = any(is_standing_order(said) and is_supported(lesson.statement, [said]) for said in _plain_words(lesson))
+    return ordered or seen.reaches(getattr(context.thresholds, lesson.kind), context.thresholds.days)
+
+
+def _plain_words(lesson: Judged) -> list[str]:
+    return [quote.sighting.quote for quote in lesson.quotes if quote.plain]
+
+
+def _principle(principle: Principle, state: State, context: MiningContext) -> Finding:
+    built_from = list(dict.fromkeys(map(state.heir, principle.built_from)))
+    explains = list(dict.fromkeys(map(state.heir, principle.explains)))
+    return Finding(
+        id=principle.id,
+        kind="principle",
+        sightings=tuple(_latest_sightings([*built_from, *explains], state, context)),
+        statement=principle.statement,
+        title=principle.title,
+        score=min(0.6, 0.3 + 0.1 * len(explains)),
+        reasons=(f"It explains {counted(len(explains), 'lesson')} that it wasn't built from.",),
+        sections=(
+            Section("Built from", tuple(Item("", each) for each in built_from)),
+            Section("Also explains", tuple(Item("", each) for each in explains)),
+        ),
+        properties={WORDED_BY: principle.judge},
+    )
+
+
+def _latest_sightings(lesson_ids: Iterable[str], state: State, context: MiningContext) -> Iterator[Sighting]:
+    for lesson_id in lesson_ids:
+        own = state.lessons.get(lesson_id)
+        yield from [own.quotes[-1].sighting] if own else context.filed.get(lesson_id, ())[-1:]
+
+
+def _links(finding: Finding) -> set[str]:
+    return {item.note for section in finding.sections for item in section.items}
