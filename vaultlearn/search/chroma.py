@@ -41,6 +41,10 @@ def server_client(cache: Path, server: str) -> Iterator[Any]:
             yield client
 
 
+def is_usable(cache: Path) -> bool:
+    return (cache / STORE).is_dir() and not (cache / DIRTY_MARKER).exists()
+
+
 def discard_embedded(cache: Path) -> None:
     with _exclusive(cache):
         shutil.rmtree(cache / STORE, ignore_errors=True)

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import platform
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,25 +48,16 @@ class NoteIndex:
             return self._attempt(entries, query)  # the failure left the store marked, so this rebuilds it
 
     def _attempt(self, entries: Mapping[str, tuple[str, str]], query: Mapping[str, Any]) -> list[Hits]:
-        client = (
-            chroma.server_client(self._cache, self._server) if self._server else chroma.embedded_client(self._cache)
-        )
-        try:
-            with client as connected:
-                collection = connected.get_or_create_collection(
-                    self._collection_name(), configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
-                )
-                self._update(collection, entries)
-                found = collection.query(**query, include=["distances"])
-                return [
-                    [(entries[key][0], 1 - distance) for key, distance in zip(keys, distances, strict=True)]
-                    for keys, distances in zip(found["ids"], found["distances"], strict=True)
-                ]
-        except (VaultlearnError, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a damaged store makes Chroma's Rust core panic, which is no Exception
-            chroma.forget_failed_clients()
-            raise self._unavailable(error) from None
+        with _connected(self._cache, self._server) as client:
+            collection = client.get_or_create_collection(
+                self._collection_name(), configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+            )
+            self._update(collection, entries)
+            found = collection.query(**query, include=["distances"])
+            return [
+                [(entries[key][0], 1 - distance) for key, distance in zip(keys, distances, strict=True)]
+                for keys, distances in zip(found["ids"], found["distances"], strict=True)
+            ]
 
     def _update(self, collection: Any, entries: Mapping[str, tuple[str, str]]) -> None:
         held = set(collection.get(include=[])["ids"])
@@ -84,15 +76,29 @@ class NoteIndex:
         owner = f"{platform.node()}\0{self._cache}" if self._server else ""
         return f"vaultlearn-{_key(owner, self._embedder.name)}"
 
-    def _unavailable(self, error: BaseException) -> IndexUnavailableError:
-        if self._server:
-            return IndexUnavailableError(
-                f"The Chroma server at {self._server} can't be used: {error}",
+
+def check_server(cache: Path, server: str) -> None:
+    with _connected(cache, server) as client:
+        client.heartbeat()
+
+
+@contextmanager
+def _connected(cache: Path, server: str) -> Iterator[Any]:
+    try:
+        with chroma.server_client(cache, server) if server else chroma.embedded_client(cache) as client:
+            yield client
+    except (VaultlearnError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a damaged store makes Chroma's Rust core panic, which is no Exception
+        chroma.forget_failed_clients()
+        if server:
+            raise IndexUnavailableError(
+                f"The Chroma server at {server} can't be used: {error}",
                 "Start it, or remove `server` under [index] in your config to use the embedded index.",
-            )
-        return IndexUnavailableError(
-            f"The index in {self._cache} can't be built: {error}", "Check that the disk has room and is writable."
-        )
+            ) from None
+        raise IndexUnavailableError(
+            f"The index in {cache} can't be built: {error}", "Check that the disk has room and is writable."
+        ) from None
 
 
 def _key(path: str, text: str) -> str:

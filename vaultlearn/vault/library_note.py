@@ -6,7 +6,7 @@ from pathlib import Path
 from vaultlearn.config.vault import VaultSettings
 from vaultlearn.model.lesson import Lesson, PropertyValue, Sighting
 from vaultlearn.text import inert
-from vaultlearn.text.markdown import blocks, sections, splice
+from vaultlearn.text.markdown import blocks, first_paragraph, sections, splice
 from vaultlearn.vault import evidence, lesson_note
 from vaultlearn.vault.backlinks import RELATED
 from vaultlearn.vault.catalog import BRANCH
@@ -47,12 +47,15 @@ def without_items(text: str, unwanted: Callable[[str], bool]) -> str:
 
 
 def own_lines(text: str) -> list[str]:
-    """The lines of a candidate that the person may have written: all but quotes and untouched sections."""
+    """The lines of a candidate that the person may have written: all but the quotes and what is as we wrote it."""
     bare = evidence.set_evidence(text, [])
     for heading in lesson_note.read_sections(text):
         if not _is_edited(text, heading):
             bare = lesson_note.set_section(bare, heading, None)
-    lines = (line.strip() for line in bare[body_start(bare) :].splitlines())
+    start = body_start(bare)
+    if read_properties(text).get(lesson_note.GENERATED) == lesson_note.digest(lesson_note.read_statement(text)):
+        bare = splice(bare, *first_paragraph(bare, start), "")
+    lines = (line.strip() for line in bare[start:].splitlines())
     return [line for line in lines if line and line != f"## {evidence.HEADING}"]
 
 

@@ -70,11 +70,14 @@ class LinkedDraft(Draft):
         self.resolver.remove(lesson.path)
         self.resolver.add(path)
         moved = self.write(path, retarget_links(text, partial(self._new_address, {lesson.path: path}, lesson.path)))
-        for source in self.vault.linking_by_name([lesson.path]):
-            if source != lesson.path:
-                mend = partial(self._new_address, {lesson.path: path}, source)
-                self._edit(source, partial(retarget_links, new_address=mend))
+        self._mend_links_to(lesson.path, path)
         return moved
+
+    def drop(self, copy: Lesson, kept_path: str) -> None:
+        """Deletes a second note of one lesson. Links to it lead to the note that is kept."""
+        self.delete(copy)
+        self.resolver.remove(copy.path)
+        self._mend_links_to(copy.path, kept_path)
 
     def add_link(self, source: str, target: str, label: str = "") -> bool:
         """Lists `target` under the note's Related heading. Returns whether the note now links to it."""
@@ -115,6 +118,10 @@ class LinkedDraft(Draft):
     def _edit(self, path: str, change: Callable[[str], str]) -> None:
         if (text := self._editable_text(path)) is not None:
             self.put(path, change(text))
+
+    def _mend_links_to(self, old: str, new: str) -> None:
+        for source in self.vault.linking_by_name([old]):
+            self._edit(source, partial(retarget_links, new_address=partial(self._new_address, {old: new}, source)))
 
     def _new_address(self, moves: dict[str, str], source: str, target: str) -> str | None:
         meant = self.vault.resolver.resolve(source, target)

@@ -12,7 +12,7 @@ from vaultlearn.text.terminal import counted
 from vaultlearn.vault import git, library, writing
 from vaultlearn.vault.catalog import BRANCH, load_catalog
 from vaultlearn.vault.files import is_under
-from vaultlearn.vault.lesson_note import STUB, parse_lesson, set_statement
+from vaultlearn.vault.lesson_note import parse_lesson, set_statement
 from vaultlearn.vault.library_note import library_note, without_items
 from vaultlearn.vault.linked_draft import LinkedDraft
 from vaultlearn.vault.links import parse_links
@@ -29,6 +29,7 @@ from vaultlearn.workflows.verdicts import (
     deliberating,
     prepare_merges,
     refuse_merged,
+    refuse_stub,
     today,
 )
 from vaultlearn.workflows.workspace import Workspace
@@ -110,8 +111,7 @@ def _promote_again(
 
 def _as_worded(draft: LinkedDraft, lesson: Lesson, statement: str | None, personal: bool) -> tuple[Lesson, str]:
     refuse_merged(lesson)
-    if lesson.properties.get(STUB):
-        raise VaultlearnError(f"You deleted the note of {lesson.id}.", "Restore it, then run the command again.")
+    refuse_stub(lesson)
     text = draft.text(lesson)
     if statement is not None:
         text = set_properties(set_statement(text, statement), {"needs-wording": None})

@@ -8,6 +8,8 @@ from vaultlearn.vault.properties import set_properties
 from vaultlearn.workflows.verdicts import Outcome, conclude, deliberating, refuse_merged
 from vaultlearn.workflows.workspace import Workspace
 
+REJECTED_BECAUSE = "rejected-because"
+
 
 def reject(workspace: Workspace, lesson_id: str, *, reason: str = "", dry_run: bool = False) -> Outcome:
     with deliberating(workspace, dry_run, must_commit=False) as draft:
@@ -18,7 +20,7 @@ def reject(workspace: Workspace, lesson_id: str, *, reason: str = "", dry_run: b
                 f"{lesson.id} is in the library, and only a candidate can be rejected.",
                 f"Use `vaultlearn retire {lesson.id}`, or `vaultlearn revert {lesson.id}` and then reject it.",
             )
-        because = {"rejected-because": reason} if reason else {}
+        because = {REJECTED_BECAUSE: reason} if reason else {}
         text = set_properties(set_status(draft.text(lesson), "rejected"), {BRANCH: None, **because})
         archived = draft.move_to(lesson, draft.folders.archive, text)
         summary = "Already rejected" if lesson.status == "rejected" else "Rejected"

@@ -1,11 +1,11 @@
 """`retire`: stops delivering a lesson. Its note stays in the library, with its history and incoming links."""
 
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.model.lesson import Lesson, PropertyValue
+from vaultlearn.model.lesson import LIBRARY_STATUSES, Lesson, PropertyValue
 from vaultlearn.vault import library
 from vaultlearn.vault.linked_draft import LinkedDraft
 from vaultlearn.vault.properties import set_properties
-from vaultlearn.workflows.verdicts import Outcome, conclude, deliberating, require_library, today
+from vaultlearn.workflows.verdicts import Outcome, conclude, deliberating, refuse_merged, today
 from vaultlearn.workflows.workspace import Workspace
 
 RETIRED = "retired"
@@ -20,7 +20,12 @@ def retire(
     """`superseded_by` names the promoted lesson that takes its place. The two notes are linked both ways."""
     with deliberating(workspace, dry_run) as draft:
         lesson = draft.lesson(lesson_id)
-        require_library(lesson, "retired", f"Reject it instead: vaultlearn reject {lesson.id}")
+        refuse_merged(lesson)
+        if lesson.status not in LIBRARY_STATUSES:
+            raise VaultlearnError(
+                f"{lesson.id} is {lesson.status}, and only a library lesson can be retired.",
+                f"Reject it instead: vaultlearn reject {lesson.id}",
+            )
         successor = _successor(draft, lesson, superseded_by) if superseded_by else None
         changes: dict[str, PropertyValue] = {
             "status": "retired",

@@ -14,6 +14,7 @@ from vaultlearn.model.plan import Plan
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import git, library, merge_driver
 from vaultlearn.vault.catalog import MERGED_INTO, load_catalog
+from vaultlearn.vault.lesson_note import STUB
 from vaultlearn.vault.linked_draft import LinkedDraft
 from vaultlearn.workflows.applying import Applied, apply_plan, finish_interrupted, plan_diff
 from vaultlearn.workflows.notes import map_vault
@@ -105,10 +106,14 @@ def refuse_merged(lesson: Lesson) -> None:
         raise VaultlearnError(f"{lesson.id} was merged into {heir}.", f"Give your verdict on {heir} instead.")
 
 
-def require_library(lesson: Lesson, done: str, fix: str) -> None:
-    refuse_merged(lesson)
-    if lesson.status not in LIBRARY_STATUSES:
-        raise VaultlearnError(f"{lesson.id} is {lesson.status}, and only a library lesson can be {done}.", fix)
+def refuse_stub(lesson: Lesson) -> None:
+    if lesson.properties.get(STUB):
+        raise VaultlearnError(f"You deleted the note of {lesson.id}.", "Restore it, then run the command again.")
+
+
+def was_promoted(lesson: Lesson) -> bool:
+    """Also true of a lesson that has since been retired, or merged within the library."""
+    return lesson.status in LIBRARY_STATUSES or (lesson.status == "merged" and "promoted" in lesson.properties)
 
 
 def today() -> str:
@@ -120,7 +125,7 @@ def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
     folders = workspace.settings.folders
     if library.is_personal(before, folders) or library.is_personal(after, folders):
         return False
-    return workspace.settings.workshop.track or bool({before.status, after.status} & LIBRARY_STATUSES)
+    return workspace.settings.workshop.track or was_promoted(before) or was_promoted(after)
 
 
 def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:

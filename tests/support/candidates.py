@@ -1,0 +1,53 @@
+"""Writes candidate notes as a sync would, without logs or miners."""
+
+import hashlib
+
+from vaultlearn.config.vault import load_vault_settings
+from vaultlearn.model.finding import Finding
+from vaultlearn.model.lesson import Sighting
+from vaultlearn.vault.candidate_note import Tally, new_note
+from vaultlearn.vault.lesson_note import set_status
+from vaultlearn.vault.names import safe_name
+from vaultlearn.workflows.lessons import read_catalog
+from vaultlearn.workflows.workspace import open_workspace
+
+
+def add_candidate(root, title, statement, *, kind="correction", status="ready", scope=("shop-api",), quotes=2, **more):
+    """Returns its id. `more` are fields of a Finding, such as `id`, `when`, `sections` and `needs_wording`."""
+    lesson_id = more.pop("id", "k" + hashlib.sha256(f"{root.name}{title}".encode()).hexdigest()[:7])
+    sightings = tuple(
+        Sighting(
+            f"{lesson_id}{day}", f"s-{lesson_id}-{day}", "claude", f"2026-03-{day:02}T09:00:00.000Z", "person", quote
+        )
+        for day in range(1, quotes + 1)
+        for quote in [f"as I told you about {title.lower()}, time {day}"]
+    )
+    finding = Finding(
+        lesson_id, kind, sightings, statement, title, **{"score": 0.5, "reasons": ("Said twice.",), **more}
+    )
+    tally = Tally(tuple(scope), quotes, "2026-03-01", f"2026-03-{quotes:02}", sightings)
+    path = root / load_vault_settings(root).folders.workshop / kind / f"{safe_name(title)}.md"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(set_status(new_note(finding, tally, lambda _note: ""), status).encode())
+    return lesson_id
+
+
+def lesson_in(root, lesson_id):
+    with open_workspace(root) as workspace:
+        return read_catalog(workspace).find(lesson_id)
+
+
+def note_of(root, lesson_id):
+    return root / lesson_in(root, lesson_id).path
+
+
+def edit(path, old, new):
+    content = path.read_bytes()
+    assert old.encode() in content
+    path.write_bytes(content.replace(old.encode(), new.encode(), 1))
+
+
+def files_of(root):
+    """Every file's bytes by path, but for git's own."""
+    files = (file for file in root.rglob("*") if file.is_file() and ".git" not in file.relative_to(root).parts)
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
