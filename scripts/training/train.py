@@ -17,32 +17,38 @@ from scripts.training.examples import Example, read_examples
 from vaultlearn.config.mining import DEFAULT_MODEL
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said import classifier
-from vaultlearn.mining.said.classifier import LABELS, WEIGHT_STEP, feature_scale, softmax
-from vaultlearn.mining.said.features import features
+from vaultlearn.mining.said.classifier import WEIGHT_STEP, feature_scale, softmax
+from vaultlearn.mining.said.features import essence, features
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.workflows.embedding import CachedEmbedder
 
 WEIGHTS = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
-STEPS = 120
-VECTOR_SCALE = 4.0  # lets the embedding's weights grow larger than the words'
-LABEL_PENALTY, THEME_PENALTY = 0.5, 0.1
+STEPS = 60
+VECTOR_SCALE = 3.0  # lets the embedding's weights grow larger than the words'
+PENALTY = 0.45
+# Half of the examples are lessons and a sixth of real clauses, so talk about the task gets this head start in log-odds.
+TASK_PRIOR = 1.2
 # People open any kind of clause like this, so the openings must carry no weight.
 OPENINGS = ("", "", "", "ok, ", "yes, ", "and ", "also ", "hmm, ", "but ", "great. ", "yeah ", "now ", "so ")
 POLITE = ("can you ", "can we ", "could you ", "let's ", "please ", "could we ", "")
 
 
+HEDGES = ("I wonder if ", "I think ", "I feel like ", "one more thing, ", "question: ", "looking at this, ", "not sure but ")
+TAILS = (" in this branch", " here", " for the importer", " in parseHeaderLine()", " now", " again", " in src/api/users.ts", " too", " or not", " with the new changes", " if necessary")
+
+
 def training_set() -> list[Example]:
-    """Each example as written, and once more in another tone."""
+    """Each example as written, and twice more in other tones."""
     examples = read_examples()
     examples += [
         Example(topic.statement, topic.label, topic.name) for topic in topics().values() if topic.label == "rule"
     ]
-    return examples + [example._replace(text=retold(example)) for example in examples]
+    return examples + [e._replace(text=retold(e, wordy=wordy)) for wordy in (False, True) for e in examples]
 
 
-def retold(example: Example) -> str:
-    chance = random.Random(example.text)
+def retold(example: Example, *, wordy: bool) -> str:
+    chance = random.Random(f"{wordy} {example.text}")
     text = example.text
     if example.label == "pasted":
         return text
@@ -50,7 +56,11 @@ def retold(example: Example) -> str:
         polite = chance.choice(POLITE)
         core = gist(text)
         text = polite + core[0].lower() + core[1:] + ("?" if polite.startswith("c") and chance.random() < 0.7 else "")
-    text = chance.choice(OPENINGS) + text
+    if wordy:
+        body = text.rstrip(".?!")
+        text = chance.choice((*HEDGES, *OPENINGS)) + body + chance.choice(TAILS) + text[len(body) :]
+    else:
+        text = chance.choice(OPENINGS) + text
     if chance.random() < 0.3:
         text = text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
     return text
@@ -58,8 +68,8 @@ def retold(example: Example) -> str:
 
 def fingerprint(examples: list[Example]) -> str:
     """Changes with the examples, the topics, and whatever the classifier sees of them."""
-    seen = [(*example[1:], gist(example.text), sorted(features(example.text))) for example in examples]
-    settings = (DEFAULT_MODEL, STEPS, VECTOR_SCALE, LABEL_PENALTY, THEME_PENALTY, WEIGHT_STEP, list(topics()))
+    seen = [(*example[1:], essence(example.text), sorted(features(example.text))) for example in examples]
+    settings = (DEFAULT_MODEL, STEPS, VECTOR_SCALE, PENALTY, TASK_PRIOR, WEIGHT_STEP, list(topics()))
     return hashlib.sha256(json.dumps([settings, seen]).encode()).hexdigest()
 
 
@@ -75,7 +85,7 @@ def word_matrix(examples: list[Example]):
 
     found = [features(example.text) for example in examples]
     counts = Counter(feature for row in found for feature in row)
-    vocabulary = sorted(feature for feature, count in counts.items() if count >= (4 if " " in feature else 2))
+    vocabulary = sorted(feature for feature, count in counts.items() if count >= (6 if " " in feature else 3))
     column = {feature: number for number, feature in enumerate(vocabulary)}
     cells = [
         (feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column
@@ -106,13 +116,13 @@ def train(cache: Path) -> dict[str, np.ndarray]:
     embedder = CachedEmbedder(DEFAULT_MODEL, cache, Reporter())
     if embedder.name != DEFAULT_MODEL:
         raise SystemExit(f"{DEFAULT_MODEL} couldn't be downloaded. Train on a machine that can reach it.")
-    vectors = embedder.embed([gist(example.text) for example in examples]) * VECTOR_SCALE
+    vectors = embedder.embed([essence(example.text) for example in examples]) * VECTOR_SCALE
     vocabulary, words = word_matrix(examples)
     label_of = {name: topic.label for name, topic in topics().items()}
     label_of |= {theme_of(example): example.label for example in examples if example.theme not in topics()}
     themes = list(label_of)
     theme_targets = [themes.index(theme_of(example)) for example in examples]
-    label_targets = [LABELS.index(label_of[theme_of(example)]) for example in examples]
+    prior = np.float32([TASK_PRIOR * (label == "none") for label in label_of.values()])
 
     about = {
         "fingerprint": fingerprint(examples),
@@ -122,11 +132,9 @@ def train(cache: Path) -> dict[str, np.ndarray]:
     }
     arrays = {"about": np.frombuffer(json.dumps(about).encode(), dtype=np.uint8)}
     for model, given in (("lexical", vectors[:, :0]), ("full", vectors)):
-        by_label = fit(words, given, label_targets, len(LABELS), LABEL_PENALTY)
-        by_theme = fit(words, given, theme_targets, len(themes), THEME_PENALTY)
-        of_words, of_vectors, bias = (np.hstack(pair) for pair in zip(by_label, by_theme, strict=True))
+        of_words, of_vectors, bias = fit(words, given, theme_targets, len(themes), PENALTY)
         arrays[f"{model}_words"] = np.clip(np.round(of_words / WEIGHT_STEP), -127, 127).astype(np.int8)
-        arrays[f"{model}_bias"] = bias
+        arrays[f"{model}_bias"] = bias + prior
         if given.size:
             arrays[f"{model}_vector"] = (of_vectors * VECTOR_SCALE).astype(np.float16)
     return arrays

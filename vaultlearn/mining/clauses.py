@@ -8,10 +8,17 @@ from vaultlearn.mining.verbs import NOUNLIKE, VERBS
 from vaultlearn.text.words import words
 
 MAX_CLAUSE = 300
+RUN_ON_LENGTH = 100
 
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+|(?<=[。！？])")
 _JOINT = re.compile(r"(?:[,;] (?:and |but |so )?| and )(?:then |also |afterwards |maybe |please ){0,3}| then ", re.I)
+_RUN_ON = re.compile(
+    r"(?:, (?:and |but |so |then |also )?|: | and | but | <- )"
+    r"(?=(?:i|i'm|we|it|it's|this|there|they|why|can|could|is|are|do|does|don't|doesn't|maybe|let's) )",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"\b(?:if|when|whenever|before|after|once|unless|while)\b", re.IGNORECASE)
 _REQUEST = re.compile(r"(?:(?:can|could) (?:you|we)|let'?s)\b", re.IGNORECASE)
 # After one of these, the rest of the sentence depends on it.
 _GOVERNING = re.compile(
@@ -38,7 +45,8 @@ def clauses(text: str) -> list[str]:
 
 
 def paragraph_clauses(lines: list[str]) -> list[str]:
-    parts = (part.strip() for line in lines for sentence in sentences(line) for part in _requests(sentence))
+    thoughts = (thought for line in lines for sentence in sentences(line) for thought in _thoughts(sentence))
+    parts = (part.strip() for thought in thoughts for part in _requests(thought))
     return [part[:MAX_CLAUSE] for part in parts if any(letter.isalpha() for letter in part)]
 
 
@@ -55,12 +63,27 @@ def gist(clause: str) -> str:
     return _TRAILING.sub("", " ".join(clause[start:].split()).rstrip(" .!?:,;"))
 
 
+def _thoughts(sentence: str) -> Iterator[str]:
+    """Splits a run-on sentence where a new subject or question begins. A condition stays with what follows it."""
+    start = 0
+    for joint in _RUN_ON.finditer(sentence if len(sentence) > RUN_ON_LENGTH else ""):
+        before = sentence[start : joint.start()]
+        if len(before) > 20 and _is_balanced(before) and not _CONDITION.match(gist(before[:60])):
+            yield before
+            start = joint.end()
+    yield sentence[start:]
+
+
+def _is_balanced(text: str) -> bool:
+    return not (text.count("`") % 2 or text.count('"') % 2 or text.count("(") > text.count(")"))
+
+
 def _requests(sentence: str) -> Iterator[str]:
     """Splits "rebase, then open a PR", and leaves "never commit and push" whole."""
     start = 0
     for joint in _JOINT.finditer(sentence[:MAX_CLAUSE]):
         before, after = sentence[start : joint.start()], sentence[joint.end() :]
-        if before.count("`") % 2 or before.count('"') % 2 or not gist(before):
+        if not _is_balanced(before) or not gist(before):
             continue
         if _REQUEST.match(after) or (_opens_order(gist(before)) and _opens_order(after, strict=True)):
             if _GOVERNING.search(gist(before)) and not _REQUEST.match(after):

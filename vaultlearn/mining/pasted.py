@@ -15,6 +15,7 @@ _REPORT = re.compile(
     r"|^#{1,6} \w|^\s{0,8}(?:[-*] |\d{1,2}\. )?\*\*\w|^traceback |^diff --git ",
     re.IGNORECASE,
 )
+_SEVERITY = re.compile(r"\W{0,4}\w{3,8} severity\W{0,4}$", re.IGNORECASE)
 _OUTPUT = re.compile(
     r"\d\d:\d\d:\d\d|\.\w{1,4}:\d+:|^\s{0,8}(?:\w{0,40}(?:error|exception)|warning|fatal|npm err)[:!\[]", re.I
 )
@@ -29,24 +30,37 @@ _PLAIN_WORD = re.compile(r"[(\"'`]?[^\W\d_]+(?:['’-][^\W\d_]+)?[)\"'`]?[.,;:!?
 
 def own_paragraphs(text: str) -> list[list[str]]:
     """The lines that read as typed, by paragraph. Each is a verbatim part of the text."""
-    paragraphs: list[list[str]] = [[]]
-    fenced = False
-    for line in text.splitlines()[:MAX_LINES]:
+    paragraphs = []
+    for block in _blocks(text):
+        typed = [line.strip().removesuffix("\\") for line in block if _is_prose(line)]
+        # Output has lines of plain words too. Among other output, only the line that leads into it is the person's.
+        if 3 * len(typed) < 2 * len(block):
+            typed = typed[:1] if _is_prose(block[0]) else typed[-1:] if block[0].lstrip().startswith(">") else []
+        paragraphs.append(typed)
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _blocks(text: str) -> list[list[str]]:
+    """Runs of lines outside code fences, up to where a paste with no marked end begins."""
+    blocks: list[list[str]] = [[]]
+    fenced, has_fences = False, "```" in text
+    for whole in text.splitlines()[:MAX_LINES]:
+        line = whole[:MAX_LINE]
         if _FENCE.match(line):
             fenced ^= line.count("```") != 2
-        elif fenced:
-            continue
-        elif _REPORT.search(line[:MAX_LINE]):
+            blocks.append([])
+        elif fenced or not line.strip():
+            blocks.append([])
+        elif _REPORT.search(line):
+            if _SEVERITY.match(line) and sum(map(len, blocks)) == 1:  # the line before it was the finding's title
+                return []
             break
-        elif not line.strip():
-            paragraphs.append([])
-        elif lead := _lead_in(line[:MAX_LINE]):
-            paragraphs[-1].append(lead)
-            if "```" not in text:  # nothing marks where the paste ends
+        else:
+            lead = _lead_in(line)
+            blocks[-1].append(lead or line)
+            if lead and not has_fences:
                 break
-        elif _is_prose(line[:MAX_LINE]):
-            paragraphs[-1].append(line[:MAX_LINE].strip().removesuffix("\\"))
-    return [paragraph for paragraph in paragraphs if paragraph]
+    return [block for block in blocks if block]
 
 
 def _lead_in(line: str) -> str:

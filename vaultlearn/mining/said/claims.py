@@ -1,34 +1,29 @@
 """The second pass: each remark read with its vector and its cues, as evidence of some strength for a lesson."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.classifier import Reading, classify
-from vaultlearn.mining.said.cues import Cue
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.said.remarks import Remark
+from vaultlearn.mining.said.strength import strength_of
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.vectors import Embedder
-from vaultlearn.text.polarity import forbids, opposes, stance
+from vaultlearn.text.polarity import opposes, stance
 from vaultlearn.text.words import content_words
 
-TOPIC_FROM = 0.45
-# Added to the log-odds that a clause is a rule or a fact.
-CUE_WEIGHTS: dict[Cue, float] = {
-    "stopped": 0.8, "owned": 0.9, "redone": 0.6, "recorded": 1.4, "talk": -0.4, "abandoned": 0.2,
-}  # fmt: skip
-ORDER_WEIGHT = 1.2
-CROWD_WEIGHT = 0.5  # for each doubling of the clauses in the turn, beyond two
+TOPIC_FROM = {"routine": 0.4, "rule": 0.3}
+DEED_STRENGTH = 0.7
+UNREAD_STRENGTH = 0.35  # of a clause that only its recurrence speaks for
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
     remark: Remark
-    gist: str
+    essence: str
     stems: frozenset[str]
     reading: Reading
     topic: str  # empty unless it plainly is that topic
@@ -69,17 +64,25 @@ def read_claims(remarks: Sequence[Remark], embedder: Embedder) -> list[Claim]:
 def _claim(remark: Remark, reading: Reading) -> Claim:
     quote = remark.sighting.quote
     standing = is_standing_order(quote)
-    boost = sum(CUE_WEIGHTS[cue] for cue in remark.cues) + ORDER_WEIGHT * standing
-    said = (reading.rule + reading.fact) * math.exp(boost) + reading.routine * math.exp(ORDER_WEIGHT * standing)
-    said *= math.exp(-CROWD_WEIGHT * max(0.0, math.log2(remark.clauses) - 1))
-    strength = said / (said + max(1 - reading.lasting, 1e-3))
-    topic = reading.topic if reading.topic_fit >= TOPIC_FROM and fits_topic(quote, reading.topic) else ""
-    return Claim(remark, gist(quote), content_words(quote), reading, topic, standing, strength)
+    strength = strength_of(remark, reading, standing=standing)
+    topic = _topic_of(remark, reading)
+    if topic:
+        strength = max(strength, DEED_STRENGTH if topic == remark.deed else 0, reading.topic_fit)
+    elif remark.foreign or not remark.promising:
+        strength = max(strength, UNREAD_STRENGTH)
+    return Claim(remark, essence(quote), content_words(quote), reading, topic, standing, strength)
+
+
+def _topic_of(remark: Remark, reading: Reading) -> str:
+    if remark.foreign:
+        return remark.deed
+    needed = TOPIC_FROM[topics()[reading.topic].label] / (3 if reading.topic == remark.deed else 1)
+    return reading.topic if reading.topic_fit >= needed and fits_topic(remark.sighting.quote, reading.topic) else ""
 
 
 def fits_topic(quote: str, name: str) -> bool:
     """The classifier finds the subject, and can miss that the quote says the opposite, or picks a tool."""
     topic = topics()[name]
     if topic.label == "routine":
-        return not forbids(quote) and not stance(quote).unwanted
+        return not stance(quote).unwanted
     return not opposes(quote, topic.statement)

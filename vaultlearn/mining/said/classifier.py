@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vaultlearn.config.mining import DEFAULT_MODEL
-from vaultlearn.mining.clauses import gist
-from vaultlearn.mining.said.features import features
+from vaultlearn.mining.said.features import essence, features
 from vaultlearn.model.vectors import Embedder, Vectors
 
 LABELS = ("rule", "routine", "fact", "decision", "pasted", "none")
@@ -51,13 +50,12 @@ def classify(clauses: Sequence[str], embedder: Embedder | None = None) -> list[R
         return []
     weights = _weights()
     if embedder and embedder.name == DEFAULT_MODEL:
-        vectors = embedder.embed([gist(clause) for clause in clauses])
+        vectors = embedder.embed([essence(clause) for clause in clauses])
         logits = _word_logits(clauses, "full") + vectors @ weights.arrays["full_vector"]
     else:
         logits = _word_logits(clauses, "lexical")
-    themes = softmax(logits[:, len(LABELS) :])
-    # The first columns judge a clause by its form, the rest by its theme.
-    labels = (softmax(logits[:, : len(LABELS)]) + themes @ weights.theme_labels) / 2
+    themes = softmax(logits)
+    labels = themes @ weights.theme_labels
     topics = themes[:, : len(weights.topics)]
     return [
         Reading(rule, routine, fact, decision, pasted, weights.topics[best], fit)

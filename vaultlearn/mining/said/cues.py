@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from vaultlearn.model.session import Event, Interruption, Reply, Session, ToolCall, Turn
 from vaultlearn.text.terminal import one_line, shorten
 
-Cue = Literal["stopped", "owned", "redone", "recorded", "talk", "abandoned"]
+Cue = Literal["stopped", "owned", "redone", "recorded", "talk"]
 
 _OWNING = re.compile(
     r"you(?:['’]re| are) (?:\w+ )?right|sorry|apolog|my (?:mistake|bad|fault)|i should(?:n['’]t| not)? have"
@@ -15,6 +15,11 @@ _OWNING = re.compile(
     re.IGNORECASE,
 )
 _INSTRUCTION_FILE = re.compile(r"(?:claude|agents|gemini|skill|copilot-instructions)\.md$|[/\\]memory[/\\]", re.I)
+# The topic of a request that the agent answers with this command. The first that matches is the furthest step.
+_DEEDS = {
+    "merge-pr": "gh pr merge", "open-pr": "gh pr create", "rebase-on-main": "git rebase",
+    "commit-and-push": "git push", "commit": "git commit",
+}  # fmt: skip
 _PAST = {"shell": "ran", "read": "read", "edit": "edited", "search": "searched for", "web": "fetched"}
 
 
@@ -24,30 +29,36 @@ class Exchange(NamedTuple):
     before: Sequence[Event]
     turn: Turn
     after: Sequence[Event]
-    is_last: bool
 
 
 def exchanges(session: Session) -> Iterator[Exchange]:
     events = session.events
     places = [-1, *(place for place, event in enumerate(events) if isinstance(event, Turn)), len(events)]
     for turn, previous, place, following in zip(session.turns, places, places[1:], places[2:], strict=False):
-        yield Exchange(events[previous + 1 : place], turn, events[place + 1 : following], following == len(events))
+        yield Exchange(events[previous + 1 : place], turn, events[place + 1 : following])
 
 
 def cues_of(exchange: Exchange) -> tuple[Cue, ...]:
-    before, turn, after, is_last = exchange
+    before, turn, after = exchange
     reply = next((event.text for event in after if isinstance(event, Reply)), "")
     edited = _edited(after)
-    stopped = turn.how == "rejection" or any(map(_is_stop, before[-1:]))
     present: dict[Cue, object] = {
-        "stopped": stopped,
+        "stopped": turn.how == "rejection" or any(map(_is_stop, before[-1:])),
         "owned": _OWNING.search(reply[:200]),
         "redone": set(edited).intersection(_edited(before)),
         "recorded": any(_INSTRUCTION_FILE.search(path[-200:]) for path in edited[:2]),
         "talk": reply and not any(isinstance(event, ToolCall) for event in after),
-        "abandoned": is_last and stopped and not edited,
     }
     return tuple(cue for cue, found in present.items() if found)
+
+
+def deed_of(after: Sequence[Event]) -> str:
+    """The topic that the agent took a turn for, if it edited nothing and went straight to git."""
+    calls = [event for event in after if isinstance(event, ToolCall)][:12]
+    if any(call.action == "edit" for call in calls):
+        return ""
+    commands = [call.subject for call in calls if call.action == "shell"]
+    return next((topic for topic, deed in _DEEDS.items() if any(deed in command for command in commands)), "")
 
 
 def last_act(before: Sequence[Event]) -> str:

@@ -12,9 +12,17 @@ _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
 _PATH = re.compile(r"\w/\w|\w\.[a-z]{1,4}\b")
 
 
+_NAME = re.compile(r"(?<!\S)(?:https?://\S+|[\w.]{0,60}[a-z][A-Z][a-z]+[A-Z(]\S*|[^\s/]{0,60}/[^\s/]{0,60}/\S+)")
+
+
+def essence(clause: str) -> str:
+    """What is embedded. A long name or path would outweigh what is said about it."""
+    return _NAME.sub("foo", gist(clause))
+
+
 def features(clause: str) -> set[str]:
-    said = [_token(word) for word in words(clause)]
-    core = words(gist(clause)) or [""]
+    said = [_token(word) for word in words(_NAME.sub("foo", clause))]
+    core = words(essence(clause)) or [""]
     opening = [_token(word) for word in core[:2]]
     shapes = {
         "question": clause.rstrip().endswith("?"),

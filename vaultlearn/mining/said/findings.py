@@ -14,22 +14,34 @@ from vaultlearn.model.finding import Finding
 from vaultlearn.model.lesson import OPEN_STATUSES, Kind, Sighting, mint_id
 
 # In log-odds, as `confidence` gives them.
-LISTED_FROM = 1.0
-READY_FROM = 2.0
+LISTED_FROM = -0.3
+READY_FROM = 1.5
 
 
 def conclude(remarks: Sequence[Remark], context: MiningContext) -> list[Finding]:
-    return [_finding(group, context) for group in gather(remarks, context) if _is_reported(group)]
+    groups = [group for group in gather(remarks, context) if group.claims]
+    known = [group for group in groups if group.lesson]
+    new = _distinct([group for group in groups if not group.lesson and _is_worth_listing(group)], known)
+    changed = [group for group in known if group.grew or (group.lesson and group.lesson.status in OPEN_STATUSES)]
+    return [_finding(group, context) for group in changed + new]
 
 
-def _is_reported(group: Group) -> bool:
-    if not group.claims:
-        return False
-    if group.lesson:
-        return group.grew or group.lesson.status in OPEN_STATUSES
+def _is_worth_listing(group: Group) -> bool:
     if _kind(group) == "routine" and len({claim.sighting.session for claim in group.claims}) < 2:
         return False
     return confidence(group.claims) >= LISTED_FROM
+
+
+def _distinct(new: Sequence[Group], known: Sequence[Group]) -> list[Group]:
+    """The other clauses of a turn that teaches a lesson mostly give its reason, so they need a case of their own."""
+    used = {claim.sighting.turn for group in known for claim in group.claims}
+    kept = []
+    for group in sorted(new, key=lambda group: -confidence(group.claims)):
+        turns = {claim.sighting.turn for claim in group.claims}
+        if group.topic or not turns <= used or any(claim.standing for claim in group.claims):
+            kept.append(group)
+            used |= turns
+    return kept
 
 
 def _finding(group: Group, context: MiningContext) -> Finding:

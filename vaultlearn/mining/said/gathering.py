@@ -12,8 +12,9 @@ from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting
 from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import overlap
 
-GROUPED_FROM = 0.25  # the strength below which a claim joins nothing
+GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
 ALIKE_FROM = 0.6
+TOPIC_MARGIN = 0.15  # how much more alike a claim must be to join a topic that the classifier didn't give it
 WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
 COMPARED = 6  # members of a group that a newcomer is checked against
 
@@ -37,15 +38,14 @@ class Group:
 
 def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
     groups, unfiled = _existing_groups(remarks, context)
+    claims = _without_steps(read_claims(worth_reading(unfiled), context.embedder))
     by_topic = _topic_owners(groups)
-    loose = []
-    for claim in _without_steps(read_claims(worth_reading(unfiled), context.embedder)):
+    for claim in claims:
         if claim.topic:
             if claim.topic not in by_topic:
                 groups.append(by_topic.setdefault(claim.topic, Group(topic=claim.topic)))
             by_topic[claim.topic].add(claim)
-        elif claim.strength >= GROUPED_FROM or claim.remark.foreign or not claim.remark.promising:
-            loose.append(claim)
+    loose = [claim for claim in claims if not claim.topic and claim.strength >= GROUPED_FROM]
     groups += _group_by_likeness(loose, groups, context)
     for group in groups:
         group.claims.sort(key=lambda claim: claim.sighting.at)
@@ -112,9 +112,11 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
             return 0
         claim, others = rows[row], [rows[member] for member in {members[0], *members[-COMPARED:]}]
         likeness = (1 - WORD_SHARE) * similarity + WORD_SHARE * max(overlap(claim.stems, o.stems) for o in others)
+        if rows[members[0]].topic:
+            likeness -= TOPIC_MARGIN
         return 0 if likeness < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else likeness
 
-    grouped = group_rows(context.embedder.embed([claim.gist for claim in rows]), ALIKE_FROM, seeds, affinity)
+    grouped = group_rows(context.embedder.embed([claim.essence for claim in rows]), ALIKE_FROM, seeds, affinity)
     for group, seed, members in zip(groups, seeds, grouped, strict=False):
         for row in members[len(seed) :]:
             group.add(rows[row])

@@ -12,8 +12,9 @@ TITLE_LENGTH = 60
 
 _FRAME = re.compile(
     r"(?:from now on|going forward|in (?:the )?future|next time|as a rule|for future reference|fyi|important"
-    r"|i told you(?: before| already)?(?: to| that)?|keep in mind(?: that)?|note(?: that|:)|remember(?: this| that| to)?"
-    r"|(?:don'?t|do not) forget to|make sure (?:to|you)|(?:in|for) this (?:repo|repository|project|codebase))\b[\s,:]*",
+    r"|note(?: that|(?=:))|i told you(?: before| already)?(?: to| that)?|keep in mind(?: that)?"
+    r"|remember(?: this| that| to)?|(?:don'?t|do not) forget to|make sure (?:to|you)"
+    r"|(?:in|for) this (?:repo|repository|project|codebase))\b[\s,:]*",
     re.IGNORECASE,
 )
 _CLOSING_FRAME = re.compile(
@@ -31,7 +32,8 @@ _REWRITES = tuple(
 )
 # Words that point at something in the conversation, which a later reader doesn't have.
 _POINTING = re.compile(
-    r"^(?:\S+ ){0,2}(?:it|them|that|they|its|it's|that's)\b|\b(?:these|those|above|there$|this(?! (?:repo|project|machine|codebase))"
+    r"^(?:\S+ ){0,2}(?:it|them|that|they|its|it's|that's)\b|\b(?:these|those|above|there$"
+    r"|this(?! (?:repo|project|machine|codebase))"
     r"|option \w\b|the (?:other|first|second|last|same) one)",
     re.IGNORECASE,
 )

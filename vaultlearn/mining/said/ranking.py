@@ -9,15 +9,18 @@ from vaultlearn.mining.recurrence import Recurrence
 from vaultlearn.mining.said.claims import Claim
 from vaultlearn.mining.said.cues import Cue
 from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.strength import log_odds
 from vaultlearn.model.lesson import Kind
 from vaultlearn.text.terminal import counted
 
+SUREST = 0.85
+BACKGROUND = 0.2  # the strength of a clause that says nothing either way
+ECHO = 0.6  # what the second session counts for; later ones count for less and less
 CUES_IN_WORDS: dict[Cue, str] = {
     "stopped": "You stopped the agent to say it",
     "owned": "The agent owned a mistake",
     "redone": "The agent had to redo its edits",
     "recorded": "The agent then wrote to its instructions",
-    "abandoned": "The session was left there",
 }
 
 
@@ -27,12 +30,12 @@ class Factor(NamedTuple):
 
 
 def confidence(claims: Sequence[Claim]) -> float:
-    """The log-odds that the claims teach a lesson: their mean strength, raised by each further session."""
+    """The log-odds that the claims teach a lesson: those of the strongest, and what each other session adds."""
     best: dict[str, float] = {}
     for claim in claims:
         best[claim.sighting.session] = max(best.get(claim.sighting.session, 0.0), claim.strength)
-    mean = min(max(sum(best.values()) / len(best), 0.03), 0.97)
-    return math.log(mean / (1 - mean)) + 1.3 * math.log2(len(best))
+    first, *others = sorted((log_odds(min(strength, SUREST)) for strength in best.values()), reverse=True)
+    return first + sum(ECHO * (odds - log_odds(BACKGROUND)) / rank**0.5 for rank, odds in enumerate(others, 1))
 
 
 def factors(group: Group, kind: Kind, seen: Recurrence, newest: str) -> list[Factor]:

@@ -8,16 +8,18 @@ from msgspec import Struct
 from vaultlearn.mining.clauses import gist, paragraph_clauses
 from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.said.classifier import Reading, classify, is_known_word
-from vaultlearn.mining.said.cues import Cue, cues_of, exchanges, last_act
+from vaultlearn.mining.said.cues import Cue, cues_of, deed_of, exchanges, last_act
 from vaultlearn.mining.said.orders import is_standing_order
+from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.session import Session, Turn
 from vaultlearn.text.words import stem, words
 
-PASTED_FROM = 0.4  # the mean probability over a paragraph or a turn
-PROMISING_FROM = 0.12  # below it, a clause isn't worth embedding unless it recurs word for word
+PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
+PROMISING_FROM = 0.2  # below it, a clause isn't worth embedding unless it recurs word for word
 MAX_CLAUSES = 40
 SHORT_WORDS = 14
+BRIEF_TURN = 60
 
 
 class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -26,27 +28,38 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     clauses: int = 1  # in its turn
     promising: bool = True
     foreign: bool = False  # in a language that the classifier doesn't know
+    deed: str = ""  # the topic that the agent's next commands point to, for a turn of a few words
 
 
 def notice(session: Session) -> list[Remark]:
     remarks = []
     for exchange in exchanges(session):
+        if exchange.turn.how in ("command", "answer"):  # a command's arguments, or a pick among the agent's options
+            continue
         turn, cues, after = exchange.turn, cues_of(exchange), last_act(exchange.before)
         typed = list(_typed_clauses(turn))[:MAX_CLAUSES]
+        deed = deed_of(exchange.after) if len(typed) == 1 and len(turn.text) <= BRIEF_TURN else ""
         for clause, reading in typed:
             foreign = is_foreign(clause)
-            promising = reading.lasting >= PROMISING_FROM or is_standing_order(clause)
-            if promising or foreign or 2 < len(words(gist(clause))) <= SHORT_WORDS:
+            promising = reading.lasting >= PROMISING_FROM / (1 + 2 * len({*cues} - {"talk"})) or is_standing_order(
+                clause
+            )
+            if promising or foreign or _is_short_order(clause):
                 sighting = Sighting(
                     turn.key, session.id, session.agent, turn.at, "person", clause, after, session.project
                 )
-                remarks.append(Remark(sighting, cues, len(typed), promising, foreign))
+                remarks.append(Remark(sighting, cues, len(typed), promising, foreign, deed))
     return remarks
 
 
 def is_foreign(clause: str) -> bool:
     said = [word for word in words(clause) if word.isalpha()]
     return len(said) > 2 and 2 * sum(is_known_word(stem(word)) for word in said) < len(said)
+
+
+def _is_short_order(clause: str) -> bool:
+    said = words(gist(clause))
+    return 2 < len(said) <= SHORT_WORDS and said[0] in VERBS
 
 
 def _typed_clauses(turn: Turn) -> Iterator[tuple[str, Reading]]:
@@ -56,8 +69,6 @@ def _typed_clauses(turn: Turn) -> Iterator[tuple[str, Reading]]:
     if not paragraphs:
         return
     of_turn = fmean(reading.pasted for part in readings for reading in part)
-    # A command's arguments and an answer to the agent's question belong to their task, unless they say otherwise.
-    bound = turn.how in ("command", "answer")
     for clauses, part in zip(paragraphs, readings, strict=True):
         if (of_turn + fmean(reading.pasted for reading in part)) / 2 < PASTED_FROM:
-            yield from (pair for pair in zip(clauses, part, strict=True) if not bound or is_standing_order(pair[0]))
+            yield from zip(clauses, part, strict=True)

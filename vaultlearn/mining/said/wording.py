@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.claims import Claim
 from vaultlearn.mining.said.gathering import Group
 from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
@@ -37,7 +38,7 @@ def word(group: Group, kind: Kind) -> Wording:
         if not own:
             return Wording(topic.statement, topic.title, topic.when)
     if not own:
-        quoted = sentence(claims[0].gist or claims[0].quote)
+        quoted = sentence(gist(claims[0].quote) or claims[0].quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
     statement = own[0][1]
     if request := _CONSEQUENTIAL.match(statement):
