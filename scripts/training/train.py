@@ -34,8 +34,28 @@ OPENINGS = ("", "", "", "ok, ", "yes, ", "and ", "also ", "hmm, ", "but ", "grea
 POLITE = ("can you ", "can we ", "could you ", "let's ", "please ", "could we ", "")
 
 
-HEDGES = ("I wonder if ", "I think ", "I feel like ", "one more thing, ", "question: ", "looking at this, ", "not sure but ")
-TAILS = (" in this branch", " here", " for the importer", " in parseHeaderLine()", " now", " again", " in src/api/users.ts", " too", " or not", " with the new changes", " if necessary")
+HEDGES = (
+    "I wonder if ",
+    "I think ",
+    "I feel like ",
+    "one more thing, ",
+    "question: ",
+    "looking at this, ",
+    "not sure but ",
+)
+TAILS = (
+    " in this branch",
+    " here",
+    " for the importer",
+    " in parseHeaderLine()",
+    " now",
+    " again",
+    " in src/api/users.ts",
+    " too",
+    " or not",
+    " with the new changes",
+    " if necessary",
+)
 
 
 def training_set() -> list[Example]:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.classifier import Reading, classify
+from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.said.remarks import Remark
 from vaultlearn.mining.said.strength import strength_of

@@ -10,9 +10,7 @@ from vaultlearn.mining.said.remarks import Remark
 # All weights are log-odds. The classifier is too sure of itself on real turns, so its own count half.
 TRUST = 0.5
 BASE = -1.6
-CUE_WEIGHTS: dict[Cue, float] = {
-    "stopped": 1.0, "owned": 1.0, "redone": 0.6, "recorded": 1.2, "talk": -0.5
-}
+CUE_WEIGHTS: dict[Cue, float] = {"stopped": 1.0, "owned": 1.0, "redone": 0.6, "recorded": 1.2, "talk": -0.5}
 STANDING = 1.2
 CROWD = -0.3  # for each doubling of the clauses in the turn
 MARKS = (
