@@ -21,6 +21,7 @@ MOMENTS = {
         "BeforeAgent": "prompt",
         "BeforeTool": "call",
         "AfterTool": "result",
+        "PreCompress": "compacted",
         "AfterAgent": "stop",
         "SessionEnd": "end",
     },
@@ -52,6 +53,9 @@ class Event:
         self.agent = agent
         self.name = _text(payload, "hook_event_name")
         self.moment = MOMENTS[agent].get(self.name, "")
+        # Gemini sends this before every turn, ahead of deciding whether to compress.
+        if self.name == "PreCompress" and _text(payload, "trigger") != "manual":
+            self.moment = ""
         self.session = _text(payload, "conversation_id", "session_id")
         self.subagent = _text(payload, "agent_id")
         self.source = _text(payload, "source")

@@ -13,14 +13,19 @@ from vaultlearn.hooks.snapshot import SNAPSHOT, Snapshot, sound_digest
 from vaultlearn.ledger.places import PlaceStore
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.vault.catalog import Catalog
+from vaultlearn.vault.files import is_under
 from vaultlearn.workflows.projects import Projects
 from vaultlearn.workflows.workspace import Workspace
 
 
 def deliverable(catalog: Catalog) -> list[Lesson]:
     """The lessons that an agent may be given."""
-    promoted = catalog.with_status("promoted")
-    return [lesson for lesson in promoted if lesson.statement and lesson.text_of("standing").lower() != "deprecated"]
+    return [
+        lesson
+        for lesson in catalog.with_status("promoted")
+        if lesson.statement and lesson.text_of("standing").lower() != "deprecated"
+        if not is_under(lesson.path, catalog.folders.workshop)
+    ]
 
 
 def write_snapshot(workspace: Workspace, catalog: Catalog) -> None:
