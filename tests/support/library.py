@@ -14,6 +14,7 @@ def write_lesson(vault, lesson_id, statement, folder="library", **properties):
     properties = {"id": lesson_id, "kind": "correction", "status": "promoted", "scope": ["*"], **properties}
     header = "".join(f"{name.replace('_', '-')}: {json.dumps(value)}\n" for name, value in properties.items())
     path = vault / folder / f"Lesson {lesson_id}.md"
+    path.parent.mkdir(exist_ok=True)
     path.write_text(f"---\n{header}---\n{statement}\n", encoding="utf-8")
     return path
 
