@@ -9,11 +9,12 @@ from msgspec import Struct
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.config.table import FORMAT, save_setting
 from vaultlearn.config.user import load_user_config
-from vaultlearn.config.vault import SETTINGS_FILE, Folders
+from vaultlearn.config.vault import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.known_notes import KnownNotes
 from vaultlearn.model.plan import FileChange, Plan
 from vaultlearn.model.reporting import Reporter
+from vaultlearn.places import SETTINGS_FILE
 from vaultlearn.vault import git
 from vaultlearn.vault.files import is_under
 from vaultlearn.workflows.applying import apply_plan

@@ -9,12 +9,12 @@ from typing import Self
 
 from vaultlearn.config.folders import cache_folder, data_folder, make_private
 from vaultlearn.config.user import UserConfig, load_user_config
-from vaultlearn.config.vault import SETTINGS_FILE, load_vault_settings
+from vaultlearn.config.vault import load_vault_settings
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.database import Ledger, open_ledger
 from vaultlearn.model.reporting import Reporter
+from vaultlearn.places import LOCK_FILE, SETTINGS_FILE, VAULT_VARIABLE
 
-VAULT_VARIABLE = "VAULTLEARN_VAULT"
 LOCK_WAIT_SECONDS = 600
 
 
@@ -46,7 +46,7 @@ class Workspace:
             return
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.data_folder / "lock")
+        lock = FileLock(self.data_folder / LOCK_FILE)
         try:
             try:
                 lock.acquire(timeout=min(1, wait_seconds))
