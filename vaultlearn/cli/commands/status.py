@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -6,21 +6,38 @@ import click
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.model import moments
-from vaultlearn.text.terminal import counted
+from vaultlearn.text.terminal import counted, one_line, shorten
 from vaultlearn.workflows.status import Overview, overview
+from vaultlearn.workflows.tool_stats import ToolStats, tool_stats
 
 NAMED_AT_MOST = 6
+TOOLS_AT_MOST = 25
 
 
 @click.command("status")
+@click.option("--tools", is_flag=True, help="Instead, show how often the agents used each tool and stumbled on it.")
 @common_options
-def command(vault: Path | None, as_json: bool) -> None:
+def command(tools: bool, vault: Path | None, as_json: bool) -> None:
     """Show what has been read, what waits, and what was promoted."""
-    found = overview(workspace_at(vault))
+    workspace = workspace_at(vault)
     if as_json:
-        say_json(found)
+        say_json(tool_stats(workspace) if tools else overview(workspace))
+    elif tools:
+        _say_tools(tool_stats(workspace))
     else:
-        _say_overview(found)
+        _say_overview(overview(workspace))
+
+
+def _say_tools(tools: Sequence[ToolStats]) -> None:
+    if not tools:
+        say("No tool calls have been read. Next: vaultlearn sync")
+        return
+    say(f"{'tool':24}{'calls':>8}{'failed':>8}{'timed out':>11}{'denied':>8}{'rejected':>10}{'stumbles':>10}", dim=True)
+    for tool in tools[:TOOLS_AT_MOST]:
+        counts = f"{tool.calls:8,}{tool.failed:8,}{tool.timed_out:11,}{tool.denied:8,}{tool.rejected:10,}"
+        say(f"{shorten(one_line(tool.tool), 23):24}{counts}{tool.stumble_rate:10.0%}")
+    if len(tools) > TOOLS_AT_MOST:
+        say(f"and {len(tools) - TOOLS_AT_MOST} more, with --json")
 
 
 def _say_overview(found: Overview) -> None:
