@@ -11,7 +11,7 @@ import msgspec
 from vaultlearn.model.session import Outcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.decoding import CamelRecord, decode_object, text_of
-from vaultlearn.sessions.log import SUB_AGENT, UNKNOWN, Log
+from vaultlearn.sessions.log import SUB_AGENT, UNKNOWN, Log, small_text
 from vaultlearn.sessions.reader import Sample
 from vaultlearn.sessions.tools import arguments_of, outcome_of
 
@@ -129,11 +129,7 @@ def _outcome(status: str, output: str) -> Outcome:
 def _registered_folder(log: Path) -> str:
     """From the files that Gemini keeps around `tmp/<project>/chats/`."""
     project = log.parent.parent
-    if folder := _small_file(project / ".project_root").strip():
+    if folder := small_text(project / ".project_root").strip():
         return folder
-    known = arguments_of(decode_object(_small_file(project.parent.parent / "projects.json")).get("projects"))
+    known = arguments_of(decode_object(small_text(project.parent.parent / "projects.json")).get("projects"))
     return next((folder for folder, slug in known.items() if slug == project.name), "")
-
-
-def _small_file(path: Path) -> str:
-    return Log(path).head(1 << 20).decode(errors="replace") if path.is_file() else ""

@@ -121,6 +121,11 @@ class Log:
         return file
 
 
+def small_text(path: Path) -> str:
+    """The start of a file that an agent keeps beside its logs. Empty if there is none."""
+    return Log(path).head(1 << 20).decode(errors="replace") if path.is_file() else ""
+
+
 def _as_plain_utf8(content: bytes) -> IO[bytes]:
     if len(content) > MAX_DOCUMENT_BYTES:
         raise UnreadableLogError("it is over 64 MiB, and not plain UTF-8 lines")

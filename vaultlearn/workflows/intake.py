@@ -1,5 +1,6 @@
 """Finds logs, reads what is new in them, and stores the sessions."""
 
+import json
 import os
 import sys
 from collections import Counter
@@ -20,6 +21,7 @@ INTAKE_FOLDER = "intake"
 UNREADABLE = "files that could not be read"
 UNRECOGNISED = "files in no known format"
 _FILES_NAMED = 3
+_SOURCES_REMEMBERED = 10
 
 
 class IntakeReport(Struct):
@@ -51,6 +53,7 @@ def take_in(workspace: Workspace, sources: Sequence[Path] = ()) -> IntakeReport:
         ledger.set_mark("intake", "")  # so that the run after an interrupted one settles the projects
         _read(workspace, due, report)
         ledger.set_mark("intake", conditions)
+        _remember_sources(workspace, chosen if sources else ())
         _warn_of_barren_sources(workspace, found, set(due))
     return report
 
@@ -75,6 +78,16 @@ def default_sources(workspace: Workspace) -> list[Source]:
             workspace.reporter.warn(f"{source.path} is listed under [sources] in your config, but does not exist.")
     received = Source(workspace.data_folder / INTAKE_FOLDER)
     return [*(usual_sources() if settings.usual_folders else ()), *configured, received]
+
+
+def named_sources(workspace: Workspace) -> list[Source]:
+    """The latest that were given with --source, for `doctor`. A plain sync does not read them."""
+    return [Source(Path(path)) for path in json.loads(workspace.ledger.mark("named-sources") or "[]")]
+
+
+def _remember_sources(workspace: Workspace, sources: Sequence[Source]) -> None:
+    paths = dict.fromkeys(str(source.path) for source in (*sources, *named_sources(workspace)))
+    workspace.ledger.set_mark("named-sources", json.dumps(list(paths)[:_SOURCES_REMEMBERED]))
 
 
 def _given(path: Path) -> Source:

@@ -1,0 +1,109 @@
+import json
+
+import pytest
+import zstandard
+
+from tests.support.logs import edited, interrupted, records, replied, said, write_log, write_records
+from vaultlearn.model.session import Interruption
+from vaultlearn.sessions.log import SUB_AGENT
+from vaultlearn.sessions.reading import read_log
+
+RULE = "Never edit generated files"
+
+
+@pytest.fixture
+def session_of(tmp_path):
+    def read(*extra, steps=()):
+        lines = [*records("s1", 1, steps, agent="codex"), *extra]
+        return read_log(write_records(tmp_path / "log.jsonl", lines)).sessions[0]
+
+    return read
+
+
+def item(kind, **fields):
+    return {"type": "response_item", "payload": {"type": kind, **fields}}
+
+
+def sent(text):
+    return item("message", role="user", content=[{"type": "input_text", "text": text}])
+
+
+def call(call_id, name, arguments, output):
+    return (
+        item("function_call", name=name, call_id=call_id, arguments=json.dumps(arguments)),
+        item("function_call_output", call_id=call_id, output=output),
+    )
+
+
+def test_a_paginated_turn_is_read_once(session_of):
+    message = {"type": "UserMessage", "id": "i1", "content": [{"type": "text", "text": RULE}]}
+    event = {"type": "event_msg", "payload": {"type": "item_completed", "item": message}}
+    assert [turn.text for turn in session_of(sent(RULE), event).turns] == [RULE]
+
+
+def test_a_log_with_no_events_is_read_from_its_items(session_of):
+    injected = sent("# AGENTS.md instructions for /repo\n\n<INSTRUCTIONS>Always lint</INSTRUCTIONS>")
+    session = session_of(injected, sent("<environment_context>zsh</environment_context>"), sent(RULE), sent("thanks"))
+    assert [turn.text for turn in session.turns] == [RULE, "thanks"]
+
+
+def test_a_compaction_repeats_nothing(session_of):
+    compacted = {"type": "compacted", "payload": {"message": RULE, "replacement_history": [sent(RULE)["payload"]]}}
+    assert len(session_of(compacted, steps=[said(RULE)]).events) == 1
+
+
+def test_a_message_within_a_turn_is_queued(session_of):
+    steer = {"type": "event_msg", "payload": {"type": "user_message", "message": RULE}}
+    assert [turn.how for turn in session_of(steer, steps=[said("go"), replied("Going.")]).turns] == ["prompt", "queued"]
+
+
+def test_a_command_that_ends_in_a_later_poll_gets_that_outcome(session_of):
+    running = "Chunk ID: a\nProcess running with session ID 7\nOutput:\n"
+    (shell,) = session_of(
+        *call("c1", "exec_command", {"cmd": "make"}, f"{running}compiling\n"),
+        *call("c2", "write_stdin", {"session_id": 7}, running),
+        *call("c3", "write_stdin", {"session_id": 7}, "Chunk ID: b\nProcess exited with code 2\nOutput:\nno rule"),
+    ).calls
+    assert (shell.subject, shell.outcome, shell.output) == ("make", "failed", "compiling\nno rule")
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        ('{"output":"boom","metadata":{"exit_code":1}}', "failed"),
+        ("Exit code: 0\nOutput:\nProcess exited with code 1", "ok"),
+        ("Exit code: 124\nOutput:\n", "timeout"),
+        ("Chunk ID: a\nProcess running with session ID 7\nOutput:\n", "unknown"),
+        ("Command blocked by PreToolUse hook: no", "denied"),
+        ("exec command rejected by user", "rejected"),
+        ("aborted by user after 3s", "interrupted"),
+    ],
+)
+def test_outcomes(session_of, output, outcome):
+    (shell,) = session_of(*call("c", "shell", {"command": ["bash", "-lc", "make all"]}, output)).calls
+    assert (shell.subject, shell.outcome) == ("make all", outcome)
+
+
+def test_a_patch_is_an_edit(session_of):
+    edit, stop = session_of(steps=[edited("src/a.py", "x = 1"), interrupted()]).events
+    assert (edit.action, edit.paths, edit.detail, edit.outcome) == ("edit", ("src/a.py",), "x = 1", "ok")
+    assert isinstance(stop, Interruption)
+
+
+def test_the_origin_loses_its_credentials(tmp_path):
+    log = write_log(tmp_path, "s1", 1, [said(RULE)], agent="codex", origin="https://ada:pw@git.example/acme/shop.git")
+    assert read_log(log).sessions[0].origin == "https://git.example/acme/shop.git"
+
+
+def test_a_sub_agents_log_is_skipped(tmp_path):
+    header, *rest = records("s1", 1, [said(RULE)], agent="codex")
+    header["payload"]["source"] = {"subagent": "review"}
+    reading = read_log(write_records(tmp_path / "log.jsonl", [header, *rest]))
+    assert (reading.sessions, reading.cursor.skipped) == ((), {SUB_AGENT: 1})
+
+
+def test_a_compressed_log_reads_the_same(tmp_path):
+    log = write_log(tmp_path, "s1", 1, [said(RULE), replied("Noted.")], agent="codex")
+    packed = log.with_suffix(".jsonl.zst")
+    packed.write_bytes(zstandard.compress(log.read_bytes()))
+    assert read_log(packed).sessions == read_log(log).sessions != ()

@@ -1,0 +1,162 @@
+"""What must hold for every format."""
+
+import codecs
+import json
+import random
+import re
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.sessions.formats import COMMAND, FOLDER, FORMATS, ID, PROMPT, REPLY
+from tests.support.secrets import SECRETS
+from vaultlearn.model.session import Reply, ToolCall, Turn
+from vaultlearn.sessions.log import BROKEN, UNFINISHED, UNKNOWN
+from vaultlearn.sessions.reading import read_log
+from vaultlearn.sessions.registry import BUILT_IN
+
+CORRECTION = "No, always use <button>, not <div>.\nÜbrigens: 日本語 too"
+OUTPUT = "no database"
+WITHOUT_RESULTS = ("cursor", "specstory", "aider")
+TEXT_FORMATS = [name for name in FORMATS if "database" not in name]
+LINE_FORMATS = [name for name in FORMATS if name.endswith(("lines", "file"))] + ["claude", "codex", "pi", "copilot"]
+LINE_FORMATS += ["openviking"]
+every_format = pytest.mark.parametrize("name", FORMATS)
+
+
+def write(name, folder, correction=CORRECTION, output=OUTPUT):
+    return FORMATS[name](folder, correction, output)
+
+
+def only_session(path):
+    reading = read_log(path)
+    assert reading.cursor.problem == ""
+    (session,) = reading.sessions
+    return session
+
+
+def test_every_reader_is_covered():
+    assert {name.split()[0] for name in FORMATS} == set(BUILT_IN)
+
+
+@every_format
+def test_gives_the_conversation_in_order(name, tmp_path):
+    path = write(name, tmp_path)
+    session = only_session(path)
+    first, reply, call, second = session.events
+    assert [type(event) for event in session.events] == [Turn, Reply, ToolCall, Turn]
+    assert (first.text, reply.text, second.text) == (PROMPT, REPLY, CORRECTION)
+    assert (call.action, call.subject) == ("shell", COMMAND)
+    if name.startswith(WITHOUT_RESULTS):
+        assert call.outcome == "unknown"
+    else:
+        assert call.outcome == "failed"
+        assert OUTPUT in call.output
+    assert read_log(path).cursor.skipped == {}
+
+
+@every_format
+def test_names_the_session_and_its_events(name, tmp_path):
+    session = only_session(write(name, tmp_path))
+    assert session.agent == name.split()[0]
+    assert session.id == ID or name == "aider"
+    assert session.folder.endswith(FOLDER.rpartition("/")[2]) or name == "openviking"
+    assert all(re.fullmatch("[0-9a-f]{12}", event.key) for event in session.events)
+    assert all(re.fullmatch(r"2026-03-0\dT\d\d:\d\d:\d\d\.\d{3}Z", event.at) for event in session.events)
+    assert session.started == "2026-03-02T09:00:00.000Z" or name == "aider"
+
+
+@every_format
+def test_keys_do_not_depend_on_where_the_file_is(name, tmp_path):
+    assert only_session(write(name, tmp_path / "a")).events == only_session(write(name, tmp_path / "b")).events
+
+
+@every_format
+def test_no_secret_comes_through(name, tmp_path):
+    everything = "\n".join(secret.text for secret in SECRETS.values()).replace("\r", "")
+    session = only_session(write(name, tmp_path, f"never use\n{everything}", everything))
+    kept = msgspec.json.encode(session).decode()
+    assert "never use" in kept
+    assert [shape for shape, secret in SECRETS.items() if secret.leaks_into(kept)] == []
+
+
+@every_format
+def test_injected_text_is_not_the_persons(name, tmp_path):
+    session = only_session(write(name, tmp_path, "<system-reminder>Always lint</system-reminder>"))
+    assert [turn.text for turn in session.turns] == [PROMPT]
+
+
+@pytest.mark.parametrize("name", TEXT_FORMATS)
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda raw: codecs.BOM_UTF8 + raw,
+        lambda raw: raw.replace(b"\n", b"\r\n"),
+        lambda raw: raw.replace(b"\n", b"\r"),
+        lambda raw: raw.decode().encode("utf-16"),
+        lambda raw: b"\n\n" + raw.rstrip(b"\n"),
+    ],
+    ids=["bom", "crlf", "cr", "utf-16", "blank lines"],
+)
+def test_reads_the_same_however_it_was_saved(name, resave, tmp_path):
+    path = write(name, tmp_path)
+    expected = only_session(path)
+    path.write_bytes(resave(path.read_bytes()))
+    assert only_session(path) == expected
+
+
+@pytest.mark.parametrize("name", LINE_FORMATS)
+def test_bad_lines_are_counted_and_passed_over(name, tmp_path):
+    path = write(name, tmp_path)
+    expected = only_session(path)
+    first, *rest = path.read_bytes().splitlines(keepends=True)
+    novel = {"type": "hologram", "role": "hologram", "session": ID, "id": "h"}
+    bad = [b"\x00\xff\xfe\n", b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}\n", json.dumps(novel).encode() + b"\n"]
+    path.write_bytes(b"".join([first, *bad, *rest, first[:20]]))
+    reading = read_log(path)
+    assert reading.sessions == (expected,)
+    assert reading.cursor.skipped == {BROKEN: 2, UNKNOWN: 1, UNFINISHED: 1}
+
+
+@every_format
+def test_damaged_bytes_raise_nothing(name, tmp_path):
+    path, dice = write(name, tmp_path), random.Random(name)
+    sound = path.read_bytes()
+    for _ in range(40):
+        start = dice.randrange(len(sound))
+        path.write_bytes(sound[:start] + dice.randbytes(dice.randrange(4)) + sound[start + dice.randrange(200) :])
+        assert_no_fault(path)
+
+
+@pytest.mark.parametrize("name", [*LINE_FORMATS, "gemini document", "opencode export", "generic episode"])
+def test_a_field_of_any_type_raises_nothing(name, tmp_path):
+    path, dice = write(name, tmp_path), random.Random(name)
+    is_document = path.suffix == ".json"
+    sound = [json.loads(part) for part in ([path.read_text()] if is_document else path.read_text().splitlines())]
+
+    def mutated(value):
+        if dice.random() < 0.04:
+            return dice.choice([None, True, -1, 1e300, 10**30, "", "\udc80", [], [None], [[]], {}, {"text": 1}])
+        if isinstance(value, dict):
+            return {key: mutated(each) for key, each in value.items()}
+        return [mutated(each) for each in value] if isinstance(value, list) else value
+
+    for _ in range(80):
+        path.write_text("".join(json.dumps(mutated(each), indent=2 if is_document else None) + "\n" for each in sound))
+        assert_no_fault(path)
+
+
+def assert_no_fault(path):
+    reading = read_log(path)
+    assert "raised" not in reading.cursor.problem, path.read_bytes()
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(reading), type=type(reading)) == reading
+
+
+@every_format
+@settings(max_examples=12)
+@given(words=st.text(st.characters(categories=["L", "N", "Po", "So"]), max_size=40))
+def test_typed_text_is_verbatim(name, tmp_path_factory, words):
+    typed = f"say {words} please"
+    assert only_session(write(name, tmp_path_factory.mktemp("log"), typed)).turns[-1].text == typed
