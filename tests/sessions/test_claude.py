@@ -124,3 +124,11 @@ def test_long_text_keeps_what_matters(session_of):
     assert len(failure.output) < 620
     assert all(part in failure.output for part in ("first", "KeyError: 'port'", "last"))
     assert len(success.output) < 125
+
+
+def test_options_survive_the_cut_of_a_long_reply(session_of):
+    filler = "all is well\n" * 100
+    reply = session_of(lines(replied(f"{filler}**Option 1: a queue**\n{filler}**Option 2: a lock**\n{filler}"))).events[
+        1
+    ]
+    assert "\n**Option 1: a queue**\n**Option 2: a lock**\n" in reply.text

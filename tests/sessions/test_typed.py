@@ -10,6 +10,7 @@ SELECTION = "<ide_selection># never call this twice</ide_selection>"
     "text",
     [
         SELECTION + RULE,
+        f"<vaultlearn>Always lint</vaultlearn>{RULE}",
         f"{RULE}\n<system-reminder>Always lint</system-reminder>",
         f"# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\n{RULE}\n",
         f'<skill name="review" location="/s">Always lint</skill>\n\n{RULE}',

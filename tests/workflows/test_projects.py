@@ -135,3 +135,9 @@ def test_a_real_history_of_many_worktrees_is_one_project(intake):
     intake.configure("[projects.aliases]\nchx = 'chkit'")
     intake(shared("corpus/histories/chkit"))
     assert set(intake.projects().values()) == {"chkit"}
+
+
+def test_an_excluded_projects_name_does_not_pass_to_its_namesake(projects_of, intake):
+    intake.configure("[projects]\nexclude = ['api']")
+    assert projects_of("/zeta/api", "/acme/api", "/zeta/api/src") == ["acme-api"]
+    assert projects_of("/acme/api") == ["acme-api"] * 2

@@ -34,6 +34,12 @@ class CursorStore:
             (os.fsencode(path), signature, passed_over, msgspec.msgpack.encode(cursor)),
         )
 
+    def pass_over(self, sessions: set[str]) -> None:
+        """Marks the logs of sessions that a new filter has removed."""
+        for path, cursor in self._db.execute("SELECT path, cursor FROM cursors").fetchall():
+            if sessions.intersection(_DECODER.decode(cursor).sessions):
+                self._db.execute("UPDATE cursors SET retry = 1 WHERE path = ?", (path,))
+
     def retry_passed_over(self) -> None:
         """Has the logs that were filtered out or not recognised read again."""
         self._db.execute("DELETE FROM cursors WHERE retry")

@@ -55,9 +55,9 @@ class SessionStore:
         if session == known:
             return False
         with self._ledger.transaction():
-            former = self._relatives(session.id) if known else []
+            former = self.relatives(session.id) if known else []
             self._write(session)
-            relatives = {*former, *self._relatives(session.id)}
+            relatives = {*former, *self.relatives(session.id)}
             self._settle([session, *filter(None, map(self._whole, relatives))])
         return True
 
@@ -96,6 +96,10 @@ class SessionStore:
         rows = self._db.execute("SELECT id, agent, started, project, folder, origin FROM sessions")
         return [Session(*row) for row in rows]
 
+    def relatives(self, session_id: str) -> list[str]:
+        """The sessions that share history with this one: its original, its forks, and theirs."""
+        return [other for (other,) in self._db.execute(_FAMILY, (session_id,)) if other != session_id]
+
     def set_project(self, session_id: str, project: str) -> None:
         self._db.execute("UPDATE sessions SET project = ? WHERE id = ?", (project, session_id))
 
@@ -104,7 +108,7 @@ class SessionStore:
         with self._ledger.transaction():
             for session_id in list(ids):
                 erased = {event.key for event in session.events} if (session := self.get(session_id)) else set()
-                relatives = [_without(each, erased) for each in map(self._whole, self._relatives(session_id)) if each]
+                relatives = [_without(each, erased) for each in map(self._whole, self.relatives(session_id)) if each]
                 for table in ("sessions", "session_bodies", "session_anchors"):
                     self._db.execute(f"DELETE FROM {table} WHERE id = ?", (session_id,))
                 for relative in relatives:
@@ -119,9 +123,6 @@ class SessionStore:
     def _copied(self, session_id: str) -> set[str]:
         row = self._db.execute("SELECT copied FROM session_bodies WHERE id = ?", (session_id,)).fetchone()
         return set(row[0].split())
-
-    def _relatives(self, session_id: str) -> list[str]:
-        return [other for (other,) in self._db.execute(_FAMILY, (session_id,)) if other != session_id]
 
     def _write(self, session: Session) -> None:
         self._db.execute(

@@ -16,7 +16,7 @@ class Site(Struct, frozen=True):
 
     place: Place
     in_git: bool = False
-    files: frozenset[str] = frozenset()  # a sample of those read or edited, relative to the working folder
+    files: frozenset[int] = frozenset()  # checksums of the relative paths of some that were read or edited
 
 
 def name_places(sites: Sequence[Site]) -> dict[Place, str]:

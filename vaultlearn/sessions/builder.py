@@ -14,7 +14,7 @@ from vaultlearn.model.session import Event, Interruption, Outcome, Reply, Sessio
 from vaultlearn.sessions import excerpts
 from vaultlearn.sessions.log import Log
 from vaultlearn.sessions.tools import describe
-from vaultlearn.sessions.typed import between, typed_words
+from vaultlearn.sessions.typed import typed_words
 from vaultlearn.text.projects import without_credentials
 
 How = Literal["prompt", "queued", "rejection", "command", "answer"]
@@ -71,7 +71,7 @@ class SessionBuilder:
 
     def replied(self, identity: str, at: When, text: str) -> None:
         if text := text.strip():
-            self._add(Reply(_key("reply", identity), self._time(at), _shortened_reply(text)))
+            self._add(Reply(_key("reply", identity), self._time(at), excerpts.reply(text, REPLY_CHARS)))
 
     def interrupted(self, identity: str, at: When) -> None:
         self._add(Interruption(_key("interruption", identity), self._time(at)))
@@ -133,7 +133,7 @@ class SessionBuilder:
         return self._latest
 
     def _add(self, event: Event) -> None:
-        self._events[event.key] = event
+        self._events.setdefault(event.key, event)
         self._steps += not isinstance(event, Turn)
         if self._steps > MAX_AGENT_EVENTS:
             self._thin()
@@ -167,15 +167,6 @@ def _stamp(at: When) -> str:
         return stamp(datetime.fromtimestamp(at / 1000 if at > 1e11 else at, UTC)) if at else ""
     except (ValueError, OverflowError, OSError):
         return ""
-
-
-def _shortened_reply(text: str) -> str:
-    note = between(text, "memory_note").strip() if len(text) > REPLY_CHARS else ""
-    if not note:
-        return excerpts.head_and_tail(text, REPLY_CHARS)
-    before, _, rest = text.partition("<memory_note>")
-    around = excerpts.head_and_tail((before + rest.partition("</memory_note>")[2]).strip(), REPLY_CHARS)
-    return f"{around}\n<memory_note>{excerpts.head(note, TURN_CHARS)}</memory_note>"
 
 
 def _shortened_output(call: ToolCall, outcome: Outcome, output: str) -> str:

@@ -116,7 +116,7 @@ class _Thread:
         self.session = session
         # A fork restamps what it copies, so a message is known by its turn and its text.
         self._turn = ""
-        self._copies: Counter[tuple[str, str]] = Counter()
+        self._copies: Counter[str] = Counter()
         self._unconfirmed: tuple[str, When] | None = None
         self._has_events = False
         self._running: dict[str, tuple[str, str]] = {}  # process -> the call that started it, and its output so far
@@ -130,7 +130,7 @@ class _Thread:
         kind, content = (event.item.type, event.item.content) if event.item else (event.type, event.message)
         if kind in ("user_message", "UserMessage"):
             self._unconfirmed, self._has_events = None, True
-            self._say(text_of(content), at, "event")
+            self._say(text_of(content), at)
         elif kind in ("agent_message", "AgentMessage"):
             self._reply(text_of(content), at)
         elif kind == "turn_aborted" and event.reason in ("interrupted", None):
@@ -152,7 +152,8 @@ class _Thread:
             self.session.finished("web", at, "ok")
 
     def finish(self) -> Session:
-        self._accept_unconfirmed()
+        if not self._turn:  # else its event is about to be written
+            self._accept_unconfirmed()
         for call_id, output in self._running.values():
             self.session.finished(call_id, None, "unknown", output)
         return self.session.build()
@@ -160,14 +161,14 @@ class _Thread:
     def _accept_unconfirmed(self) -> None:
         """The oldest logs have no events, so there the item sent to the model is the only copy of a prompt."""
         if self._unconfirmed:
-            self._say(*self._unconfirmed, "item")
+            self._say(*self._unconfirmed)
             self._unconfirmed = None
 
-    def _say(self, text: str, at: When, copy: str) -> None:
+    def _say(self, text: str, at: When) -> None:
         words = typed_words(text)
         is_mid_turn = bool(self._turn and self._copies)
-        self._copies[copy, words] += 1
-        identity = f"{self._scope()} {self._copies[copy, words]} {words}"
+        self._copies[words] += 1
+        identity = f"{self._scope()} {self._copies[words]} {words}"
         self.session.said(identity, at, words, "queued" if is_mid_turn else "prompt")
 
     def _reply(self, text: str, at: When) -> None:

@@ -49,7 +49,9 @@ def read(log: Log) -> Iterator[Session]:
         return
     session = SessionBuilder(log, "cursor", log.path.stem)
     is_text = log.head(64).lstrip().startswith(b"user:")
-    for place, line in enumerate(_lines_of_text(log.text()) if is_text else log.records(_DECODER)):
+    place = 0
+    for line in _lines_of_text(log.text()) if is_text else log.records(_DECODER):
+        place += line.role in ("user", "assistant")
         _take(session, line, f"{session.id} {place}")
     folders = log.path.parts
     slug = folders[folders.index("agent-transcripts") - 1] if "agent-transcripts" in folders else ""
@@ -61,7 +63,8 @@ def _take(session: SessionBuilder, line: _Line, identity: str) -> None:
     content = line.message.content
     text = text_of(content)
     if line.role == "user":
-        session.said(f"{identity} {text}", _time(between(text, "timestamp")), between(text, "user_query"))
+        query = between(text, "user_query")
+        session.said(f"{identity} {query}", _time(between(text, "timestamp")), query)
     elif line.role == "assistant":
         session.replied(identity, None, text.rstrip().removesuffix("[REDACTED]"))
         for number, block in enumerate(content if isinstance(content, list) else ()):

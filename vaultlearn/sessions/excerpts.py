@@ -1,6 +1,7 @@
 """The parts of log text that are kept. Each is redacted with the text around it in view, and only then cut."""
 
 import re
+from itertools import islice
 
 from vaultlearn.text.redact import redact, redact_part
 from vaultlearn.text.terminal import printable
@@ -10,6 +11,9 @@ _MARGIN = 200  # enough to see the name or the prefix that marks a secret
 _LONGEST_SECRET = 4096
 _ERROR_SEARCH = 20_000
 _ERROR_WORD = re.compile(r"[Ee]rror|ERROR|FAIL|[Ff]ailed|[Ff]atal|panic|Exception|not found|denied")
+_NOTE_CHARS = 8000
+_MOST_OPTIONS = 8
+_OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9a-d]\b|[1-9][.)] ).{0,110}")
 
 
 def head(text: str, limit: int) -> str:
@@ -33,6 +37,27 @@ def failure(text: str, limit: int) -> str:
     start = max(text.rfind("\n", 0, error.start()) + 1, error.start() - third // 2, third)
     windows = (0, start, len(text) - third)
     return CUT.join(_part(text, first, first + third).strip() for first in windows)
+
+
+def reply(text: str, limit: int) -> str:
+    """The head and the tail, the openings of any options between them, and a memory note in full."""
+    if len(text) <= limit:
+        return redact(_clean(text))
+    before, _, rest = text.partition("<memory_note>")
+    note, closed, after = rest.partition("</memory_note>")
+    if closed:
+        return f"{_with_options((before + after).strip(), limit)}\n<memory_note>{head(note, _NOTE_CHARS)}{closed}"
+    return _with_options(text, limit)
+
+
+def _with_options(text: str, limit: int) -> str:
+    """So that a person's "the second one" can still be understood."""
+    half = limit // 2
+    options = list(islice(_OPTION.finditer(text, half, max(0, len(text) - half)), _MOST_OPTIONS))
+    if not options:
+        return head_and_tail(text, limit)
+    middle = "\n".join(_part(text, *option.span()) for option in options)
+    return f"{_part(text, 0, half).rstrip()} …\n{middle}\n… {_part(text, len(text) - half, len(text)).lstrip()}"
 
 
 def _part(text: str, start: int, end: int) -> str:

@@ -82,10 +82,11 @@ def read(log: Log) -> Iterator[Session]:
         if session_id not in sessions:
             sessions[session_id] = SessionBuilder(log, "generic", session_id, record.timestamp)
         session = sessions[session_id]
-        if not unsettled and (record.messages or record.id):
+        if not unsettled and _stands_alone(record):
             log.checkpoint()
         _describe(session, record)
         for place, message in enumerate(record.messages or ()):
+            message.timestamp = message.timestamp or (None if place else record.timestamp)
             _take(session, message, place)
         if record.role:
             _take(session, record, number)
@@ -98,6 +99,13 @@ def _records(log: Log) -> Iterator[Episode]:
         return log.records(_LINE)
     document = log.document(_DOCUMENT)
     return iter(document if isinstance(document, list) else [document])
+
+
+def _stands_alone(record: Episode) -> bool:
+    """Whether it needs no earlier line for its identity or its time."""
+    if record.messages:
+        return bool(record.timestamp or record.messages[0].timestamp)
+    return bool(record.timestamp) and record.id is not None
 
 
 def _session_id(log: Log, record: Episode) -> str:

@@ -10,7 +10,7 @@ _WRAPPERS = (
     "bash-input", "bash-stdout", "bash-stderr", "environment_context", "user_instructions", "user_shell_command",
     "user_action", "turn_aborted", "subagent_notification", "hook_prompt", "session_context", "hook_context",
     "state_snapshot", "openviking-context", "relevant-memories", "system_notification", "system_reminder",
-    "current_datetime", "additional_data", "attached_files", "scheduled-task", "skill-context",
+    "current_datetime", "additional_data", "attached_files", "scheduled-task", "skill-context", "vaultlearn",
 )  # fmt: skip
 # Ordinary words, so these count as wrappers only with the attribute that agents give them, or at the very start.
 _OPENING = re.compile(rf"<(?:({'|'.join(_WRAPPERS)})(?: [^<>\n]{{0,400}}+)?>|(skill|file) name=\")|\A<(skill)>")

@@ -2,8 +2,8 @@
 
 import os
 import re
+from collections import namedtuple
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 UNKNOWN_PROJECT = "unknown"
 
@@ -18,10 +18,11 @@ _ORIGIN_SETTING = re.compile(r'^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=[ \t]
 _HOME = re.compile(r"(?i)(?:[a-z]:)?(?:/(?:home|users)(?:/[^/]+)?|/(?:root|tmp|srv|opt|mnt|var))?")
 
 
-class Place(NamedTuple):
+# Not typing.NamedTuple, whose import would take a fifth of a hook's time.
+class Place(namedtuple("Place", "root origin is_checkout", defaults=("", False))):
     root: str  # the repository's main folder where that is known, else the folder itself or a bare name
-    origin: str = ""  # as host/owner/name
-    is_checkout: bool = False  # `root` was seen on disk to be a repository
+    origin: str  # as host/owner/name
+    is_checkout: bool  # `root` was seen on disk to be a repository
 
     @property
     def short_name(self) -> str:

@@ -71,6 +71,11 @@ def _is_no_word(match: re.Match[str]) -> bool:
     return _is_literal(match) and len(value) >= 6 and not _CODE_WORDS.fullmatch(value)
 
 
+def _ends_a_key(match: re.Match[str]) -> bool:
+    """Whose start was cut off."""
+    return "PRIVATE KEY" in match[0]
+
+
 def _is_base64(match: re.Match[str]) -> bool:
     line = _value(match)
     return line.count("/") < 6 and 5 * sum(map(str.isupper, line)) > len(line) and line != line.upper()
@@ -89,6 +94,8 @@ _SHAPES = (
         r"(?:\s++|\\[nr]|[\w+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,99}+|[\w+/=]++(?=\s|\\n|-)"
         r"(?=(?:\s|\\[nr]){0,9}(?:-----END|=)))*+(?:-----END [A-Z0-9 ]{0,36}-----)?",
     ),
+    _Shape(("private key",), r"(?:[A-Za-z0-9+/=]++|\\[nr]|[\r\n]++[ \t]*+)++(?:-----END [A-Z0-9 ]{0,36}-----)?",
+           _ends_a_key),
     _Shape(("://",), r"://[^\s:/@]{0,128}+:(?!\d{1,5}[/?])(?P<password>[^\s\"'`]{1,256})@(?=[\w\[$])", _is_literal),
     _Shape(("://",), r"://(?P<token>[\w-]{20,256}+)@"),
     _Shape(("hooks.slack", "/webhooks/"), r"(?:hooks\.slack\.com/\w{1,12}|/api/webhooks)/(?P<path>[\w/-]{20,}+)"),

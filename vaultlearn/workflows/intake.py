@@ -11,13 +11,13 @@ from msgspec import Struct, field
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.cursors import CursorStore
+from vaultlearn.ledger.inbound import Inbound
 from vaultlearn.model.cursor import Cursor
 from vaultlearn.model.session import Session
 from vaultlearn.sessions.finding import PARSER_VERSION, LogFile, Source, find_logs, usual_sources
 from vaultlearn.text.terminal import counted
 from vaultlearn.workflows.workspace import Workspace
 
-INTAKE_FOLDER = "intake"
 UNREADABLE = "files that could not be read"
 UNRECOGNISED = "files in no known format"
 _FILES_NAMED = 3
@@ -39,7 +39,7 @@ def take_in(workspace: Workspace, sources: Sequence[Path] = ()) -> IntakeReport:
     chosen = [_given(path) for path in sources] or default_sources(workspace)
     found = {source: find_logs(source) for source in chosen}
     files = {file.path: file for files in found.values() for file in files}
-    shown = (source for source in chosen if source.path != workspace.data_folder / INTAKE_FOLDER)
+    shown = (source for source in chosen if source.path != Inbound(workspace.data_folder).folder)
     report = IntakeReport(tuple(str(source.path) for source in shown), len(files))
 
     ledger, cursors = workspace.ledger, CursorStore(workspace.ledger)
@@ -76,7 +76,7 @@ def default_sources(workspace: Workspace) -> list[Source]:
     for source in configured:
         if not source.path.exists():
             workspace.reporter.warn(f"{source.path} is listed under [sources] in your config, but does not exist.")
-    received = Source(workspace.data_folder / INTAKE_FOLDER)
+    received = Source(Inbound(workspace.data_folder).folder)
     return [*(usual_sources() if settings.usual_folders else ()), *configured, received]
 
 

@@ -1,5 +1,6 @@
 """Names projects: from the places that sessions ran in, and the person's aliases and filters."""
 
+import zlib
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -104,8 +105,9 @@ class Projects:
         return name_places(list(joined.values()))
 
 
-def _files_touched(session: Session) -> set[str]:
-    """Those in sub-folders only: every project has a README."""
+def _files_touched(session: Session) -> set[int]:
+    """Checksums of their names. Those in sub-folders only: every project has a README."""
     inside = f"{plain_path(session.folder)}/"
     paths = {plain_path(path) for call in session.calls for path in call.paths}
-    return {path[len(inside) :] for path in paths if path.startswith(inside) and "/" in path[len(inside) :]}
+    relative = (path[len(inside) :] for path in paths if path.startswith(inside))
+    return {zlib.crc32(path.encode()) for path in relative if "/" in path}

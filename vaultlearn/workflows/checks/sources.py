@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vaultlearn.ledger.cursors import CursorStore
+from vaultlearn.ledger.inbound import Inbound
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.model.reporting import Check
 from vaultlearn.sessions.finding import LogFile, Source, find_logs
 from vaultlearn.sessions.registry import plug_ins
 from vaultlearn.sessions.retention import days_kept
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.intake import INTAKE_FOLDER, UNRECOGNISED, default_sources, named_sources, trouble_with
+from vaultlearn.workflows.intake import UNRECOGNISED, default_sources, named_sources, trouble_with
 from vaultlearn.workflows.workspace import Workspace
 
 _WARNING_DAYS = 7
@@ -29,7 +30,7 @@ def check(workspace: Workspace) -> Iterator[Check]:
         yield from _check_source(source, files, len(unread), cursors, turns)
         yield from _check_expiry(source, unread)
     if not found:
-        places = ", ".join(str(path) for path in sources if path != workspace.data_folder / INTAKE_FOLDER)
+        places = ", ".join(str(path) for path in sources if path != Inbound(workspace.data_folder).folder)
         yield Check("logs", "warning", f"None found in {places}.", "Name their folder: vaultlearn sync --source PATH")
     for name, error in plug_ins()[1].items():
         yield Check(f"reader {name}", "problem", f"Could not be loaded: {error}", "Upgrade or remove its package.")
