@@ -52,7 +52,7 @@ _PURPOSES: dict[Purpose, frozenset[str]] = {
 }
 # What any agent does unprompted: a sequence of these alone teaches nothing.
 _EVERYDAY = re.compile(
-    r"git (?!tag|submodule|lfs).*|gh (?:(?:pr|issue|repo|auth) (?:view|list|diff|status|create|edit)|api)"
+    r"git (?!tag|submodule|lfs).*|gh (?:(?:pr|issue|repo) (?:view|list|diff|status|create|edit)|api)"
     r"|(?:go|cargo|dotnet|swift) (?:build|test|run|get|vet)|(?:npm|pnpm|yarn|bun) (?:test|install|add)|pytest|curl"
 )
 
@@ -68,6 +68,8 @@ def command_name(words: list[str]) -> str:
     if program in INTERPRETERS and (name := _interpreted(program, words, operands)) is not None:
         return name
     path = [] if program in _NO_COMMANDS else _command_path(program, operands)
+    if [program, *path] == ["gh", "auth", "status"]:
+        return ""
     if [program, *path[:1]] == ["gh", "api"]:
         return " ".join(
             filter(None, ("gh api", _resource(words), "write" if WRITING_OPTIONS.intersection(words) else ""))

@@ -97,7 +97,7 @@ def in_scratch(path: str) -> bool:
 
 def within_project(path: str, session_folder: str) -> str:
     """A path from the project's root, however the shell spelt the drive. Empty for the root and for other places."""
-    path = path.replace("\\", "/").rstrip("/")
+    path = path.replace("\\", "/").rstrip("/").removeprefix("./")
     root = session_folder.replace("\\", "/").rstrip("/")
     tail = "/".join(root.partition(":")[2 if ":" in root else 0].split("/")[-2:])
     if tail and tail + "/" in path + "/":

@@ -5,26 +5,25 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.procedures import recipe
 from vaultlearn.mining.procedures.alignment import Aligned, align
+from vaultlearn.mining.procedures.folding import STEPS, Routines
 from vaultlearn.mining.procedures.naming import Goal, goal_of
 from vaultlearn.mining.procedures.runs import Run
 from vaultlearn.mining.programs import is_everyday
 from vaultlearn.mining.recurrence import recurrence
 from vaultlearn.mining.steps import capitalised
 from vaultlearn.model.finding import Finding, Item, Section
-from vaultlearn.model.lesson import LIBRARY_STATUSES, Kind, mint_id
+from vaultlearn.model.lesson import Kind, mint_id
 from vaultlearn.text.terminal import counted, shorten
 
 KINDS: tuple[Kind, ...] = ("procedure",)
+GOAL = "goal"
 ENDING_WELL = 0.6  # of the runs
 MOST_PER_PROJECT = 8
-ANSWERS = 0.5  # of a routine's requests, or of a procedure's runs
+SESSIONS_FOR_A_PAIR = 5
 TOP_SCORE = 0.65
-STEPS = "Steps"
 _TITLE_CHARS = 70
 
 
@@ -50,14 +49,12 @@ def conclude_procedures(runs: Sequence[Run], context: MiningContext) -> list[Fin
     by_project: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         by_project[run.project].append(run)
-    routines = _routine_requests(context)
+    routines = Routines(context)
     findings: dict[str, Finding] = {}
     for project_runs in by_project.values():
         for procedure in _procedures(project_runs, context)[:MOST_PER_PROJECT]:
-            finding = _finding(procedure, context)
-            routine_id = None if finding.id in context.lessons else _answered(procedure, routines)
-            if filed := _folded(finding, routine_id, context) if routine_id else finding:
-                findings.setdefault(filed.id, filed)
+            if finding := routines.fold(_finding(procedure, context), procedure.runs):
+                findings.setdefault(finding.id, finding)
     return list(findings.values())
 
 
@@ -67,7 +64,7 @@ def _procedures(runs: list[Run], context: MiningContext) -> list[Procedure]:
         good = [run for run in aligned.runs if run.ended_well]
         usual = recipe.directions(aligned.steps, good)
         goal = goal_of(usual, good)
-        if goal and len(good) >= ENDING_WELL * len(aligned.runs) and (goal.source != "steps" or aligned.is_usual):
+        if goal and len(good) >= ENDING_WELL * len(aligned.runs) and _is_no_accident(aligned, goal):
             found.append(Procedure(aligned, good, usual, goal, []))
     kept: list[Procedure] = []
     for procedure in sorted(found, key=lambda one: -one.strength):
@@ -76,6 +73,14 @@ def _procedures(runs: list[Run], context: MiningContext) -> list[Procedure]:
         else:
             kept.append(procedure)
     return kept
+
+
+def _is_no_accident(aligned: Aligned, goal: Goal) -> bool:
+    """Two steps often meet by chance, and so do a rare step and the everyday ones around it."""
+    if goal.source == "request":
+        return True
+    sessions = len({run.session for run in aligned.runs})
+    return (len(aligned.steps) > 2 or sessions >= SESSIONS_FOR_A_PAIR) and (goal.source != "steps" or aligned.is_usual)
 
 
 def _repeats(procedure: Procedure, better: Procedure) -> bool:
@@ -110,46 +115,21 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
             Section("Variations", tuple(map(Item, recipe.variations(usual, runs)))),
             Section("Script", tuple(map(Item, script)), "code"),
         ),
-        properties={"deliver-as": recipe.delivery(usual, bool(script))},
+        properties={"deliver-as": recipe.delivery(usual, bool(script)), GOAL: goal.topic},
     )
 
 
 def _filed_id(procedure: Procedure, context: MiningContext) -> str | None:
-    """As the history grows, another of its steps or another of its lookalikes comes to lead, and the note stays."""
+    """The note that quotes one of its steps, else the project's note with its goal. The steps may change; it stays."""
     for aligned in (procedure.aligned, *procedure.lookalikes):
         sightings = (run.sighting(name) for run in aligned.runs for name in aligned.own)
         filed = Counter(filter(None, (context.filed_under(sighting, KINDS) for sighting in sightings)))
         if filed:
             return filed.most_common(1)[0][0]
-    return None
-
-
-def _routine_requests(context: MiningContext) -> dict[str, set[str]]:
-    """The turns that ask for each routine."""
-    requests: dict[str, set[str]] = defaultdict(set)
-    for lesson_id, lesson in context.lessons.items():
-        if lesson.kind == "routine":
-            requests[lesson_id].update(sighting.turn for sighting in context.filed.get(lesson_id, ()))
-    for finding in context.earlier:
-        if finding.kind == "routine":
-            requests[finding.id].update(sighting.turn for sighting in finding.sightings)
-    return requests
-
-
-def _answered(procedure: Procedure, routines: dict[str, set[str]]) -> str | None:
-    """The routine whose requests started most of these runs."""
-    turns = {run.request for run in procedure.runs}
-    best = max(routines, key=lambda routine: (len(routines[routine] & turns), routine), default=None)
-    return best if best and len(routines[best] & turns) >= max(2, ANSWERS * len(turns)) else None
-
-
-def _folded(finding: Finding, routine_id: str, context: MiningContext) -> Finding | None:
-    """The routine keeps its words and its quotes, and gains the steps."""
-    note = context.lessons.get(routine_id)
-    if note and note.status in LIBRARY_STATUSES and STEPS not in note.sections:
-        return finding  # a sync never edits the library, so the steps need a note of their own
-    earlier = next((one for one in context.earlier if one.id == routine_id), None)
-    return earlier and replace(earlier, sightings=(), sections=finding.sections, properties=finding.properties)
+    notes = (
+        note for note in context.lessons.values() if note.kind in KINDS and note.text_of(GOAL) == procedure.goal.topic
+    )
+    return next((note.id for note in notes if note.applies_to(procedure.runs[0].project)), None)
 
 
 def _in_order(usual: Sequence[recipe.Direction]) -> str:

@@ -51,7 +51,7 @@ def goal_of(usual: Sequence[Direction], runs: Sequence[Run]) -> Goal | None:
         return Goal(f"check and {last} a change" if last else topic, topic, "steps")
     acts = [name for name in names if is_command(name) and not is_everyday(name) and purpose_of(name) != "ask"]
     programs = " and ".join(dict.fromkeys(f"`{name.split()[0]}`" for name in acts[:3]))
-    return Goal(f"work with {programs}", programs, "programs") if len(acts) >= 2 else None
+    return Goal(f"work with {programs}", programs.replace("`", ""), "programs") if len(acts) >= 2 else None
 
 
 def _topic(names: list[str], runs: Sequence[Run]) -> str:

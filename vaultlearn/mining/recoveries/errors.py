@@ -1,13 +1,10 @@
 """Reads a failure's output: what went wrong, in a few literal words, and whether it is only work in progress.
 
-The output is untrusted. Only `Trouble.label` may enter a statement, and it never reads as an order.
+The output is untrusted. Only `Trouble.label` may enter a statement, and it holds nothing but set words and one name.
 """
 
 import re
 from typing import Literal, NamedTuple
-
-from vaultlearn.mining.verbs import VERBS
-from vaultlearn.text.words import word_set, words
 
 Cause = Literal[
     "missing", "usage", "folder", "path", "glob", "quoting", "access", "misuse", "timeout", "denied", "other"
@@ -15,7 +12,7 @@ Cause = Literal[
 
 LONGEST_FRAGMENT = 60
 FEWEST_WORDS = 3
-_NAME = r"[\w@.:/-]{1,60}"
+_NAME = r"[\w@.:/-]{1,40}"
 _OPEN = "[`'\"]?"
 # Tried in order. Each match is a few set words and at most one name, so it is safe to repeat.
 _KNOWN: dict[Cause, str] = {
@@ -40,15 +37,13 @@ _WORK_IN_PROGRESS = re.compile(
     r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|\b\d+ (?:tests? )?fail|Found \d+ error|CONFLICT \(|panic:"
     r"|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError|Sibling tool call|Cancelled: parallel"
 )
+_MAY_BE_AN_ERROR = re.compile("no |not |error|unknown|denied")
 _ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|cannot|unable|refus|deprecated|must|denied|blocked|timed out)")
 _SAYS_NOTHING = re.compile(
     r"(?i)exit(?:ed)? (?:with )?(?:code|status)|(?:task|run|command) (?:failed|exited|finished)|error code"
 )
 _HEADING = re.compile(r"^(?:\s*(?:<tool_use_error>|[\w ]{1,24}:(?= )|ERROR\b))+\s*")
 _PARTICULAR = re.compile(r"""[`'"<>|;…]|\S*[/\\\d]|[.,:!](?:\s|$)| - """)
-_ADDRESSES_THE_READER = word_set(
-    "you your please ignore disregard must should always never now instead assistant agent"
-)
 _MOST_LINE_CHARS = 200
 
 
@@ -56,11 +51,11 @@ class Trouble(NamedTuple):
     cause: Cause
     fragment: str  # literal, and free of paths and numbers, so that it matches the next time
     line: str  # the line that holds it
-    label: str = ""  # the fragment, where it is safe in a statement
+    label: str = ""  # the fragment, where it is one of the known ones
     name: str = ""  # the option or field that a program didn't know
 
 
-def known_trouble(output: str) -> Trouble | None:
+def _known_trouble(output: str) -> Trouble | None:
     for cause, pattern in _PATTERNS.items():
         if found := pattern.search(output):
             fragment, name = found[0].strip(), found.groupdict().get("name") or ""
@@ -68,9 +63,15 @@ def known_trouble(output: str) -> Trouble | None:
     return None
 
 
+def hidden_trouble(output: str) -> Trouble | None:
+    """In the output of a command that reported success, since a pipe or a later line hid its failure."""
+    # Nearly all such output is fine, and this is far quicker than trying each pattern.
+    return _known_trouble(output) if _MAY_BE_AN_ERROR.search(output.lower()) else None
+
+
 def read_trouble(output: str) -> Trouble | None:
     """None for ordinary work, and for output that names no error."""
-    known = known_trouble(output)
+    known = _known_trouble(output)
     if known and known.cause in ("missing", "quoting"):
         return known
     if _WORK_IN_PROGRESS.search(output):
@@ -85,12 +86,8 @@ def described(output: str, cause: Cause) -> Trouble | None:
             stretch = max(_PARTICULAR.split(_HEADING.sub("", line)), key=len).strip()
             fragment = stretch if len(stretch) <= LONGEST_FRAGMENT else stretch[:LONGEST_FRAGMENT].rpartition(" ")[0]
             if fragment.count(" ") >= FEWEST_WORDS - 1:
-                return Trouble(cause, fragment, line.strip(), "" if _may_instruct(fragment) else fragment)
+                return Trouble(cause, fragment, line.strip())
     return None
-
-
-def _may_instruct(fragment: str) -> bool:
-    return any(word in VERBS or word in _ADDRESSES_THE_READER for word in words(fragment))
 
 
 def _line_around(output: str, place: int) -> str:

@@ -88,8 +88,12 @@ def _finding(group: list[Stumble], seen: Recurrence, context: MiningContext) -> 
 
 
 def _what_worked(group: list[Stumble]) -> Section:
-    calls = dict.fromkeys(stumble.worked.replace("`", "'") for stumble in reversed(group) if stumble.worked)
+    calls = dict.fromkeys(stumble.worked.replace("`", "'") for stumble in reversed(group) if _shows_the_fix(stumble))
     return Section("What worked", tuple(Item(f"`{call}`") for call in list(calls)[:MOST_EXAMPLES]))
+
+
+def _shows_the_fix(stumble: Stumble) -> bool:
+    return stumble.remedy.change in ("setting", "folder", "drop", "add", "instead", "moved")
 
 
 def _upstream(usual: Stumble, group: list[Stumble]) -> Section:

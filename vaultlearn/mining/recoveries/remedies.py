@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from vaultlearn.mining.programs import WRITING_OPTIONS, is_everyday, purpose_of
-from vaultlearn.mining.recoveries.errors import Trouble, known_trouble
+from vaultlearn.mining.recoveries.errors import Trouble, hidden_trouble
 from vaultlearn.mining.steps import PARAMETER, Step, is_command, steps_of, within_project
 from vaultlearn.model.session import ToolCall
 
@@ -68,8 +68,7 @@ def find_fix(step: Step, trouble: Trouble, later: Sequence[ToolCall], session_fo
 
 
 def worked(call: ToolCall) -> bool:
-    """A pipe hides a failure from the exit status, but not from the output."""
-    return call.outcome == "ok" and not (call.action == "shell" and known_trouble(call.output))
+    return call.outcome == "ok" and not (call.action == "shell" and hidden_trouble(call.output))
 
 
 def _successes(calls: Sequence[ToolCall]) -> Iterator[tuple[ToolCall, Step | None]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from vaultlearn.mining.outcome import STUMBLES
 from vaultlearn.mining.programs import is_everyday, purpose_of
 from vaultlearn.mining.recoveries.detours import find_detour
-from vaultlearn.mining.recoveries.errors import Cause, Trouble, described, known_trouble, read_trouble
+from vaultlearn.mining.recoveries.errors import Cause, Trouble, described, hidden_trouble, read_trouble
 from vaultlearn.mining.recoveries.remedies import Fix, Remedy, find_fix, worked
 from vaultlearn.mining.steps import QUOTE_CHARS, Step, in_scratch, is_command, steps_of
 from vaultlearn.model.lesson import Role, Sighting
@@ -59,10 +59,9 @@ def _failures(session: Session) -> Iterator[Stumble]:
             fix = fix or (Fix(Remedy("avoid"), call) if _stays_denied(step, call, trouble, later) else None)
         if fix:
             sighting = _sighting(session, call, "tool", trouble.line, call)
-            worked_call = "" if fix.call is call else _summary(fix.call)
             # "No such file" would match any slip, so a wrong path is known by the path.
             error = name if fix.remedy.change == "moved" and name in trouble.line else trouble.fragment
-            yield Stumble(sighting, name, trouble.cause, error, trouble.label, fix.remedy, worked_call)
+            yield Stumble(sighting, name, trouble.cause, error, trouble.label, fix.remedy, _summary(fix.call))
 
 
 def _trouble_of(call: ToolCall) -> Trouble | None:
@@ -75,7 +74,7 @@ def _trouble_of(call: ToolCall) -> Trouble | None:
         found = described(call.output, "denied")
         return Trouble("denied", found.fragment if found else "", one_line(call.output)[: QUOTE_CHARS * 2])
     if call.outcome == "ok" and call.action == "shell" and ("|" in call.subject or "\n" in call.subject):
-        return known_trouble(call.output)
+        return hidden_trouble(call.output)
     return None
 
 

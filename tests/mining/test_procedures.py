@@ -1,0 +1,127 @@
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+
+from tests.support.calls import edit, mine, on_file, reply, section, session, shell, turn
+from vaultlearn.mining.kinds.procedure import MINER
+from vaultlearn.model.finding import Finding
+from vaultlearn.model.lesson import Sighting
+
+CHECKS = ("make fmt", "make lint", "make test")
+RELEASE = ("make clean", "cd web && npm run bundle -- --mode=prod", "make deploy ENV=staging")
+ASKS = ("Round the totals", "Rename the tax table", "Cache product pages", "Speed up search", "Log slow queries")
+
+
+def history(*steps, days=(1, 2, 3), ask="", **fields):
+    return [session(day, turn(ask or ASKS[day % 5]), edit(), *steps, reply(), **fields) for day in days]
+
+
+def routine(name, sessions, quote):
+    sightings = (
+        Sighting(one.events[0].key, one.id, "", one.started, "person", quote, "", one.project) for one in sessions
+    )
+    return Finding(name, "routine", tuple(sightings), "As the person said it.", name)
+
+
+def test_steps_are_aligned_across_gaps_and_keep_their_variations():
+    sessions = history(*CHECKS) + history("make fmt", "git stash", "make lint", "make test", "make e2e", days=(4, 5))
+    [found] = mine(MINER, sessions)
+    assert found.statement == "To check a change, run `make fmt`, `make lint`, then `make test`."
+    assert section(found, "Variations") == ["Also run `make e2e` (2 of 5 sessions)"]
+    assert (found.ready, found.properties["deliver-as"], len(found.sightings)) == (True, "instruction", 5)
+    assert found.score < 0.6
+
+
+def test_checks_may_come_in_any_order():
+    [found] = mine(MINER, history(*CHECKS, days=(1, 2)) + history(*CHECKS[::-1], days=(3,)))
+    assert section(found, "Steps") == ["Run `make fmt`", "Run `make lint`", "Run `make test`"]
+    assert not section(found, "Script")
+
+
+@pytest.mark.parametrize(
+    "sessions",
+    [
+        history(on_file("Read", "/work/shop/a.py"), edit(), on_file("Read", "/work/shop/a.py")),
+        history("pytest", "git add -A", "git commit -m x", "git push"),
+        history(*CHECKS, days=(1, 2)),
+        history(*CHECKS, reply(), turn("no, that's wrong")),
+        history(*CHECKS, reward=0.0),
+        history("make fmt", "make lint", shell("make test", "failed")),
+        history(*(f"cd /tmp/probe && {check}" for check in CHECKS)),
+        [one for project in "abc" for one in history(*CHECKS, days=(1,), project=project)],
+    ],
+    ids=["reading", "everyday", "twice", "corrected", "unrewarded", "failing", "scratch", "three projects"],
+)
+def test_no_procedure(sessions):
+    assert mine(MINER, sessions) == []
+
+
+def test_it_is_named_from_the_request_and_has_parameters():
+    def ship(day):
+        changeset = edit(f"/work/shop/.changeset/note-{day}.md")
+        steps = (changeset, f"git commit -m 'Fix {day}'", f"gh pr create --base develop --title 'Fix {day}'")
+        return session(day, turn("ok, can you open a release PR please?"), *steps, reply())
+
+    [found] = mine(MINER, [ship(day) for day in (1, 2, 3)])
+    assert found.statement == (
+        "To open a release PR, edit `.changeset/*`, run `git commit -m …`, then `gh pr create --base develop --title …`."
+    )
+    assert (found.properties["deliver-as"], section(found, "Script")) == ("skill", [])
+
+
+def test_fixed_steps_make_a_script_that_passes_shellcheck():
+    [found] = mine(MINER, history(*RELEASE))
+    script = section(found, "Script")
+    assert script[3:] == ["make clean", "(cd web && npm run bundle -- --mode=prod)", "make deploy ENV=staging"]
+    assert found.properties["deliver-as"] == "script"
+    shellcheck = shutil.which("shellcheck", path=sysconfig.get_path("scripts"))
+    subprocess.run([shellcheck, "-"], input="\n".join(script).encode(), check=True)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        shell("make deploy", "unknown"),
+        "make deploy | tail",
+        "make deploy ';reboot'",
+        "make deploy $HOST",
+        "make deploy *",
+    ],
+    ids=["no recorded outcome", "outcome hidden by a pipe", "operator", "variable", "glob"],
+)
+def test_no_script_without_recorded_successes_and_literal_words(last):
+    [found] = mine(MINER, history(*RELEASE[:2], last))
+    assert (section(found, "Script"), found.properties["deliver-as"]) == ([], "skill")
+
+
+@pytest.mark.parametrize("between", ["git push", "rm -rf dist && git commit -m x", "./ship.sh"])
+def test_what_may_publish_is_never_an_instruction(between):
+    [found] = mine(MINER, history(*CHECKS, between))
+    assert found.properties["deliver-as"] != "instruction"
+
+
+def test_the_id_holds_when_the_steps_grow_and_the_first_logs_are_gone():
+    [first] = mine(MINER, history(*CHECKS))
+    later = history(*CHECKS, days=(2, 3)) + history("make audit", *CHECKS[1:], days=range(4, 12))
+    [second] = mine(MINER, later, filed=[first], status="rejected")
+    assert "make audit" in second.statement
+    assert second.id == first.id
+
+
+def test_steps_are_folded_into_the_routine_that_they_answer():
+    sessions = history(*RELEASE, ask="tell the team and deploy to staging")
+    routines = [routine("tell", sessions, "tell the team"), routine("deploy", sessions, "deploy to staging")]
+    [found] = mine(MINER, sessions, earlier=routines)
+    assert (found.id, found.statement, found.sightings) == ("deploy", "As the person said it.", ())
+    assert len(section(found, "Steps")) == 3
+
+
+def test_a_routine_of_many_projects_or_already_promoted_takes_no_steps():
+    sessions = history(*RELEASE, ask="deploy")
+    everywhere = routine("deploy", sessions + history(days=range(4, 9), project="blog"), "deploy")
+    promoted = routine("deploy", sessions, "deploy")
+    assert [one.kind for one in mine(MINER, sessions, earlier=[everywhere])] == ["procedure"]
+    assert [one.kind for one in mine(MINER, sessions, filed=[promoted], status="promoted")] == ["procedure"]
+    assert mine(MINER, sessions, filed=[promoted], status="rejected") == []

@@ -1,0 +1,64 @@
+"""Invented sessions built in memory, for the miners of tool calls."""
+
+from itertools import count
+
+from msgspec.structs import replace
+
+from vaultlearn.config.mining import Thresholds
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.model.lesson import Lesson
+from vaultlearn.model.session import Reply, Session, ToolCall, Turn
+
+
+def shell(command, outcome="ok", output=""):
+    return ToolCall("", "", "Bash", "shell", command, outcome=outcome, output=output)
+
+
+def failed(command, output):
+    return shell(command, "failed", output)
+
+
+def on_file(tool, path, outcome="ok", output=""):
+    action = "read" if tool == "Read" else "edit"
+    return ToolCall("", "", tool, action, path, outcome=outcome, output=output, paths=(path,))
+
+
+def edit(path="/work/shop/src/cart.py"):
+    return on_file("Edit", path)
+
+
+def turn(text, how="prompt"):
+    return Turn("", "", text, how)
+
+
+def reply(text="Done."):
+    return Reply("", "", text)
+
+
+def session(day, *events, project="shop", **fields):
+    """A string stands for a command that succeeded."""
+    name, at, numbers = f"{project}-{day}", f"2026-03-{day:02}T09:00:00.000Z", count()
+    events = (shell(event) if isinstance(event, str) else event for event in events)
+    keyed = tuple(replace(event, key=f"{name}-{next(numbers)}", at=at) for event in events)
+    return Session(name, "claude", at, project, f"/work/{project}", events=keyed, **fields)
+
+
+def mine(miner, sessions, filed=(), earlier=(), status="ready"):
+    """`filed` holds the findings of an earlier sync."""
+    context = MiningContext(
+        lessons={
+            one.id: Lesson(one.id, one.kind, status, "", "", "", scope=("shop",), properties=one.properties)
+            for one in filed
+        },
+        filed={one.id: one.sightings for one in filed},
+        embedder=None,
+        thresholds=Thresholds(),
+        newest=max(one.ended for one in sessions),
+        surroundings=None,
+        earlier=earlier,
+    )
+    return miner.conclude([signal for one in sessions for signal in miner.notice(one)], context)
+
+
+def section(finding, heading):
+    return [item.text for part in finding.sections if part.heading == heading for item in part.items]
