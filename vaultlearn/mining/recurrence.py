@@ -23,7 +23,7 @@ class Recurrence(NamedTuple):
 
     def freshness(self, newest: str) -> float:
         """1 for something seen in the newest session, halving with every `HALF_LIFE_DAYS` before it."""
-        return float(0.5 ** (max(0.0, days_between(self.last, newest)) / HALF_LIFE_DAYS))
+        return float(0.5 ** (max(0.0, days_between(self.last, newest or self.last)) / HALF_LIFE_DAYS))
 
     def in_words(self) -> str:
         return f"in {counted(self.sessions, 'session')} on {counted(self.days, 'day')}"

@@ -1,90 +1,99 @@
-"""From groups of claims to the findings that become notes."""
+"""From remarks to the findings that become notes."""
 
 from collections.abc import Sequence
 
-from vaultlearn.config.mining import Thresholds
-from vaultlearn.mining.miner import MiningContext
-from vaultlearn.mining.recurrence import Recurrence, recurrence
-from vaultlearn.mining.said.gathering import Group, gather
-from vaultlearn.mining.said.ranking import confidence, factors, score_of
-from vaultlearn.mining.said.remarks import Remark
-from vaultlearn.mining.said.topics import topics
-from vaultlearn.mining.said.wording import word
-from vaultlearn.model.finding import Finding
-from vaultlearn.model.lesson import OPEN_STATUSES, Kind, Sighting, mint_id
+from msgspec.structs import replace
 
-# In log-odds, as `confidence` gives them.
-LISTED_FROM = -0.3
-READY_FROM = 1.5
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.said.candidates import Candidate
+from vaultlearn.mining.said.conflicts import find_conflicts, last_said
+from vaultlearn.mining.said.gathering import gather
+from vaultlearn.mining.said.ranking import Factor, own_factors, score_of, times
+from vaultlearn.mining.said.remarks import Remark
+from vaultlearn.mining.said.selection import is_ready, worth_listing
+from vaultlearn.mining.said.verdicts import verdict_leanings
+from vaultlearn.mining.said.written import find_written, times_since
+from vaultlearn.model.finding import Finding, Item, Section
+from vaultlearn.model.lesson import OPEN_STATUSES, PropertyValue
+from vaultlearn.model.moments import day
+from vaultlearn.model.surroundings import WrittenRule
+
+NOTICEABLE_LEANING = 0.2
 
 
 def conclude(remarks: Sequence[Remark], context: MiningContext) -> list[Finding]:
-    groups = [group for group in gather(remarks, context) if group.claims]
-    known = [group for group in groups if group.lesson]
-    new = _distinct([group for group in groups if not group.lesson and _is_worth_listing(group)], known)
-    changed = [group for group in known if group.grew or (group.lesson and group.lesson.status in OPEN_STATUSES)]
-    return [_finding(group, context) for group in changed + new]
+    everyone = [Candidate(group) for group in gather(remarks, context)]
+    known = [candidate for candidate in everyone if candidate.group.lesson]
+    new = worth_listing([candidate for candidate in everyone if not candidate.group.lesson], known)
+    reported = [*filter(_has_news, known), *new]
+    written = find_written(reported, context)
+    findings = {
+        candidate.id: _finding(candidate, leaning, written.get(candidate.id), context)
+        for candidate, leaning in zip(reported, verdict_leanings(reported, known, context.embedder), strict=True)
+    }
+    conflicts = find_conflicts([*known, *new])
+    return [_in_conflict(candidate, conflicts.get(candidate.id, ()), findings) for candidate in reported]
 
 
-def _is_worth_listing(group: Group) -> bool:
-    if _kind(group) == "routine" and len({claim.sighting.session for claim in group.claims}) < 2:
-        return False
-    return confidence(group.claims) >= LISTED_FROM
+def _has_news(candidate: Candidate) -> bool:
+    """An open lesson's score moves with every sync. Any other changes only by new quotes."""
+    group = candidate.group
+    return group.grew or bool(group.claims and group.lesson and group.lesson.status in OPEN_STATUSES)
 
 
-def _distinct(new: Sequence[Group], known: Sequence[Group]) -> list[Group]:
-    """The other clauses of a turn that teaches a lesson mostly give its reason, so they need a case of their own."""
-    used = {claim.sighting.turn for group in known for claim in group.claims}
-    kept = []
-    for group in sorted(new, key=lambda group: -confidence(group.claims)):
-        turns = {claim.sighting.turn for claim in group.claims}
-        if group.topic or not turns <= used or any(claim.standing for claim in group.claims):
-            kept.append(group)
-            used |= turns
-    return kept
-
-
-def _finding(group: Group, context: MiningContext) -> Finding:
-    kind, sightings = _kind(group), _sightings(group)
-    seen = recurrence(sightings)
-    wording = word(group, kind)
-    found = factors(group, kind, seen, context.newest)
+def _finding(candidate: Candidate, leaning: float, rule: WrittenRule | None, context: MiningContext) -> Finding:
+    wording = candidate.wording
+    factors = [*own_factors(candidate, context.newest), _verdict_factor(leaning)]
+    properties: dict[str, PropertyValue] = {"deliver-as": "skill"} if wording.is_request else {}
+    if rule:
+        factors.append(_written_factor(candidate, rule))
+        properties["written-in"] = rule.source
     return Finding(
-        id=group.lesson.id if group.lesson else mint_id(sightings[0]),
-        kind=kind,
-        sightings=sightings,
+        id=candidate.id,
+        kind=candidate.kind,
+        sightings=candidate.sightings,
         statement=wording.statement,
         title=wording.title,
         when=wording.when,
         needs_wording=wording.needs_wording,
-        ready=_is_ready(group, kind, seen, context.thresholds),
-        score=score_of(found),
-        reasons=tuple(factor.reason for factor in found if factor.reason),
-        properties={"deliver-as": "skill"} if wording.is_request else {},
+        ready=is_ready(candidate, context.thresholds),
+        score=score_of(factors),
+        reasons=tuple(factor.reason for factor in factors if factor.reason),
+        sections=(Section("Already written down", (Item(f"`{rule.source}` says: {rule.text}"),)),) if rule else (),
+        properties=properties,
     )
 
 
-def _sightings(group: Group) -> tuple[Sighting, ...]:
-    """One for each turn: its strongest clause."""
-    strongest = {claim.sighting.turn: claim.sighting for claim in sorted(group.claims, key=lambda c: c.strength)}
-    return tuple(sorted(strongest.values(), key=lambda sighting: (sighting.at, sighting.turn)))
+def _verdict_factor(leaning: float) -> Factor:
+    reason = f"You have {'promoted' if leaning > 0 else 'rejected'} lessons like it."
+    return Factor(leaning, reason if abs(leaning) >= NOTICEABLE_LEANING else "")
 
 
-def _kind(group: Group) -> Kind:
-    if group.lesson:
-        return group.lesson.kind
-    if group.topic:
-        return "routine" if topics()[group.topic].label == "routine" else "correction"
-    shares: dict[Kind, float] = {
-        "correction": sum(claim.reading.rule for claim in group.claims),
-        "routine": sum(claim.reading.routine for claim in group.claims),
-        "fact": sum(claim.reading.fact for claim in group.claims),
-    }
-    return max(shares, key=shares.__getitem__)
+def _written_factor(candidate: Candidate, rule: WrittenRule) -> Factor:
+    since = times_since(candidate, rule)
+    if since and not candidate.wording.is_request:
+        return Factor(
+            0.3,
+            f"It was written down by {day(rule.written)} and you have said it {times(since)} since, "
+            "so the agent is ignoring that rule.",
+        )
+    return Factor(-0.8, f"It is already written down in `{rule.source}`.")
 
 
-def _is_ready(group: Group, kind: Kind, seen: Recurrence, thresholds: Thresholds) -> bool:
-    ordered = any(claim.standing for claim in group.claims)
-    return (ordered or seen.reaches(getattr(thresholds, kind), thresholds.days)) and confidence(
-        group.claims
-    ) >= READY_FROM
+def _in_conflict(candidate: Candidate, opponents: Sequence[Candidate], findings: dict[str, Finding]) -> Finding:
+    """The later of two opposites takes the better score of the two, and the earlier stops being ready."""
+    finding = findings[candidate.id]
+    if not opponents:
+        return finding
+    is_later = {other: last_said(candidate) >= last_said(other) for other in opponents}
+    items = tuple(
+        Item(f"{'Earlier' if later else 'Later'}, you said the opposite: {other.wording.statement}", other.id)
+        for other, later in is_later.items()
+    )
+    scores = [findings[each.id].score for each in (candidate, *opponents) if each.id in findings]
+    if all(is_later.values()):
+        ready, score, reason = finding.ready, max(scores), "It reverses something that you said earlier."
+    else:
+        ready, score, reason = False, round(min(scores) / 2, 2), "You have since said the opposite."
+    sections = (*finding.sections, Section("Conflicts", items))
+    return replace(finding, ready=ready, score=score, reasons=(*finding.reasons, reason), sections=sections)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
@@ -52,14 +53,19 @@ def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
     return groups
 
 
+def likeness(cosine: float, shared_words: float) -> float:
+    return (1 - WORD_SHARE) * cosine + WORD_SHARE * shared_words
+
+
 def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple[list[Group], list[Remark]]:
     """A group for each lesson that a person's words can belong to, and the remarks that are in none of them."""
     filed: dict[str, dict[str, Remark]] = defaultdict(dict)
     unfiled = []
+    discovered = _discovered(context)
     for remark in remarks:
         if lesson_id := context.filed_under(remark.sighting, SAID_KINDS):
             filed[lesson_id].setdefault(remark.sighting.turn, remark)
-        else:
+        elif not any(remark.sighting.quote in quote for quote in discovered.get(remark.sighting.turn, ())):
             unfiled.append(remark)
     lessons = [
         lesson
@@ -76,6 +82,16 @@ def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple
     claims = iter(read_claims(batch, context.embedder))
     groups = [Group(lesson, anchor=next(claims), claims=[next(claims) for _ in filed[lesson.id]]) for lesson in lessons]
     return groups, unfiled
+
+
+def _discovered(context: MiningContext) -> dict[str, list[str]]:
+    """The quotes, by turn, that the person flagged as an insight. They are a discovery, and not a fact as well."""
+    filed = (context.filed.get(lesson.id, ()) for lesson in context.lessons.values() if lesson.kind == "discovery")
+    found = (finding.sightings for finding in context.earlier if finding.kind == "discovery")
+    quotes = defaultdict(list)
+    for sighting in chain(*filed, *found):
+        quotes[sighting.turn].append(sighting.quote)
+    return quotes
 
 
 def _bare(sighting: Sighting) -> Remark:
@@ -107,14 +123,13 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
         rows += group.members
     rows += loose
 
-    def affinity(row: int, members: Sequence[int], similarity: float) -> float:
-        if (1 - WORD_SHARE) * similarity + WORD_SHARE < ALIKE_FROM:
+    def affinity(row: int, members: Sequence[int], cosine: float) -> float:
+        if likeness(cosine, 1) < ALIKE_FROM:
             return 0
-        claim, others = rows[row], [rows[member] for member in {members[0], *members[-COMPARED:]}]
-        likeness = (1 - WORD_SHARE) * similarity + WORD_SHARE * max(overlap(claim.stems, o.stems) for o in others)
-        if rows[members[0]].topic:
-            likeness -= TOPIC_MARGIN
-        return 0 if likeness < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else likeness
+        claim, others = rows[row], [rows[member] for member in (members[0], *members[1:][-COMPARED:])]
+        fit = likeness(cosine, max(overlap(claim.stems, other.stems) for other in others))
+        fit -= TOPIC_MARGIN * bool(others[0].topic)
+        return 0 if fit < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else fit
 
     grouped = group_rows(context.embedder.embed([claim.essence for claim in rows]), ALIKE_FROM, seeds, affinity)
     for group, seed, members in zip(groups, seeds, grouped, strict=False):

@@ -1,27 +1,23 @@
 """One score from many weak signals, with its reasons in words."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vaultlearn.mining.recurrence import Recurrence
-from vaultlearn.mining.said.claims import Claim
+from vaultlearn.mining.said.candidates import Candidate
 from vaultlearn.mining.said.cues import Cue
-from vaultlearn.mining.said.gathering import Group
-from vaultlearn.mining.said.strength import log_odds
-from vaultlearn.model.lesson import Kind
+from vaultlearn.mining.said.strength import probability
 from vaultlearn.text.terminal import counted
 
-SUREST = 0.85
-BACKGROUND = 0.2  # the strength of a clause that says nothing either way
-ECHO = 0.6  # what the second session counts for; later ones count for less and less
 CUES_IN_WORDS: dict[Cue, str] = {
     "stopped": "You stopped the agent to say it",
     "owned": "The agent owned a mistake",
     "redone": "The agent had to redo its edits",
     "recorded": "The agent then wrote to its instructions",
 }
+_REASON = re.compile(r"\b(?:because|since|otherwise|so that)\b", re.IGNORECASE)
 
 
 class Factor(NamedTuple):
@@ -29,32 +25,35 @@ class Factor(NamedTuple):
     reason: str = ""
 
 
-def confidence(claims: Sequence[Claim]) -> float:
-    """The log-odds that the claims teach a lesson: those of the strongest, and what each other session adds."""
-    best: dict[str, float] = {}
-    for claim in claims:
-        best[claim.sighting.session] = max(best.get(claim.sighting.session, 0.0), claim.strength)
-    first, *others = sorted((log_odds(min(strength, SUREST)) for strength in best.values()), reverse=True)
-    return first + sum(ECHO * (odds - log_odds(BACKGROUND)) / rank**0.5 for rank, odds in enumerate(others, 1))
-
-
-def factors(group: Group, kind: Kind, seen: Recurrence, newest: str) -> list[Factor]:
-    found = [Factor(0.5 * confidence(group.claims) - 1.5, f"Said {_times(seen.times)}, {seen.in_words()}.")]
+def own_factors(candidate: Candidate, newest: str) -> Iterator[Factor]:
+    """What the candidate's own evidence says. The cues are already part of its confidence."""
+    seen, claims = candidate.seen, candidate.group.claims
+    spread = f", {seen.in_words()}" if seen.times > 1 else ""
+    yield Factor(math.asinh(candidate.confidence / 2) * 1.2 - 0.7, f"Said {times(seen.times)}{spread}.")
     if seen.sessions > 1 and seen.days == 1:
-        found.append(Factor(-0.4, "All on one day, so it may belong to one task."))
-    if any(claim.standing for claim in group.claims):
-        found.append(Factor(0.3, "Said as a standing order."))
-    cues = Counter(cue for turn in {c.sighting.turn: c.remark.cues for c in group.claims}.values() for cue in turn)
-    if kind != "routine":
-        found += [Factor(0, f"{words} ({_times(cues[cue])}).") for cue, words in CUES_IN_WORDS.items() if cues[cue]]
+        yield Factor(-0.3, "All on one day, so it may belong to one task.")
+    if candidate.is_ordered:
+        yield Factor(0.2, "Said as a standing order.")
+    if candidate.kind != "routine":
+        yield Factor(0.4 * (seen.sessions > 1))
+        by_turn = {claim.sighting.turn: claim.remark.cues for claim in claims}
+        counts = Counter(cue for cues in by_turn.values() for cue in cues)
+        yield from (Factor(0, f"{said} ({times(counts[cue])}).") for cue, said in CUES_IN_WORDS.items() if counts[cue])
+        if seen.times > seen.sessions:
+            yield Factor(0.1, "You had to come back to it within a session.")
+    if any(_REASON.search(claim.quote) for claim in claims):
+        yield Factor(0.1, "You gave a reason.")
+    if candidate.wording.is_request:
+        yield Factor(-0.6, "It is a request, so it makes a skill that you invoke, and it ranks below a rule.")
+    if candidate.wording.needs_wording:
+        yield Factor(-0.4, "No quote stands alone as an instruction, so it needs your wording.")
     freshness = seen.freshness(newest)
-    found.append(Factor(0.3 * (freshness - 1), "It hasn't come up for two months or more." if freshness < 0.5 else ""))
-    return found
+    yield Factor(0.3 * (freshness - 1), "It hasn't come up for two months or more." if freshness < 0.5 else "")
 
 
-def score_of(found: Sequence[Factor]) -> float:
-    return round(1 / (1 + math.exp(-sum(factor.weight for factor in found))), 2)
+def score_of(factors: Sequence[Factor]) -> float:
+    return round(probability(sum(factor.weight for factor in factors)), 2)
 
 
-def _times(count: int) -> str:
+def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count) or counted(count, "time")

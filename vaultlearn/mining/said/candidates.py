@@ -1,0 +1,78 @@
+"""A group of claims as a lesson: its id, its kind, its evidence and its words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from vaultlearn.mining.recurrence import Recurrence, recurrence
+from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.strength import log_odds
+from vaultlearn.mining.said.topics import topics
+from vaultlearn.mining.said.wording import Wording, word
+from vaultlearn.model.lesson import GLOBAL_SCOPE, Kind, Sighting, mint_id
+
+SUREST = 0.85  # no single clause is stronger evidence than this
+BACKGROUND = 0.2  # the strength of a clause that says nothing either way
+ECHO = 0.6  # what the second session counts for; later ones count for less and less
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    group: Group
+
+    @cached_property
+    def id(self) -> str:
+        return self.group.lesson.id if self.group.lesson else mint_id(self.sightings[0])
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.group.lesson:
+            return self.group.lesson.kind
+        if self.group.topic:
+            return "routine" if topics()[self.group.topic].label == "routine" else "correction"
+        readings = [claim.reading for claim in self.group.claims]
+        shares: dict[Kind, float] = {
+            "correction": sum(reading.rule for reading in readings),
+            "routine": sum(reading.routine for reading in readings),
+            "fact": sum(reading.fact for reading in readings),
+        }
+        likeliest = max(shares, key=shares.__getitem__)
+        # "always run the linter" is a rule the first time that it is said.
+        return "correction" if likeliest == "routine" and self.is_ordered else likeliest
+
+    @cached_property
+    def sightings(self) -> tuple[Sighting, ...]:
+        """One for each turn: its strongest clause."""
+        weakest_first = sorted(self.group.claims, key=lambda claim: claim.strength)
+        strongest = {claim.sighting.turn: claim.sighting for claim in weakest_first}
+        return tuple(sorted(strongest.values(), key=lambda sighting: (sighting.at, sighting.turn)))
+
+    @cached_property
+    def seen(self) -> Recurrence:
+        return recurrence(self.sightings)
+
+    @cached_property
+    def confidence(self) -> float:
+        """The log-odds that it is a lesson: those of its strongest claim, and what each other session adds."""
+        best: dict[str, float] = {}
+        for claim in self.group.claims:
+            best[claim.sighting.session] = max(best.get(claim.sighting.session, 0.0), claim.strength)
+        first, *others = sorted((log_odds(min(strength, SUREST)) for strength in best.values()), reverse=True)
+        return first + sum(ECHO * (odds - log_odds(BACKGROUND)) / rank**0.5 for rank, odds in enumerate(others, 1))
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        return any(claim.standing for claim in self.group.claims)
+
+    @cached_property
+    def wording(self) -> Wording:
+        if self.group.lesson and not self.group.claims:
+            return Wording(self.group.lesson.statement, self.group.lesson.title)
+        return word(self.group, self.kind)
+
+    @cached_property
+    def projects(self) -> frozenset[str]:
+        scope = self.group.lesson.scope if self.group.lesson else ()
+        return frozenset(name.casefold() or GLOBAL_SCOPE for name in (*scope, *(s.project for s in self.sightings)))
+
+    def applies_to(self, project: str) -> bool:
+        return project == GLOBAL_SCOPE or not self.projects.isdisjoint((project.casefold(), GLOBAL_SCOPE))
