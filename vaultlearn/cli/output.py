@@ -23,6 +23,11 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
 
 
+def say_json_line(value: object) -> None:
+    """For a command that goes on running."""
+    click.echo(json.dumps(value))
+
+
 def line_width() -> int:
     """Lines are cut to fit a terminal, and left whole for a pipe."""
     return max(60, shutil.get_terminal_size().columns) if sys.stdout.isatty() else 10_000

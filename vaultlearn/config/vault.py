@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 from vaultlearn.config.mining import Thresholds
 from vaultlearn.config.table import FORMAT, Count, Table, load_table
-from vaultlearn.places import SETTINGS_FILE as SETTINGS_FILE
+from vaultlearn.places import SETTINGS_FILE
 
 
 class Folders(Table, frozen=True):

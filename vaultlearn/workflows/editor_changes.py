@@ -21,7 +21,7 @@ CANDIDATE_STATUSES: frozenset[Status] = OPEN_STATUSES | {"approved"}
 def follow_editor(workspace: Workspace, catalog: Catalog) -> Draft:
     """The notes as they are once every edit has had its effect."""
     known = KnownNotes(workspace.ledger).all()
-    _require_workshop(workspace, known)
+    require_workshop(workspace, known)
     draft = Draft(workspace.root, catalog)
     for lesson in catalog.lessons.values():
         if lesson.id in draft.duplicated:
@@ -61,7 +61,7 @@ def absent_lessons(workspace: Workspace, present: Mapping[str, Lesson]) -> dict[
     }
 
 
-def _require_workshop(workspace: Workspace, known: Mapping[str, Lesson]) -> None:
+def require_workshop(workspace: Workspace, known: Mapping[str, Lesson]) -> None:
     workshop = workspace.settings.folders.workshop
     held = sum(lesson.status in CANDIDATE_STATUSES and is_under(lesson.path, workshop) for lesson in known.values())
     if held and not (workspace.root / workshop).is_dir():

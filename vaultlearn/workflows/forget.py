@@ -26,6 +26,7 @@ from vaultlearn.vault.lesson_note import STUB, is_reworded
 from vaultlearn.vault.library_note import own_lines
 from vaultlearn.vault.properties import set_properties
 from vaultlearn.workflows.applying import apply_plan, finish_interrupted, plan_diff
+from vaultlearn.workflows.judging import forget_judged
 from vaultlearn.workflows.lessons import read_catalog, sightings_by_lesson
 from vaultlearn.workflows.refresh import refresh_views
 from vaultlearn.workflows.workspace import Workspace
@@ -149,6 +150,7 @@ def _commits_quoting(workspace: Workspace, sessions: Collection[str]) -> tuple[s
 def _erase_stores(workspace: Workspace, ids: set[str], deleted: Collection[str]) -> None:
     ledger, known = workspace.ledger, KnownNotes(workspace.ledger)
     Inbound(workspace.data_folder).erase(ids)
+    forget_judged(workspace, ids)
     with ledger.transaction():
         SightingStore(ledger).remove_sessions(ids)
         SignalStore(ledger).remove_all()

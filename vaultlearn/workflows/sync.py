@@ -10,6 +10,7 @@ import msgspec
 
 from vaultlearn import __version__
 from vaultlearn.config.llm import JUDGEMENTS_FILE, REQUESTS_FOLDER, BackendName
+from vaultlearn.hooks.snapshot import sound_digest
 from vaultlearn.ledger.database import is_damage, set_aside
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.vault.files import list_files, signature
@@ -66,7 +67,8 @@ def _update_unless_settled(
     if mark := workspace.ledger.mark(SETTLED_MARK):
         settled = msgspec.json.decode(mark, type=_Settled)
         is_judged = backend == "off" or (settled.judged and (workspace.data_folder / JUDGEMENTS_FILE).exists())
-        if is_judged and settled.inputs == inputs and settled.notes == signature(list_files(workspace.root)):
+        is_unchanged = settled.inputs == inputs and settled.notes == signature(list_files(workspace.root))
+        if is_judged and is_unchanged and sound_digest(str(workspace.data_folder)):
             idle = None if backend == "off" else LlmReport(backend, str(workspace.data_folder / REQUESTS_FOLDER))
             return WorkshopUpdate(settled.inbox), idle
     # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.

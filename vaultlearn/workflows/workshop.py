@@ -21,6 +21,7 @@ from vaultlearn.workflows.filing import file_findings
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.mining import conclude, mining_context, notice_signals
 from vaultlearn.workflows.refresh import refresh_views
+from vaultlearn.workflows.sharing import fold_covered
 from vaultlearn.workflows.sync_report import Headline, InboxSummary, LlmReport, WorkshopUpdate
 from vaultlearn.workflows.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
@@ -43,6 +44,8 @@ def update_workshop(
     edited = apply_plan(workspace, draft.plan(), skip_edited=True).written
     outcomes = carry_out_verdicts(workspace, draft.lessons.values())
     if edited or outcomes:
+        catalog = read_catalog(workspace)
+    if fold_covered(workspace, catalog):
         catalog = read_catalog(workspace)
     llm = _ask_judge(workspace, backend, catalog.lessons)
     if llm:

@@ -8,8 +8,8 @@ from vaultlearn.cli.output import TerminalReporter, say, say_json
 from vaultlearn.cli.sync_summary import say_summary
 from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
-from vaultlearn.config.vault import SETTINGS_FILE
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.places import SETTINGS_FILE
 from vaultlearn.workflows.sync import sync
 from vaultlearn.workflows.workspace import locate_vault
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.ledger.database import FILE_NAME
+from vaultlearn.ledger.known_notes import KnownNotes
 from vaultlearn.model.reporting import Check
 from vaultlearn.text.terminal import counted
+from vaultlearn.workflows.editor_changes import require_workshop
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.workspace import Workspace
 
@@ -25,12 +27,9 @@ def check(workspace: Workspace) -> Iterator[Check]:
 def _check_vault(workspace: Workspace) -> Iterator[Check]:
     catalog = read_catalog(workspace)
     workshop = workspace.root / catalog.folders.workshop
-    if not workshop.is_dir():
-        yield Check(
-            "vault", "problem", f"{workshop} is missing.", f"Restore it, or run: vaultlearn init {workspace.root}"
-        )
-    elif not os.access(workshop, os.W_OK):
-        yield Check("vault", "problem", f"{workshop} is read-only.", "Give yourself write access to the vault.")
+    require_workshop(workspace, KnownNotes(workspace.ledger).all())
+    if not os.access(workshop if workshop.is_dir() else workspace.root, os.W_OK):
+        yield Check("vault", "problem", f"{workspace.root} is read-only.", "Give yourself write access to the vault.")
     else:
         yield Check("vault", "ok", f"{workspace.root}, with {counted(len(catalog.lessons), 'lesson')}")
     for trouble in catalog.troubles():
