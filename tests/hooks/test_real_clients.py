@@ -54,6 +54,8 @@ def test_lessons_and_guards_reach_the_client_and_its_log_is_synced(agent, vault,
         each: next((n for n, text in enumerate(heard) if LESSONS[each][0] in text), None) for each in LESSONS
     }
     expected = {"kcore001": 0, "kprompt1": 0, "kdenied1": 1, "kcall001": 3, "kfailed1": 3, "kremind1": 4}
+    if agent == "opencode":
+        del first_heard["kremind1"], expected["kremind1"]  # `opencode run` exits without waiting for a plugin's prompt
     assert first_heard == expected
     assert sorted(path.name for path in project.glob("[!.]*")) == ["allowed"]
 

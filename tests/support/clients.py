@@ -54,6 +54,7 @@ def client_environment(home, model):
         "GEMINI_API_KEY": KEY,
         # The stub refuses to be a proxy, so whatever else a client tries to reach stays on this machine.
         **dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), model.url),
+        "npm_config_offline": "true",
         "NO_PROXY": "127.0.0.1,localhost",
         **dict.fromkeys(_QUIET, "1"),
     }

@@ -15,8 +15,6 @@ from vaultlearn.hooks.snapshot import Snapshot, open_snapshot
 from vaultlearn.hooks.visit import Visit
 from vaultlearn.text.decoding import decode_text
 
-JUDGE_VARIABLE = "VAULTLEARN_JUDGE"
-JUDGE_FOLDER = "vaultlearn-judge-"
 MAX_EVENT_BYTES = 16 << 20
 _VALUED_OPTIONS = ("--vault", "--home")
 
@@ -36,8 +34,8 @@ def main(arguments: list[str]) -> None:
 
 def answer(agent: str, raw: bytes, named_vault: str) -> dict[str, object]:
     event = _read_event(agent, raw)
-    is_judge = os.environ.get(JUDGE_VARIABLE) or os.path.basename(event.folder).startswith(JUDGE_FOLDER)
-    if is_judge or not event.moment:
+    in_judges_folder = os.path.basename(event.folder).startswith(places.JUDGE_FOLDER)
+    if in_judges_folder or os.environ.get(places.JUDGE_VARIABLE) or not event.moment:
         return {}
     vault = _find_vault(named_vault, event.folder)
     folder = places.vault_folder("data", vault)

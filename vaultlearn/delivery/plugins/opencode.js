@@ -1,12 +1,13 @@
 export const Vaultlearn = async ({ client, directory }) => {
   const started = new Set();
-  const cutShort = new Set();
+  const subagents = new Set();
+  const turns = new Map(); // the agent and model of each turn under way, which a reminder must keep
   const tell = (moment, session, fields) => ask(moment, session, directory, fields);
   const ours = (text) => ({ type: "text", text, synthetic: true });
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      cutShort.delete(sessionID);
+      if (!subagents.has(sessionID)) turns.set(sessionID, { agent: message.agent, model: message.model });
       // As a resume, a session gets just what it hasn't had, whether it is new or continued.
       const start = started.has(sessionID) ? {} : await tell("start", sessionID, { source: "resume" });
       started.add(sessionID);
@@ -32,10 +33,12 @@ export const Vaultlearn = async ({ client, directory }) => {
     event: async ({ event }) => {
       const id = event.properties?.sessionID;
       if (event.type === "session.compacted") await tell("compacted", id);
-      if (event.type === "session.error") cutShort.add(id);
-      if (event.type === "session.idle" && !cutShort.has(id)) {
+      if (event.type === "session.created" && event.properties.info?.parentID) subagents.add(event.properties.info.id);
+      if (event.type === "session.error") turns.delete(id);
+      if (event.type === "session.idle" && turns.has(id)) {
         const { refusal } = await tell("stop", id);
-        if (refusal) await client.session.promptAsync({ path: { id }, body: { parts: [ours(refusal)] } });
+        const body = { ...turns.get(id), parts: [ours(refusal)] };
+        if (refusal) await client.session.promptAsync({ path: { id }, body }).catch(() => {});
       }
     },
 
