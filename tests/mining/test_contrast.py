@@ -17,7 +17,8 @@ def test_an_option_that_only_the_failures_used_is_a_recovery_across_tasks():
     won, lost = ["loader run --batch"], ["loader run --stream"]
     [found] = mine(MINER, runs(won, lost) + runs(won, lost, "import-users", 5))
     assert found.statement == (
-        "On tasks like `import-orders`, runs fail when they run `loader run --stream`, so run `loader run --batch` instead."
+        "On tasks like `import-orders`, runs fail when they run `loader run --stream`,"
+        " so run `loader run --batch` instead."
     )
     assert (found.kind, found.properties["tasks"]) == ("recovery", ["import-orders", "import-users"])
 

@@ -10,7 +10,7 @@ from vaultlearn.model.finding import Finding
 from vaultlearn.model.lesson import Sighting
 
 CHECKS = ("make fmt", "make lint", "make test")
-RELEASE = ("make clean", "cd web && npm run bundle -- --mode=prod", "make deploy ENV=staging")
+RELEASE = ("rm -rf dist", "cd web && npm run bundle -- --mode=prod", "make deploy ENV=staging")
 ASKS = ("Round the totals", "Rename the tax table", "Cache product pages", "Speed up search", "Log slow queries")
 
 
@@ -66,7 +66,8 @@ def test_it_is_named_from_the_request_and_has_parameters():
 
     [found] = mine(MINER, [ship(day) for day in (1, 2, 3)])
     assert found.statement == (
-        "To open a release PR, edit `.changeset/*`, run `git commit -m …`, then `gh pr create --base develop --title …`."
+        "To open a release PR, edit `.changeset/*`, run `git commit -m …`,"
+        " then `gh pr create --base develop --title …`."
     )
     assert (found.properties["deliver-as"], section(found, "Script")) == ("skill", [])
 
@@ -74,7 +75,7 @@ def test_it_is_named_from_the_request_and_has_parameters():
 def test_fixed_steps_make_a_script_that_passes_shellcheck():
     [found] = mine(MINER, history(*RELEASE))
     script = section(found, "Script")
-    assert script[3:] == ["make clean", "(cd web && npm run bundle -- --mode=prod)", "make deploy ENV=staging"]
+    assert script[3:] == ["rm -rf dist", "(cd web && npm run bundle -- --mode=prod)", "make deploy ENV=staging"]
     assert found.properties["deliver-as"] == "script"
     shellcheck = shutil.which("shellcheck", path=sysconfig.get_path("scripts"))
     subprocess.run([shellcheck, "-"], input="\n".join(script).encode(), check=True)
@@ -85,18 +86,19 @@ def test_fixed_steps_make_a_script_that_passes_shellcheck():
     [
         shell("make deploy", "unknown"),
         "make deploy | tail",
+        "make deploy; echo done",
         "make deploy ';reboot'",
         "make deploy $HOST",
         "make deploy *",
     ],
-    ids=["no recorded outcome", "outcome hidden by a pipe", "operator", "variable", "glob"],
+    ids=["no outcome", "pipe", "later command", "operator", "variable", "glob"],
 )
 def test_no_script_without_recorded_successes_and_literal_words(last):
     [found] = mine(MINER, history(*RELEASE[:2], last))
     assert (section(found, "Script"), found.properties["deliver-as"]) == ([], "skill")
 
 
-@pytest.mark.parametrize("between", ["git push", "rm -rf dist && git commit -m x", "./ship.sh"])
+@pytest.mark.parametrize("between", ["git push", "rm -rf dist", "./ship.sh"])
 def test_what_may_publish_is_never_an_instruction(between):
     [found] = mine(MINER, history(*CHECKS, between))
     assert found.properties["deliver-as"] != "instruction"

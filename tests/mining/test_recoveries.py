@@ -47,7 +47,8 @@ def twice(*events):
         ),
         (
             [failed("docker-compose up", "zsh: command not found: docker-compose"), "docker compose up"],
-            "`docker-compose up` fails with `command not found: docker-compose` here, so run `docker compose up` instead.",
+            "`docker-compose up` fails with `command not found: docker-compose` here,"
+            " so run `docker compose up` instead.",
             "command not found: docker-compose",
         ),
         (

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from vaultlearn.mining.clauses import clauses
 from vaultlearn.mining.outcome import STUMBLES, Ending, last_work, session_ending
-from vaultlearn.mining.programs import purpose_of
+from vaultlearn.mining.programs import is_chore, purpose_of
 from vaultlearn.mining.recoveries.errors import read_trouble
 from vaultlearn.mining.said.classifier import classify
 from vaultlearn.mining.steps import TOOL, steps_of, within_project
@@ -59,7 +59,7 @@ def write_diary(session: Session) -> Diary:
             dict.fromkeys(_line(turn.text) for turn in session.turns if content_words(_line(turn.text)) - _URGING)
         ),
         edited=_commonest(within_project(path, session.folder) or path for path in paths),
-        ran=_commonest(name.removeprefix(TOOL) for name in steps if purpose_of(name) != "ask"),
+        ran=_commonest(name.removeprefix(TOOL) for name in steps if purpose_of(name) != "ask" and not is_chore(name)),
         commits=list(dict.fromkeys(subject for call in done for subject in _commit_subjects(call))),
         decided=_decisions(session),
         stumbled=_stumbles(session),

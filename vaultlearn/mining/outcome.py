@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from vaultlearn.mining.programs import purpose_of
+from vaultlearn.mining.programs import is_chore, purpose_of
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.model.session import Event, Interruption, Reply, Session, ToolCall, Turn
 
@@ -83,6 +83,7 @@ def last_work(session: Session) -> Episode | None:
 def left_failing(episode: Episode) -> ToolCall | None:
     """The last check or delivery, if it failed. A search that finds nothing is no failure of the work."""
     for call in reversed(episode.calls):
-        if call.action == "shell" and any(purpose_of(step.name) in ("check", "publish") for step in steps_of(call)):
+        names = (step.name for step in steps_of(call) if call.action == "shell" and not is_chore(step.name))
+        if any(purpose_of(name) in ("check", "publish") for name in names):
             return call if call.outcome in STUMBLES else None
     return None

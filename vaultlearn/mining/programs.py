@@ -19,6 +19,7 @@ PLUMBING = word_set("""
     tac tail tee test touch tr trap tree true type uname uniq unset wait wc where which whoami xxd yq foreach
     json.tool uuidgen
 """)
+CHORES = word_set("rm cp mv mkdir chmod ln source")  # plumbing that is a step when it names the same file each time
 INTERPRETERS = word_set("bash sh zsh fish pwsh python python3 py node deno bun ruby perl php lua tsx ts-node")
 WRITING_OPTIONS = word_set("-X --method --request")
 _LAUNCHERS = word_set("npx bunx pnpx uvx")
@@ -82,16 +83,21 @@ def command_name(words: list[str]) -> str:
 
 @lru_cache(maxsize=4096)
 def purpose_of(name: str) -> Purpose:
-    if name == "npm ci":
+    if name == "npm ci" or (is_chore(name) and not name.startswith("rm ")):
         return "set-up"
-    parts = {part.lower() for part in re.split(r"[ :/._-]|(?<=[a-z])(?=[A-Z])", name)}
+    parts = {part.lower() for part in re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", name)}
     found = next((purpose for purpose, known in _PURPOSES.items() if parts & known), None)
     return found or ("check" if "lint" in name else "other")
 
 
 @lru_cache(maxsize=4096)
 def is_everyday(name: str) -> bool:
-    return bool(_EVERYDAY.fullmatch(name)) or (name.startswith("tool ") and purpose_of(name) == "ask")
+    is_query = name.startswith("tool ") and purpose_of(name) == "ask"
+    return is_query or is_chore(name) or bool(_EVERYDAY.fullmatch(name))
+
+
+def is_chore(name: str) -> bool:
+    return name.partition(" ")[0] in CHORES
 
 
 def _operands(arguments: list[str]) -> list[str]:

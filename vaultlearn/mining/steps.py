@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from vaultlearn.mining.programs import PLUMBING, command_name
+from vaultlearn.mining.programs import CHORES, PLUMBING, command_name
 from vaultlearn.model.session import ToolCall
 from vaultlearn.text.shell import parse_commands
 from vaultlearn.text.terminal import shorten
@@ -17,7 +17,7 @@ QUOTE_CHARS = 140
 
 _QUOTED = re.compile(r"'[^']*+'|\"(?:[^\"\\$`]|\\.)*+\"")
 _FIRST_WORD = re.compile(r"(?:^|[;&|\n(`]) *+([^\s;&|()]++(?: (?:status|diff|log|show)\b)?)")
-_PLAIN_LOOKS = PLUMBING | {"git status", "git diff", "git log", "git show"}
+_PLAIN_LOOKS = (PLUMBING - CHORES) | {"git status", "git diff", "git log", "git show"}
 _CHANGES_FOLDER = frozenset({"cd", "pushd", "Set-Location"})
 _SCRATCH = re.compile(r"(?i)(?:^|[/\\])(?:te?mp|scratch[\w.-]{0,20})(?:[/\\]|$)|^\$")
 # Files that a process makes people touch. Edits to any other file are the task itself.
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     words: tuple[str, ...] = ()  # the command as run, unquoted
     settings: tuple[str, ...] = ()  # its `NAME=value` prefixes
     folder: str = ""  # where the same call had changed to, as written
-    masked: bool = False  # its output went into a pipe, which hides how it ended
+    masked: bool = False  # a pipe or a later command hides how it ended
 
     @property
     def form(self) -> str:
@@ -108,18 +108,29 @@ def within_project(path: str, session_folder: str) -> str:
 @lru_cache(maxsize=2048)
 def _shell_steps(line: str) -> tuple[Step, ...]:
     # Most lines only look around, and this is many times quicker than parsing them.
-    if _PLAIN_LOOKS.issuperset(_FIRST_WORD.findall(_QUOTED.sub("''", line))):
+    unquoted = _QUOTED.sub("''", line)
+    if _PLAIN_LOOKS.issuperset(_FIRST_WORD.findall(unquoted)):
         return ()
     steps, folder = [], ""
+    carries_on = any(joint in unquoted for joint in (";", "\n", "||"))
     commands = parse_commands(line)
     for command, following in zip_longest(commands, commands[1:]):
         words = command.words
         if words and words[0] in _CHANGES_FOLDER:
             folder = words[-1]
-        elif words and not in_scratch(words[0]) and (name := command_name(words)):
+        elif words and (name := _name_of(words)):
             settings = tuple(word for word in command.prefix if "=" in word and word[0] != "-")
-            steps.append(Step(name, tuple(words), settings, folder, bool(following and following.piped)))
+            steps.append(
+                Step(name, tuple(words), settings, folder, bool(following and (following.piped or carries_on)))
+            )
     return tuple(steps)
+
+
+def _name_of(words: list[str]) -> str:
+    if words[0] in CHORES:
+        target = words[-1]
+        return f"{words[0]} {target}" if words[1:] and _general(target) == target and not in_scratch(target) else ""
+    return "" if in_scratch(words[0]) else command_name(words)
 
 
 def _process_file(path: str) -> str:

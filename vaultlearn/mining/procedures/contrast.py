@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.outcome import PASSING_REWARD
+from vaultlearn.mining.procedures.folding import DELIVER_AS, STEPS
 from vaultlearn.mining.steps import TOOL, capitalised, in_words, quote_of, steps_of
 from vaultlearn.model.finding import Finding, Item, Section
 from vaultlearn.model.lesson import Kind, Sighting, mint_id
@@ -98,8 +99,8 @@ def _finding(difference: _Difference, attempts: list[Attempt], context: MiningCo
         ready=pairs >= context.thresholds.recovery,
         score=TOP_SCORE * pairs / (pairs + 2),
         reasons=(f"It sets apart {counted(won, 'successful run')} from {len(attempts) - won:,} that failed.",),
-        sections=(Section("Steps", tuple(Item(capitalised(in_words(name))) for name in helped), "steps"),),
-        properties={CONTRASTED: tasks[:MOST_TASKS_NAMED], **({} if harmed else {"deliver-as": "skill"})},
+        sections=(Section(STEPS, tuple(Item(capitalised(in_words(name))) for name in helped), "steps"),),
+        properties={CONTRASTED: tasks[:MOST_TASKS_NAMED], **({} if harmed else {DELIVER_AS: "skill"})},
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.procedures import recipe
 from vaultlearn.mining.procedures.alignment import Aligned, align
-from vaultlearn.mining.procedures.folding import STEPS, Routines
+from vaultlearn.mining.procedures.folding import DELIVER_AS, STEPS, Routines
 from vaultlearn.mining.procedures.naming import Goal, goal_of
 from vaultlearn.mining.procedures.runs import Run
 from vaultlearn.mining.programs import is_everyday
@@ -96,12 +96,13 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
     sightings = tuple(run.sighting(aligned.anchor) for run in {run.session: run for run in runs[::-1]}.values())[::-1]
     seen = recurrence(sightings)
     script = recipe.script(usual, runs, thresholds.procedure)
+    where = f" in {runs[0].project}" if runs[0].project else ""
     return Finding(
         id=_filed_id(procedure, context) or mint_id(sightings[0], f"procedure {aligned.anchor}"),
         kind="procedure",
         sightings=sightings,
         statement=f"To {goal.text}, {_in_order(usual)}.",
-        title=shorten(f"How to {goal.text}".replace("`", ""), _TITLE_CHARS),
+        title=shorten(f"How to {goal.text}{where}".replace("`", ""), _TITLE_CHARS),
         when=f"{'asked' if goal.source == 'request' else 'about'} to {goal.text}".replace("`", ""),
         needs_wording=goal.source == "programs",
         ready=seen.reaches(thresholds.procedure, thresholds.days),
@@ -115,7 +116,7 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
             Section("Variations", tuple(map(Item, recipe.variations(usual, runs)))),
             Section("Script", tuple(map(Item, script)), "code"),
         ),
-        properties={"deliver-as": recipe.delivery(usual, bool(script)), GOAL: goal.topic},
+        properties={DELIVER_AS: recipe.delivery(usual, goal.text, bool(script)), GOAL: goal.topic},
     )
 
 

@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.procedures.runs import Run
+from vaultlearn.mining.programs import purpose_of
 from vaultlearn.model.finding import Finding
 from vaultlearn.model.lesson import LIBRARY_STATUSES, Sighting
 from vaultlearn.text.words import content_words, overlap
 
 STEPS = "Steps"
+DELIVER_AS = "deliver-as"
 ANSWERS = 0.5  # of a procedure's runs were started by the routine's requests
 AT_HOME = 0.6  # of those requests were made in the procedure's project, since its steps hold there alone
 
@@ -33,7 +35,12 @@ class Routines:
         if routine is None or (note and note.status in LIBRARY_STATUSES and STEPS not in note.sections):
             return finding
         said = self._findings.get(routine)
-        return said and replace(said, sightings=(), sections=finding.sections, properties=finding.properties)
+        if said is None:
+            return None
+        delivery = finding.properties[DELIVER_AS]
+        if delivery == "instruction" and purpose_of(said.statement) == "publish":
+            delivery = "skill"
+        return replace(said, sightings=(), sections=finding.sections, properties={DELIVER_AS: delivery})
 
     def _answered_by(self, runs: Sequence[Run], statement: str) -> str | None:
         """A turn may ask for several routines at once. Then the steps go to the one that shares most words."""

@@ -44,7 +44,7 @@ def goal_of(usual: Sequence[Direction], runs: Sequence[Run]) -> Goal | None:
     """None for steps that serve no goal that can be told, and mostly look things up."""
     names = [direction.name for direction in usual]
     topic = _topic(names, runs)
-    if asked := _usual_request(runs[-_SAMPLE:], content_words(" ".join([topic, *names]))):
+    if asked := _usual_request(runs[-_SAMPLE:], names, topic):
         return Goal(asked, topic or asked, "request")
     if topic:
         last = next((verb for verb in ("push", "commit") if topic == CHECKING and f"git {verb}" in names), "")
@@ -62,7 +62,7 @@ def _topic(names: list[str], runs: Sequence[Run]) -> str:
     return CHECKING if follows_edits and mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
 
 
-def _usual_request(runs: Sequence[Run], subject: frozenset[str]) -> str:
+def _usual_request(runs: Sequence[Run], names: list[str], topic: str) -> str:
     """The order that is most like those of other sessions, if enough of them gave one like it."""
     sessions: dict[str, set[str]] = defaultdict(set)
     for run in runs:
@@ -80,5 +80,8 @@ def _usual_request(runs: Sequence[Run], subject: frozenset[str]) -> str:
         return ""
     total = len({run.session for run in runs})
     # A request that shares no word with the steps may be any task that they happen to follow.
-    enough = max(2, ASKED_IN * total) if about[best] & subject else max(3, ALWAYS_ASKED_IN * total)
+    is_related = bool(about[best] & content_words(" ".join([topic, *names])))
+    if not is_related and topic and len(names) == 2:
+        return ""
+    enough = max(2, ASKED_IN * total) if is_related else max(3, ALWAYS_ASKED_IN * total)
     return best[0].lower() + best[1:] if support(best) >= enough else ""

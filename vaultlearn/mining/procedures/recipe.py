@@ -64,9 +64,7 @@ def variations(usual: Sequence[Direction], runs: Sequence[Run]) -> list[str]:
 
 def script(usual: Sequence[Direction], runs: Sequence[Run], least_sessions: int) -> list[str]:
     """The lines of a shell script, if the steps never vary and enough sessions record that all of them succeeded."""
-    if len(usual) < SHORTEST_SCRIPT or not all(
-        one.fixed and is_command(one.name) and _is_literal(one) for one in usual
-    ):
+    if len(usual) < SHORTEST_SCRIPT or not all(one.fixed and _is_literal(one) for one in usual):
         return []
     proven = {run.session for run in runs if _proves(run, usual)}
     if len(proven) < least_sessions:
@@ -77,10 +75,11 @@ def script(usual: Sequence[Direction], runs: Sequence[Run], least_sessions: int)
     return ["#!/usr/bin/env bash", "set -euo pipefail", "", *lines]
 
 
-def delivery(usual: Sequence[Direction], has_script: bool) -> Literal["instruction", "skill", "script"]:
+def delivery(usual: Sequence[Direction], goal: str, has_script: bool) -> Literal["instruction", "skill", "script"]:
     """A request is not standing permission, so what publishes or deletes is never an instruction."""
     is_simple = not has_script or all(purpose_of(one.name) == "check" for one in usual)
-    if is_simple and len(usual) <= LONGEST_INSTRUCTION and not any(_may_publish(one.name) for one in usual):
+    publishes = purpose_of(goal) == "publish" or any(_may_publish(one.name) for one in usual)
+    if is_simple and len(usual) <= LONGEST_INSTRUCTION and not publishes:
         return "instruction"
     return "script" if has_script else "skill"
 
@@ -117,6 +116,8 @@ def _in_order(run: Run, usual: Sequence[Direction]) -> bool:
 
 
 def _is_literal(direction: Direction) -> bool:
+    if not is_command(direction.name) or direction.name.startswith("source "):  # shellcheck can't follow it
+        return False
     return all(_LITERAL_COMMAND.fullmatch(text) for text in (direction.form, direction.folder or "."))
 
 

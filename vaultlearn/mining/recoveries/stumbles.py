@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from vaultlearn.mining.outcome import STUMBLES
-from vaultlearn.mining.programs import is_everyday, purpose_of
+from vaultlearn.mining.programs import is_chore, is_everyday, purpose_of
 from vaultlearn.mining.recoveries.detours import find_detour
 from vaultlearn.mining.recoveries.errors import Cause, Trouble, described, hidden_trouble, read_trouble
 from vaultlearn.mining.recoveries.remedies import Fix, Remedy, find_fix, worked
@@ -80,7 +80,7 @@ def _trouble_of(call: ToolCall) -> Trouble | None:
 
 def _failed_step(call: ToolCall, trouble: Trouble) -> Step | None:
     """The step that the error names, else the only one. Among several, the first that can have raised it."""
-    steps = [step for step in steps_of(call) if not in_scratch(step.folder)]
+    steps = [step for step in steps_of(call) if not in_scratch(step.folder) and not is_chore(step.name)]
     if trouble.name:
         return next((step for step in steps if trouble.name in " ".join(step.words)), None)
     about = content_words(trouble.line)
