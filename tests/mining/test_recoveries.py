@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.calls import edit, failed, mine, on_file, reply, section, session, shell
 from vaultlearn.mining.kinds.recovery import MINER
+from vaultlearn.model.session import ToolCall
 
 NO_TSC = failed("make types", "sh: tsc: command not found")
 UNREAD = "File has not been read yet."
@@ -140,6 +141,14 @@ def test_a_tool_that_trips_everywhere_gets_a_note_to_fix_it_upstream():
     assert mine(MINER, twice(*events)) == []
     [found] = mine(MINER, [session(day, *events, project=project) for day, project in enumerate("abc", 1)])
     assert "3 projects" in section(found, "Fix it upstream")[0]
+
+
+def test_a_tool_that_needs_another_called_first():
+    def call(tool, outcome="ok", output=""):
+        return ToolCall("", "", tool, "other", outcome=outcome, output=output)
+
+    [found] = mine(MINER, twice(call("query", "failed", "error: no database is open"), call("connect"), call("query")))
+    assert found.statement == "When `query` fails here, call `connect` and try again."
 
 
 def test_the_id_holds_when_the_first_log_is_gone():

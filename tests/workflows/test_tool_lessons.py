@@ -1,8 +1,10 @@
 """Procedures, recoveries, the diary and tool counts, from logs to the command line."""
 
+import json
+
 import pytest
 
-from tests.support.logs import edited, ran, rejected, replied, said, write_log
+from tests.support.logs import edited, ran, rejected, replied, said, write_log, write_records
 from vaultlearn.workflows.tool_stats import ToolStats, tool_stats
 from vaultlearn.workflows.workspace import open_workspace
 
@@ -48,6 +50,21 @@ def test_a_routine_and_its_steps_are_one_note(cli, vault, tmp_path):
     [lesson] = cli.json("list")
     assert (lesson["kind"], {quote["role"] for quote in lesson["evidence"]}) == ("routine", {"person"})
     assert "2. Run `make changelog`" in (vault / lesson["path"]).read_text(encoding="utf-8")
+
+
+def test_a_harness_s_failed_runs_are_contrasted_with_its_successes(cli, tmp_path):
+    def run(number, commands):
+        messages = [{"role": "user", "content": "Import the orders"}]
+        for command in commands:
+            function = {"name": "bash", "arguments": json.dumps({"command": command})}
+            messages.append({"role": "assistant", "tool_calls": [{"id": command, "function": function}]})
+            messages.append({"role": "tool", "tool_call_id": command, "content": "ok"})
+        return {"session": f"run-{number}", "task": "orders", "reward": number % 2, "messages": messages}
+
+    runs = [run(number, ["make migrate"] * (number % 2) + ["make import"]) for number in range(4)]
+    cli("sync", "--source", write_records(tmp_path / "runs.jsonl", runs))
+    [lesson] = cli.json("list", "--kind", "procedure", "--status", "ready")
+    assert "run `make migrate`" in lesson["statement"]
 
 
 def test_sessions_are_listed_and_found_by_the_start_of_their_id(cli, tmp_path):

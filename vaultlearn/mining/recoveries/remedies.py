@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from vaultlearn.mining.programs import WRITING_OPTIONS, is_chore, is_everyday, purpose_of
 from vaultlearn.mining.recoveries.errors import Trouble, hidden_trouble
-from vaultlearn.mining.steps import PARAMETER, Step, is_command, steps_of, within_project
+from vaultlearn.mining.steps import PARAMETER, TOOL, Step, is_command, steps_of, within_project
 from vaultlearn.model.session import ToolCall
 
 Change = Literal[
@@ -113,6 +113,8 @@ def _preparation(failed: Step, between: Sequence[Step], trouble: Trouble) -> Rem
 def _prepares(step: Step, failed: Step) -> bool:
     if step.name.startswith("git ") and not failed.name.startswith(("git ", "gh ")):
         return False
+    if failed.name.startswith(TOOL):
+        return step.name.startswith(TOOL)
     if is_chore(step.name):
         return step.name.startswith("source ") and step.name.endswith("/activate")
     return is_command(step.name) and (purpose_of(step.name) == "set-up" or bool(_PREPARES.search(step.name)))

@@ -73,11 +73,11 @@ def _failure(stumble: Stumble) -> str:
         return "times out here"
     if stumble.cause == "denied":
         return "is refused here"
-    if stumble.remedy.change == "first" and not stumble.label:
-        return "fails here with no fault in the code"
     if not stumble.error:
         return "is a dead end here"
-    return f"fails with `{stumble.label}` here" if stumble.label else "can fail here"
+    if stumble.label:
+        return f"fails with `{stumble.label}` here"
+    return "fails here" if stumble.remedy.change == "first" else "can fail here"
 
 
 def _when(change: Change, step: str, names: list[str]) -> str:
