@@ -12,6 +12,14 @@ _PROGRAMS = (SUBCOMMAND_PROGRAMS - {"go", "bundle", "git", "gh"}) | word_set("""
     rg psql mvn gradle conda tox rspec rubocop python python3
 """)
 _TOKEN = re.compile(r"`[^`]{1,200}`|[,;:!?()—]|\.(?=\s|$)|[^\s`,;:!?()—]*[^\s`,;:!?().—]")
+_SUBCOMMAND = (
+    "run [a-z][\\w:-]*|(?:pr|issue|release) [a-z]+|install|add|test|build|publish|push|pull|commit|stash|rebase|reset"
+    "|checkout|merge|clean|apply|destroy|delete"
+)
+# People type `git push --force` without its backticks too.
+_UNMARKED = re.compile(
+    rf"`[^`]{{1,200}}`|\b((?:{'|'.join(sorted(SUBCOMMAND_PROGRAMS))}) (?:{_SUBCOMMAND})\b(?: --?[a-zA-Z][\w-]*)*)"
+)
 _REFUSING = word_set("never not don't dont no avoid stop instead than over without skip mustn't shouldn't")
 _TURNING = word_set("; : ! ? . — ( ) but use because since so unless before after when until")
 _FILE_NAME = re.compile(r"\.[\w.-]+|[\w*.-]+\.[A-Za-z][a-z]{0,5}")
@@ -45,7 +53,8 @@ def mentions(statement: str) -> list[Mention]:
 def tokens(statement: str) -> Iterator[tuple[str, bool]]:
     """Each word or code span, and whether a negation reaches it."""
     refused, previous = False, ""
-    for token in _TOKEN.findall(statement[:1000].replace("’", "'")):
+    marked = _UNMARKED.sub(lambda found: f"`{found[1]}`" if found[1] else found[0], statement[:1000])
+    for token in _TOKEN.findall(marked.replace("’", "'")):
         word = token.casefold()
         if word in _REFUSING:
             # "never push without testing" asks for testing.

@@ -88,7 +88,9 @@ class Loaded:
         shared = {"claude": (), "opencode": (".agents", ".claude")}.get(self._agent, (".agents",))
         bases = [f"{base}/{name}" for base in (self._root, os.path.expanduser("~")) for name in shared]
         bases += [agent_folder(self._agent), f"{self._root}/.{self._agent}"]
-        return _plain("\n".join(_read(path) for base in bases for path in _files(f"{base}/skills", "SKILL.md")))
+        texts = (_read(path) for base in bases for path in _files(f"{base}/skills", "SKILL.md"))
+        # The model never sees a skill that only the person can invoke.
+        return _plain("\n".join(text for text in texts if "disable-model-invocation: true" not in text))
 
 
 def _with_imports(paths: list[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from vaultlearn.errors import NewerFormatError, VaultlearnError
 
-# A term, the lesson's position, the term's weight, its share of the statement, and its share of the trigger.
+# A term, the lesson's position, the term's weight, its share of the lesson, and its share of the trigger.
 Posting = tuple[str, int, float, float, float]
 
 FORMAT = 1
@@ -18,7 +18,7 @@ SCHEMA = f"""
     CREATE TABLE lessons (position INTEGER PRIMARY KEY, id TEXT, statement TEXT, line TEXT, path TEXT, role TEXT);
     CREATE TABLE scopes (lesson INTEGER, project TEXT, PRIMARY KEY (lesson, project)) WITHOUT ROWID;
     CREATE TABLE postings (
-        term TEXT, lesson INTEGER, weight REAL, of_statement REAL, of_trigger REAL, PRIMARY KEY (term, lesson)
+        term TEXT, lesson INTEGER, weight REAL, of_lesson REAL, of_trigger REAL, PRIMARY KEY (term, lesson)
     ) WITHOUT ROWID;
     CREATE TABLE cues (kind TEXT, lesson INTEGER, literal TEXT, pattern TEXT, PRIMARY KEY (kind, lesson, pattern))
         WITHOUT ROWID;

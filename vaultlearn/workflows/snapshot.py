@@ -8,7 +8,7 @@ import msgspec
 
 from vaultlearn import __version__
 from vaultlearn.config.files import replace_file
-from vaultlearn.hooks.matching import THRESHOLD, rank
+from vaultlearn.hooks.matching import rank
 from vaultlearn.hooks.snapshot import SNAPSHOT, Snapshot, sound_digest
 from vaultlearn.ledger.places import PlaceStore
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
@@ -56,13 +56,13 @@ def delivery_advice(workspace: Workspace, lesson: Lesson) -> list[str]:
     return advise(lesson, installed, used, is_guarded=lesson.id in workspace.user.delivery.guards)
 
 
-def hook_matcher(lessons: Sequence[Lesson], threshold: float = THRESHOLD) -> Callable[[str], list[str]]:
+def hook_matcher(lessons: Sequence[Lesson]) -> Callable[[str], list[str]]:
     """The hooks' own matching, for benchmarks: from a prompt to lesson ids, best first, whatever their scope."""
     from vaultlearn.delivery.snapshot import compile_snapshot
 
     everywhere = [msgspec.structs.replace(lesson, scope=(GLOBAL_SCOPE,)) for lesson in lessons]
     snapshot = Snapshot(compile_snapshot(everywhere, {}, {}))
-    return lambda prompt: [entry.id for entry in snapshot.entries(rank(prompt, snapshot.postings, threshold), "")]
+    return lambda prompt: [entry.id for entry in snapshot.entries(rank(prompt, snapshot.postings), "")]
 
 
 def _known_projects(workspace: Workspace) -> dict[str, dict[str, str]]:
