@@ -9,6 +9,7 @@ from vaultlearn.workflows.editor_changes import remember_notes
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.notes import link_writer
 from vaultlearn.workflows.snapshot import write_snapshot
+from vaultlearn.workflows.stale_exports import refresh_exports
 from vaultlearn.workflows.workspace import Workspace
 
 
@@ -20,6 +21,7 @@ def refresh_views(workspace: Workspace) -> None:
         # Making the folder here would hide from the next sync that the workshop has gone missing.
         if (workspace.root / catalog.folders.workshop).is_dir():
             apply_plan(workspace, _plan_inbox(workspace, catalog), skip_edited=True)
+        refresh_exports(workspace)
 
 
 def _plan_inbox(workspace: Workspace, catalog: Catalog) -> Plan:

@@ -1,0 +1,144 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from vaultlearn.cli.options import common_options, workspace_at
+from vaultlearn.cli.output import say, say_json
+from vaultlearn.config.export import AGENTS, Agent
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.text.terminal import counted
+from vaultlearn.workflows.datasets import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
+from vaultlearn.workflows.export import ExportReport, export, home_export, project_export
+from vaultlearn.workflows.export_register import View
+
+HELP: dict[View, str] = {
+    "rules": """Keep a block of lessons in AGENTS.md, CLAUDE.md or GEMINI.md.
+
+        Writes at the root of the project around FOLDER (default: here), into the files that it already has.
+        Lessons with `paths` become rule files for Claude Code and Cursor. Nothing outside the block changes.""",
+    "skills": """Write procedures and requests as Agent Skills.
+
+        Writes .agents/skills and .claude/skills at the root of the project around FOLDER (default: here).
+        A skill that commits, pushes, deploys or deletes runs only when you ask for it.""",
+    "agents": """Write a Claude Code sub-agent for each cluster of lessons.
+
+        Lessons about one kind of work, such as tests or releases, go into .claude/agents in the project around
+        FOLDER (default: here), with a line that routes that work there. A sub-agent of your own gets a block.""",
+}
+
+
+@click.group("export")
+def command() -> None:
+    """Write lessons as rules, skills, sub-agents or training data."""
+
+
+@command.command("dataset")
+@click.option("--kind", type=click.Choice(DATASET_KINDS, case_sensitive=False), required=True, help="See above.")
+@click.option("--split", type=click.Choice(("train", "test"), case_sensitive=False), help="Only this split's records.")
+@click.option(
+    "--test-share",
+    type=click.FloatRange(0, 1),
+    default=TEST_SHARE,
+    show_default=True,
+    metavar="SHARE",
+    help="The share of sessions in the test split.",
+)
+@click.option("--project", default="", metavar="NAME", help="Only this project's records.")
+@click.option("--native-tools", is_flag=True, help="Give calls as `tool_calls`, for chat templates that show them.")
+@common_options
+def export_dataset(
+    kind: DatasetKind,
+    split: str | None,
+    test_share: float,
+    project: str,
+    native_tools: bool,
+    vault: Path | None,
+    as_json: bool,
+) -> None:
+    """Print training data for TRL, as JSON Lines.
+
+    \b
+    sft         conversations from sessions that ended well
+    preference  a rejected action against the corrected one
+    unpaired    single turns, labelled good or bad by what came next
+    revision    a wrong step, a reflection, then the path that worked
+    verdicts    your reviews: what to keep, merge and drop
+
+    Records are redacted, say where they came from, and are split by session. --json changes nothing.
+    """
+    workspace = workspace_at(vault)
+    counts: Counter[object] = Counter()
+    for record in dataset(workspace, kind, project=project, test_share=test_share, native_tools=native_tools):
+        if split in (None, record["split"]):
+            counts[record["split"]] += 1
+            click.echo(json.dumps(record))
+    advice = "" if counts else f" They come from {'reviewed lessons' if kind == 'verdicts' else 'synced sessions'}."
+    summary = f"{counted(counts.total(), f'{kind} record')}: {counts['train']:,} train, {counts['test']:,} test."
+    workspace.reporter.notice(summary + advice)
+
+
+def _add_view(view: View) -> None:
+    @command.command(view, help=HELP[view])
+    @click.argument("folder", type=click.Path(path_type=Path), required=False)
+    @click.option("--project", default="", metavar="NAME", help="Whose lessons to write. Default: the folder's.")
+    @click.option(
+        "--agent",
+        "agents",
+        type=click.Choice(("claude",) if view == "agents" else AGENTS, case_sensitive=False),
+        multiple=True,
+        help="Write the files that this agent reads. Repeatable.",
+    )
+    @click.option("--user", is_flag=True, help="Write your global lessons to the agents' folders in your home.")
+    @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is out of step.")
+    @click.option("--dry-run", is_flag=True, help="Write nothing, and print the diff.")
+    @click.option("--force", is_flag=True, help="Overwrite generated files that you edited.")
+    @click.option("--remove", is_flag=True, help="Take out what earlier exports wrote.")
+    @common_options
+    def export_view(
+        folder: Path | None,
+        project: str,
+        agents: tuple[Agent, ...],
+        user: bool,
+        check: bool,
+        dry_run: bool,
+        force: bool,
+        remove: bool,
+        vault: Path | None,
+        as_json: bool,
+    ) -> None:
+        if user and (folder or project):
+            raise click.UsageError("--user takes no FOLDER and no --project.")
+        workspace = workspace_at(vault)
+        target = home_export(view, agents) if user else project_export(workspace, view, folder, project, agents)
+        report = export(workspace, target, write=not (check or dry_run), force=force, remove=remove)
+        for remark in report.remarks:
+            workspace.reporter.notice(remark)
+        if as_json:
+            say_json(report)
+        elif report.diff and (check or dry_run):
+            say(report.diff, nl=False)
+        else:
+            _say_report(view, report, remove)
+        if report.edited:
+            raise VaultlearnError(
+                f"Left as you edited them, and out of step: {', '.join(report.edited)}.",
+                "Put the edits in the lessons' notes and add --force, or delete a file's last line to make it yours.",
+            )
+        if check and report.changes:
+            raise VaultlearnError(f"Out of step: {', '.join(report.changes)}.", f"Run: {target.command}")
+
+
+def _say_report(view: View, report: ExportReport, remove: bool) -> None:
+    for path, verb in report.changes.items():
+        say(f"{verb:8} {path}")
+    if report.lessons:
+        size = f"{counted(len(report.lessons), 'lesson')} in {counted(len(report.files), 'file')} at {report.root}"
+        say(f"Exported {size}." if report.changes or report.edited else f"Already in step: {size}.")
+    elif not report.changes:
+        say("Nothing to remove." if remove else f"No promoted lesson makes {view} here, so nothing was written.")
+
+
+for _view in HELP:
+    _add_view(_view)
