@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.candidates import add_candidate, edit, lesson_in
+from tests.support.candidates import add_candidate, lesson_in
+from tests.support.history import edit
 from vaultlearn.model.proposal import Proposal
 from vaultlearn.workflows.proposals import file_proposal
 from vaultlearn.workflows.workspace import open_workspace

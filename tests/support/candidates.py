@@ -39,15 +39,3 @@ def lesson_in(root, lesson_id):
 
 def note_of(root, lesson_id):
     return root / lesson_in(root, lesson_id).path
-
-
-def edit(path, old, new):
-    content = path.read_bytes()
-    assert old.encode() in content
-    path.write_bytes(content.replace(old.encode(), new.encode(), 1))
-
-
-def files_of(root):
-    """Every file's bytes by path, but for git's own."""
-    files = (file for file in root.rglob("*") if file.is_file() and ".git" not in file.relative_to(root).parts)
-    return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}

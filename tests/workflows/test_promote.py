@@ -1,12 +1,16 @@
 import difflib
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from tests.support.candidates import add_candidate, edit, files_of, lesson_in, note_of
+from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.cli import Cli
 from tests.support.git import add_hook, commit_all, committed_paths, git, subjects
-from tests.support.shared import shared
+from tests.support.history import contents, edit
+from tests.support.shared import REPOSITORY, shared
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.finding import Item, Section
 from vaultlearn.model.lesson import KINDS
@@ -36,15 +40,15 @@ def test_a_promotion_is_one_short_commit(vault, cli):
     assert committed_paths(vault) == ["library/index.md", outcome["path"], "library/rules/index.md"]
     assert git(vault, "log", "-1", "--format=%s|%(trailers:key=Lesson,valueonly)") == f"Promote: {CHECK[0]}|{lesson_id}"
     assert CHECK[0] not in (vault / "workshop/Inbox.md").read_text()
-    after = files_of(vault)
+    after = contents(vault)
     assert "Already promoted" in cli("promote", lesson_id).stdout
-    assert files_of(vault) == after
+    assert contents(vault) == after
 
 
 def test_a_dry_run_prints_the_diff_that_the_promotion_makes(vault, cli, tmp_path):
-    lesson_id, before = add_candidate(vault, *CHECK), files_of(vault)
+    lesson_id, before = add_candidate(vault, *CHECK), contents(vault)
     diff = cli("promote", lesson_id, "--dry-run").stdout
-    assert files_of(vault) == before
+    assert contents(vault) == before
     cli("promote", lesson_id)
     added = [line for line in git(vault, "show", "--format=").splitlines() if line[:1] == "+" and line[:3] != "+++"]
     assert sorted(added) == sorted(line for line in diff.splitlines() if line[:1] == "+" and line[:3] != "+++")
@@ -151,7 +155,7 @@ def test_a_library_that_leads_out_of_the_vault_is_refused(vault, cli, tmp_path):
     (vault / "library").symlink_to(tmp_path / "outside")
     (vault / "loop").symlink_to(vault)
     assert "outside the vault" in cli("promote", add_candidate(vault, *CHECK), status=1).output
-    assert files_of(tmp_path / "outside") == {}
+    assert contents(tmp_path / "outside") == {}
 
 
 def test_a_refused_commit_is_made_by_running_the_command_again(vault, cli):
@@ -184,9 +188,9 @@ def test_a_branch_leaves_the_live_vault_alone_until_it_is_merged(vault, cli):
 
 @pytest.mark.parametrize("name", ["--force", "a..b", "", "HEAD"])
 def test_a_bad_branch_name_changes_nothing(vault, cli, name):
-    lesson_id, before = add_candidate(vault, *CHECK), files_of(vault)
+    lesson_id, before = add_candidate(vault, *CHECK), contents(vault)
     assert "branch" in cli("promote", lesson_id, f"--branch={name}", status=1).output
-    assert files_of(vault) == before
+    assert contents(vault) == before
 
 
 def test_every_kind_has_a_template_that_keeps_its_sections(vault, cli):
@@ -226,9 +230,9 @@ def test_a_vault_can_override_a_template(vault, cli):
 )
 def test_a_faulty_template_is_explained_and_changes_nothing(vault, cli, source, fault):
     own_template(vault, source)
-    lesson_id, before = add_candidate(vault, *CHECK), files_of(vault)
+    lesson_id, before = add_candidate(vault, *CHECK), contents(vault)
     assert fault in cli("promote", lesson_id, status=1).output
-    assert files_of(vault) == before
+    assert contents(vault) == before
 
 
 @pytest.mark.parametrize(
@@ -244,12 +248,12 @@ def test_a_faulty_template_is_explained_and_changes_nothing(vault, cli, source, 
 )
 def test_a_real_vault_gains_only_the_added_lines_and_a_revert_takes_them_back(tmp_path, name, statement, link):
     vault = shutil.copytree(shared(f"vaults/{name}"), tmp_path / name)
-    before, cli = files_of(vault), Cli(vault)
+    before, cli = contents(vault), Cli(vault)
     cli("init", vault, "--git")
     save_setting(vault / "vaultlearn.toml", ("library", "backlinks_in_own_notes"), True)
     commit_all(vault)
     (outcome,) = cli.json("promote", add_candidate(vault, "A lesson", statement))
-    after = files_of(vault)
+    after = contents(vault)
     changed = [path for path in before if after[path] != before[path]]
     assert changed
     assert sorted(changed) == sorted(outcome["related"])
@@ -259,4 +263,18 @@ def test_a_real_vault_gains_only_the_added_lines_and_a_revert_takes_them_back(tm
         assert [line[: len(link) + 2] for line in differing] == [f"+ {link}"]
         assert outcome["path"] in links_of(vault, path)
     cli("revert", outcome["id"])
-    assert before.items() <= files_of(vault).items()
+    assert before.items() <= contents(vault).items()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
+def test_a_promotion_killed_at_any_step_is_finished_by_the_next(vault, tmp_path):
+    lesson_id = add_candidate(vault, *CHECK)
+    killer = [sys.executable, "-m", "tests.support.killing", vault, tmp_path / "copies", "promote", lesson_id]
+    subprocess.run(killer, cwd=REPOSITORY, check=True, capture_output=True)
+    *killed, undisturbed = sorted((tmp_path / "copies").iterdir(), key=lambda copy: int(copy.name))
+    assert len(killed) > 20
+    assert subjects(undisturbed)[0] == f"Promote: {CHECK[0]}"
+    for copy in killed:
+        Cli(copy)("promote", lesson_id)
+        assert (subjects(copy), git(copy, "status", "--porcelain")) == (subjects(undisturbed), "")
+        assert contents(copy) == contents(undisturbed)

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support.candidates import add_candidate, edit, files_of, lesson_in, note_of
+from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.cli import Cli
 from tests.support.git import commit_all, git, subjects
+from tests.support.history import contents, edit
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.finding import Item, Section
 from vaultlearn.workflows.lessons import read_catalog
+from vaultlearn.workflows.promote import promote
 from vaultlearn.workflows.proposals import open_proposals
 from vaultlearn.workflows.review import accept, decline
 from vaultlearn.workflows.workspace import open_workspace
@@ -64,7 +66,7 @@ def test_different_promotions_merge_with_their_indexes_and_backlinks(team, how):
     ids |= {clone.promote(title, f"{title} is blue.", kind="fact") for clone, title in ((one, "Sky"), (two, "Logo"))}
     share(one, two, how)
     assert promoted_in(one) == promoted_in(two) == ids
-    assert files_of(one.root / "library") == files_of(two.root / "library")
+    assert contents(one.root / "library") == contents(two.root / "library")
     assert lesson_in(two.root, first).sections["Related"].count("- [[") == 2
     indexes = [(two.root / "library" / folder / "index.md").read_text() for folder in ("", "rules", "facts")]
     assert [(index.count("# "), index.count("- [[")) for index in indexes] == [(1, 2), (1, 3), (1, 2)]
@@ -123,11 +125,9 @@ def test_the_same_lesson_promoted_twice_is_proposed_until_someone_answers(team, 
 
 def test_one_id_promoted_on_two_laptops_on_different_days_merges(team):
     one, two = team
-    for clone, quotes in ((one, 2), (two, 2)):
-        clone.promote(*PNPM, id="k0000001", quotes=quotes)
-    note = note_of(two.root, "k0000001")
-    edit(note, f"promoted: {lesson_in(two.root, 'k0000001').text_of('promoted')}", "promoted: 2026-03-05")
-    commit_all(two.root)
+    for clone, day in ((one, "2026-03-09"), (two, "2026-03-05")):
+        with open_workspace(clone.root) as workspace:
+            promote(workspace, add_candidate(clone.root, *PNPM, id="k0000001"), day=day)
     share(one, two)
     assert lesson_in(one.root, "k0000001").text_of("promoted") == "2026-03-05"
 

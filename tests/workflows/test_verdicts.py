@@ -2,12 +2,13 @@ import shutil
 
 import pytest
 
-from tests.support.candidates import add_candidate, edit, files_of, lesson_in, note_of
+from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.git import commit_all, committed_paths, git, subjects
+from tests.support.history import contents, edit
 from vaultlearn.config.table import save_setting
 
 PNPM = ("Use pnpm", "Install packages with pnpm.")
-BUN = ("Use bun", "Install packages with bun.")
+BUN = ("Use bun", "Install packages with bun, which is faster than pnpm.")
 CI = ("Install in CI", "In CI, install packages from the lock file.")
 
 
@@ -47,7 +48,7 @@ def test_a_revert_after_later_promotions_keeps_edits_and_removes_every_link(vaul
     assert "[[Use pnpm]]" in (vault / "library/rules/Use bun.md").read_text()
     edit(note_of(vault, pnpm), PNPM[1], "Install with pnpm 9.\n\nMy own words.")
     cli("revert", pnpm)
-    assert not any(b"pnpm" in content for content in files_of(vault / "library").values())
+    assert not any(b"Use pnpm" in content for content in contents(vault / "library").values())
     assert subjects(vault)[0] == "Revert: Use pnpm"
     assert git(vault, "status", "--porcelain") == ""
     cli("sync")
@@ -151,9 +152,9 @@ def test_what_the_person_writes_around_an_index_stays(vault, cli, pnpm):
     ],
 )
 def test_a_verdict_that_does_not_fit_names_the_remedy(vault, cli, pnpm, command, remedy):
-    ids, before = {"LESSON": pnpm, "CANDIDATE": add_candidate(vault, *CI)}, files_of(vault)
+    ids, before = {"LESSON": pnpm, "CANDIDATE": add_candidate(vault, *CI)}, contents(vault)
     assert remedy in cli(*(ids.get(word, word) for word in command.split()), status=1).output
-    assert files_of(vault) == before
+    assert contents(vault) == before
 
 
 def test_a_lesson_with_two_notes_is_left_alone(vault, cli):

@@ -45,11 +45,6 @@ def is_usable(cache: Path) -> bool:
     return (cache / STORE).is_dir() and not (cache / DIRTY_MARKER).exists()
 
 
-def discard_embedded(cache: Path) -> None:
-    with _exclusive(cache):
-        shutil.rmtree(cache / STORE, ignore_errors=True)
-
-
 def forget_failed_clients() -> None:
     """Chroma keeps a client that failed to start, and would hand it out again."""
     from chromadb.api.shared_system_client import SharedSystemClient

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vaultlearn.config.vault import Folders
+from vaultlearn.model.lesson import LIBRARY_STATUSES
 from vaultlearn.model.moments import stamp
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.surroundings import VaultNote
@@ -60,7 +61,7 @@ class VaultMap:
         for link in note.links:
             target = self.resolver.resolve(path, link.target)
             if target and target != path and target in self.notes:
-                is_backlink = link.listed_under == RELATED.casefold() and bool(self.notes[target].lesson_id)
+                is_backlink = link.listed_under == RELATED.casefold() and self.notes[target].status in LIBRARY_STATUSES
                 is_ours = is_backlink or bool(note.lesson_id and link.listed_under)
                 links[target] = links.get(target, False) or not is_ours
         personal = tuple(target for target, is_personal in links.items() if is_personal)

@@ -79,6 +79,8 @@ def promote(
             raise AlreadySaidError(lesson, twin)
         if twin:
             draft.remarks.append(str(AlreadySaidError(lesson, twin)))
+        if (old := draft.lessons.get(lesson.text_of("supersedes"))) and old.status == "promoted":
+            draft.remarks.append(f"It replaces {old.id}. Run: vaultlearn retire {old.id} --superseded-by {lesson.id}")
         promotion = _Promotion(lesson, text, related, day or today())
         reasons = (lesson.statement, _grounds(lesson), reason)
         if branch is None:
@@ -200,7 +202,7 @@ def _promote_on_branch(
             writing.refuse_outside(checkout.root, plan.changes)
             writing.write_together(checkout.root, plan.changes)
             commit = checkout.commit([change.path for change in plan.changes], plan.message)
-            prepare_merges(workspace)
+            prepare_merges(workspace, for_branch=True)
     waiting = draft.write(lesson.path, set_properties(promotion.text, {BRANCH: branch}))
     draft.remarks += [*there.remarks, f"It leaves the inbox now, and is delivered once you merge {branch}."]
     summary = f"Promoted on the branch {branch}, to {placed.path}"

@@ -8,8 +8,8 @@ from vaultlearn.model.vectors import Embedder
 from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import content_words, overlap
 
-LIKELY = 0.70  # enough to ask the person
-CERTAIN = 0.85  # enough to act unasked, since that can be undone
+LIKELY = 0.67  # enough to ask the person
+CERTAIN = 0.82  # enough to act unasked, since that can be undone
 BLOCK = 512
 _CODE = re.compile(r"`([^`]++)`")
 

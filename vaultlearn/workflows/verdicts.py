@@ -139,10 +139,11 @@ def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:
     return applied
 
 
-def prepare_merges(workspace: Workspace) -> None:
+def prepare_merges(workspace: Workspace, *, for_branch: bool = False) -> None:
     """Only a clone with commits of its own can meet a conflict, so this is done with each commit."""
     try:
-        if repository := git.find_repository(workspace.root):
+        repository = git.find_repository(workspace.root)
+        if repository and (for_branch or repository.has_remote()):
             merge_driver.register(repository, workspace.settings)
     except (git.GitError, OSError) as error:
         workspace.reporter.warn(f"git couldn't be set up to merge the library's lists of links: {error}")
