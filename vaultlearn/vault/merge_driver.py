@@ -1,6 +1,6 @@
-"""A git merge driver that settles one kind of conflict: two clones changed the same list of links.
+"""A git merge driver for conflicts of our own making: two clones changed one list of links, or promoted one id.
 
-git's `union` driver would do that too, but it would also run two rewordings of a statement together in silence.
+git's `union` driver would settle the first too, but it would also run two rewordings of a statement together in silence.
 """
 
 import re
@@ -9,11 +9,15 @@ import sys
 from pathlib import Path
 
 from vaultlearn.config.vault import VaultSettings
+from vaultlearn.model.lesson import PropertyValue
 from vaultlearn.vault import git
 from vaultlearn.vault.backlinks import LINK_ITEM, RELATED
+from vaultlearn.vault.library_note import own_lines
+from vaultlearn.vault.properties import BrokenHeaderError, read_properties
 
 NAME = "vaultlearn"
 MARKER_SIZE = 41  # longer than any line of marks in a note
+TALLIED = ("promoted", "sessions", "first-seen", "last-seen")
 _LISTED = re.compile(rf"{LINK_ITEM.pattern}(?: \(retired\))?")
 _CONFLICT = re.compile(
     r"^<{N} [^\n]*\n(.*?)^\|{N} [^\n]*\n(.*?)^={N}\r?\n(.*?)^>{N} [^\n]*\n".replace("N", str(MARKER_SIZE)),
@@ -32,6 +36,9 @@ def register(repository: git.Repository, settings: VaultSettings) -> None:
 
 def merge_files(ours: Path, base: Path, theirs: Path) -> bool:
     """Writes the result over `ours`, but only if every conflict is settled."""
+    if not base.stat().st_size and (first := _first_promotion(ours, theirs)):
+        ours.write_bytes(first)
+        return True
     merged = git.merge_with_markers(ours, base, theirs, MARKER_SIZE)
     if merged is None:
         return False
@@ -45,13 +52,32 @@ def merge_files(ours: Path, base: Path, theirs: Path) -> bool:
     return True
 
 
+def _first_promotion(*files: Path) -> bytes | None:
+    """The earlier of two promotions of one lesson, if they differ only in dates, counts, quotes and links."""
+    try:
+        texts = sorted((file.read_bytes().decode() for file in files), key=_promoted_on)
+        first, second = map(_substance, texts)
+    except (UnicodeDecodeError, BrokenHeaderError):
+        return None
+    return texts[0].encode() if _promoted_on(texts[0]) and first == second else None
+
+
+def _promoted_on(text: str) -> str:
+    return str(read_properties(text).get("promoted", ""))
+
+
+def _substance(text: str) -> tuple[dict[str, PropertyValue], list[str]]:
+    properties = {name: value for name, value in read_properties(text).items() if name not in TALLIED}
+    return properties, [line for line in own_lines(text) if not _is_about_links(line)]
+
+
 def _settle(ours: list[str], base: list[str], theirs: list[str]) -> list[str] | None:
     """Keeps the links that either side added, and drops those that either removed."""
     head = _shared_start(ours, theirs)
     tail = _shared_start(ours[head:][::-1], theirs[head:][::-1])
     mine, yours = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
     differing = [*mine, *(line for line in yours if line not in mine)]
-    if any(line.strip() not in ("", f"## {RELATED}") and not _is_listed(line) for line in differing):
+    if not all(map(_is_about_links, differing)):
         return None
     removed = {line for line in base if _is_listed(line) and (line not in ours or line not in theirs)}
     kept = [line for line in differing if line not in removed]
@@ -63,6 +89,10 @@ def _settle(ours: list[str], base: list[str], theirs: list[str]) -> list[str] | 
 def _shared_start(first: list[str], second: list[str]) -> int:
     differences = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(differences, min(len(first), len(second)))
+
+
+def _is_about_links(line: str) -> bool:
+    return line.strip() in ("", f"## {RELATED}") or _is_listed(line)
 
 
 def _is_listed(line: str) -> bool:

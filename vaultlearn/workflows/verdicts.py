@@ -129,14 +129,13 @@ def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
 
 
 def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:
+    if plan.message and plan.changes:
+        prepare_merges(workspace)
     try:
-        applied = apply_plan(workspace, plan, with_edits=[lesson.path])
+        return apply_plan(workspace, plan, with_edits=[lesson.path])
     finally:
         # Also when git refused the commit, since the notes have changed all the same.
         refresh_views(workspace)
-    if applied.commit:
-        prepare_merges(workspace)
-    return applied
 
 
 def prepare_merges(workspace: Workspace, *, for_branch: bool = False) -> None:
