@@ -9,10 +9,12 @@ import time
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from vaultlearn.config.files import replace_file
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.model import moments
 from vaultlearn.text.terminal import shorten
 
 # Set when we are started from a git hook or alias. They would point every command at another repository.
@@ -162,6 +164,23 @@ def init_repository(root: Path) -> Repository | None:
         return None
     _git(root, "init", "--quiet")
     return Repository(root)
+
+
+def line_times(path: Path) -> dict[str, str]:
+    """When each line of a file was committed, by its stripped text. Empty for a file outside a repository."""
+    if not is_installed():
+        return {}
+    try:
+        report = _git(path.parent, "blame", "--line-porcelain", "--no-textconv", "--", path.name)
+    except GitError:
+        return {}
+    times, at = {}, ""
+    for line in report.split("\n"):
+        if line.startswith("author-time "):
+            at = moments.stamp(datetime.fromtimestamp(int(line.split()[1]), UTC))
+        elif line.startswith("\t"):
+            times[line.strip()] = at
+    return times
 
 
 def merge_with_markers(ours: Path, base: Path, theirs: Path, marker_size: int) -> bytes | None:

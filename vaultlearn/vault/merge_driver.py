@@ -1,6 +1,6 @@
 """A git merge driver for conflicts of our own making: two clones changed one list of links, or promoted one id.
 
-git's `union` driver would settle the first too, but it would also run two rewordings of a statement together in silence.
+git's `union` driver would settle the first too, but would also run two rewordings of a statement together.
 """
 
 import re

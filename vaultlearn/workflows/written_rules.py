@@ -15,7 +15,7 @@ from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.markdown import blocks, heading_of
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
-from vaultlearn.vault.blame import line_times
+from vaultlearn.vault.git import line_times
 from vaultlearn.workflows.projects import folders_by_project
 from vaultlearn.workflows.workspace import Workspace
 
