@@ -1,4 +1,4 @@
-"""The verdicts that a sync carries out: promotions approved in an editor, and merges that a pull has made plain."""
+"""The verdicts that a sync carries out: promotions that the person approved in an editor."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,6 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.vault.catalog import BRANCH, best_first
 from vaultlearn.workflows.promote import promote
-from vaultlearn.workflows.sharing import fold_covered
 from vaultlearn.workflows.verdicts import Outcome
 from vaultlearn.workflows.workspace import Workspace
 
@@ -23,7 +22,7 @@ def carry_out_verdicts(workspace: Workspace, lessons: Iterable[Lesson]) -> list[
             outcomes.append(promote(workspace, lesson.id))
         except VaultlearnError as error:
             workspace.reporter.warn(f"The approved note {lesson.path} is waiting. {error.problem} {error.fix}")
-    return [*outcomes, *fold_covered(workspace)]
+    return outcomes
 
 
 def in_words(outcome: Outcome) -> str:

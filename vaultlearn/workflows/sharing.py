@@ -8,16 +8,13 @@ from vaultlearn.vault.lesson_note import SET_BY_PERSON, generated_parts, is_rewo
 from vaultlearn.vault.library_note import own_lines
 from vaultlearn.vault.linked_draft import LinkedDraft
 from vaultlearn.workflows.applying import apply_plan
-from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.merge import mark_merged
 from vaultlearn.workflows.notes import map_vault
-from vaultlearn.workflows.verdicts import Outcome
 from vaultlearn.workflows.workspace import Workspace
 
 
-def fold_covered(workspace: Workspace) -> list[Outcome]:
-    """From then on, a folded candidate's sightings count for the library's lesson."""
-    catalog = read_catalog(workspace)
+def fold_covered(workspace: Workspace, catalog: Catalog) -> list[str]:
+    """Returns the ids of the candidates that were folded. Their sightings count for the library's lesson."""
     copies, rewordings = _copies(catalog), _rewordings(workspace, catalog)
     if not copies and not rewordings:
         return []
@@ -32,11 +29,10 @@ def fold_covered(workspace: Workspace) -> list[Outcome]:
         except VaultlearnError as error:
             workspace.reporter.warn(f"{candidate.path} was left as it is. {error.problem}")
     skipped = apply_plan(workspace, draft.plan(), skip_edited=True).skipped
-    return [
-        Outcome(each.id, "merge", draft.lessons[each.id].status, each.title, lesson.path, f"Folded into {lesson.path}")
-        for each, lesson in folded
-        if each.path not in skipped
-    ]
+    folded = [(candidate, lesson) for candidate, lesson in folded if candidate.path not in skipped]
+    for candidate, lesson in folded:
+        workspace.reporter.notice(f"The library now covers “{candidate.title}”, in {lesson.path}.")
+    return [candidate.id for candidate, _ in folded]
 
 
 def _copies(catalog: Catalog) -> list[tuple[Lesson, Lesson]]:
