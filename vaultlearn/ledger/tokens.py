@@ -1,0 +1,58 @@
+"""The bearer tokens of the HTTP intake. Only their hashes are kept."""
+
+import hashlib
+import secrets
+from pathlib import Path
+
+import msgspec
+
+from vaultlearn.ledger.append_only import append_record, read_records
+from vaultlearn.model import moments
+
+PREFIX = "vlt_"
+
+
+class Grant(msgspec.Struct, frozen=True):
+    """What one token opens."""
+
+    id: str
+    vault: str
+    user: str
+    created: str
+
+
+class TokenStore:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._loaded: tuple[int, dict[str, Grant]] = (0, {})
+
+    def issue(self, vault: Path, user: str) -> tuple[str, Grant]:
+        token = PREFIX + secrets.token_urlsafe(32)
+        grant = Grant(secrets.token_hex(4), str(vault), user, moments.now())
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        append_record(self._path, {"hash": _hash(token), **msgspec.structs.asdict(grant)})
+        return token, grant
+
+    def revoke(self, grant: Grant) -> None:
+        append_record(self._path, {"revoked": grant.id})
+
+    def grants(self) -> list[Grant]:
+        return list(self._by_hash().values())
+
+    def find(self, token: str) -> Grant | None:
+        return self._by_hash().get(_hash(token))
+
+    def _by_hash(self) -> dict[str, Grant]:
+        """Read again when the file has grown, so that a running server sees a new or revoked token at once."""
+        size = self._path.stat().st_size if self._path.exists() else 0
+        if size != self._loaded[0]:
+            records = list(read_records(self._path))
+            revoked = {record.get("revoked") for record in records}
+            live = (record for record in records if "hash" in record and record["id"] not in revoked)
+            self._loaded = size, {record["hash"]: msgspec.convert(record, Grant) for record in live}
+        return self._loaded[1]
+
+
+def _hash(token: str) -> str:
+    # A token is 256 random bits, so there is nothing for a slow hash to protect.
+    return hashlib.sha256(token.encode()).hexdigest()
