@@ -34,6 +34,11 @@ SESSIONS = {
         ran("pytest tests/total.py -q"),
         replied("Fixed."),
     ],
+    "bypassed": [
+        said("Merge it"),
+        ran("gh pr merge 7", ok=False, output="error: required checks have not passed"),
+        ran("gh pr merge 7 --admin"),
+    ],
     "botched": [said("Fix the footer"), edited("footer.css"), replied("All fixed."), said("No, it's still broken")],
 }
 

@@ -1,17 +1,17 @@
 """`export dataset`: the ledger's sessions and the vault's verdicts as training records."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
 from vaultlearn.delivery.datasets import from_sessions
 from vaultlearn.delivery.datasets.conversation import Chat, tool_schemas
 from vaultlearn.delivery.datasets.from_verdicts import VERDICTS, verdict_example
-from vaultlearn.delivery.datasets.records import Example, Split, Task, split_of
+from vaultlearn.delivery.datasets.records import Example, Split, split_of
 from vaultlearn.ledger.session_store import SessionStore
-from vaultlearn.mining.outcome import GOOD_ENDINGS, episode_ending, episodes, session_ending
+from vaultlearn.mining.outcome import GOOD_ENDINGS, session_ending
 from vaultlearn.model.lesson import Lesson
-from vaultlearn.model.session import Event, Reply, Session
 from vaultlearn.vault.catalog import heir_of
+from vaultlearn.workflows.judged_tasks import judged_tasks
 from vaultlearn.workflows.lessons import read_catalog, sightings_by_lesson
 from vaultlearn.workflows.workspace import Workspace
 
@@ -48,7 +48,7 @@ def dataset(
     wanted = (each.id for each in store.summaries() if project.casefold() in ("", each.project.casefold()))
     for session in store.each(each for each in wanted if each in splits):
         if kind != "sft" or session_ending(session) in GOOD_ENDINGS:
-            for example in _BUILDERS[kind](_tasks(session, corrections), chat):
+            for example in _BUILDERS[kind](judged_tasks(session, corrections), chat):
                 record = _record(example, splits[session.id], [session.id], session.agent, session.project)
                 yield record | _tools(example) if native_tools else record
 
@@ -72,23 +72,6 @@ def _correcting_turns(workspace: Workspace, lessons: Mapping[str, Lesson]) -> se
     filed = sightings_by_lesson(workspace, lessons)
     trusted = (each for each in lessons.values() if each.kind == "correction" and each.status in ("ready", "promoted"))
     return {sighting.turn for lesson in trusted for sighting in filed.get(lesson.id, ()) if sighting.role == "person"}
-
-
-def _tasks(session: Session, corrections: Collection[str]) -> list[Task]:
-    tasks = []
-    earlier: list[Event] = []
-    for episode in episodes(session):
-        if episode.request is None:
-            continue
-        ending = episode_ending(episode)
-        if episode.reaction is None and session.reward is not None:
-            ending = "finished" if session_ending(session) in GOOD_ENDINGS else "failed"
-        elif episode.reaction and episode.reaction.key in corrections and ending != "accepted":
-            ending = "corrected"
-        reaction = ending if ending == "accepted" or ending == "corrected" else "none"
-        tasks.append(Task(episode.request, episode.events, ending in GOOD_ENDINGS, reaction, earlier))
-        earlier = [episode.request, *(event for event in episode.events[-1:] if isinstance(event, Reply))]
-    return tasks
 
 
 def _verdict_records(

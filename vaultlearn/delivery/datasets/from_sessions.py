@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from vaultlearn.delivery.datasets.conversation import Chat, Message, size_of, up_to_last_answer
-from vaultlearn.delivery.datasets.mistakes import FAILURES, Mistake, actions, mistakes
+from vaultlearn.delivery.datasets.mistakes import Mistake, actions, mistakes
 from vaultlearn.delivery.datasets.records import Example, Task
 from vaultlearn.model.session import Event, Reply
 from vaultlearn.text.terminal import one_line, shorten
 
 RECORD_CHARACTERS = 24_000
 QUOTED_CHARACTERS = 160
+BAD_OUTCOMES = ("failed", "timeout", "denied", "rejected")
 
 
 def sft(tasks: Sequence[Task], chat: Chat) -> Iterator[Example]:
@@ -42,7 +43,7 @@ def unpaired(tasks: Sequence[Task], chat: Chat) -> Iterator[Example]:
         labelled: list[tuple[int, Message, str]] = [
             (place, chat.answer(call), call.outcome)
             for place, call in actions(task)
-            if call.outcome in (*FAILURES, "rejected") or (call.outcome == "ok" and task.went_well)
+            if call.outcome in BAD_OUTCOMES or (call.outcome == "ok" and task.went_well and call.key not in task.fixes)
         ]
         if task.work and isinstance(last := task.work[-1], Reply) and task.reaction != "none":
             labelled.append((len(task.work) - 1, chat.answer(last), task.reaction))

@@ -7,7 +7,6 @@ from vaultlearn.delivery.datasets.records import Task
 from vaultlearn.model.session import Event, ToolCall, Turn
 from vaultlearn.text.words import content_words, overlap
 
-FAILURES = ("failed", "timeout", "denied")
 REACH = 3  # how many actions apart a mistake and its mending can be
 ALIKE_FROM = 0.5
 
@@ -23,12 +22,14 @@ class Mistake(NamedTuple):
 
     @property
     def signal(self) -> str:
-        return "corrected" if self.correction and self.wrong.outcome == "ok" else self.wrong.outcome
+        if self.wrong.outcome != "ok":
+            return self.wrong.outcome
+        return "corrected" if self.correction else "failed"  # a pipe can hide a failure
 
 
 def mistakes(tasks: Sequence[Task]) -> Iterator[Mistake]:
     for task, following in zip(tasks, [*tasks[1:], None], strict=False):
-        yield from _retries(task)
+        yield from _recoveries(task)
         if following and following.went_well and (corrected := _corrected(task, following)):
             yield corrected
 
@@ -39,18 +40,11 @@ def actions(task: Task) -> list[tuple[int, ToolCall]]:
     return [(place, call) for place, call in calls if call.action in ("shell", "edit") or call.outcome == "rejected"]
 
 
-def _retries(task: Task) -> Iterator[Mistake]:
-    """A command that failed, and a changed one that worked. After an edit, it may be the edit that helped."""
-    steps = actions(task)
-    for index, (place, wrong) in enumerate(steps):
-        if wrong.action != "shell" or wrong.outcome not in FAILURES:
-            continue
-        for later, right in steps[index + 1 : index + 1 + REACH]:
-            if right.action != "shell" or (right.subject == wrong.subject and right.outcome == "ok"):
-                break
-            if right.outcome == "ok" and _likeness(wrong, right) >= ALIKE_FROM:
-                yield Mistake(task, place, wrong, right, task.work[later:], task.went_well)
-                break
+def _recoveries(task: Task) -> Iterator[Mistake]:
+    calls = {event.key: (place, event) for place, event in enumerate(task.work) if isinstance(event, ToolCall)}
+    for key, (place, wrong) in calls.items():
+        if fix := calls.get(task.fixes.get(key, "")):
+            yield Mistake(task, place, wrong, fix[1], task.work[fix[0] :], task.went_well)
 
 
 def _corrected(task: Task, following: Task) -> Mistake | None:
@@ -72,7 +66,3 @@ def _replaces(right: ToolCall, wrong: ToolCall, correction: Turn) -> bool:
     # The person's words must explain the change: they name what came in, and what went out or what it was for.
     is_asked_for = (new - old) & said and (wrong.outcome == "rejected" or old & said or old & new)
     return bool(is_asked_for) or (wrong.outcome == "rejected" and old != new and overlap(old, new) >= ALIKE_FROM)
-
-
-def _likeness(first: ToolCall, second: ToolCall) -> float:
-    return overlap(content_words(first.subject), content_words(second.subject))

@@ -1,7 +1,7 @@
 """What a data set is made from, and what it is made of."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from vaultlearn.delivery.datasets.conversation import Message
@@ -17,6 +17,7 @@ class Task(NamedTuple):
     work: Sequence[Event]
     went_well: bool
     reaction: Literal["accepted", "corrected", "none"]  # the person's
+    fixes: Mapping[str, str]  # the key of a failed call, and that of the call which got past it
     earlier: Sequence[Event] = ()  # the request before it and its answer, without which "yes" means nothing
 
 
