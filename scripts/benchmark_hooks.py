@@ -66,7 +66,9 @@ def speed(home: Path) -> None:
             spoke[name] += bool(answer)
         wait_for_sync(home / "vault", data)
     bare = statistics.median(seconds.pop("bare"))
-    print(f"{LESSONS} lessons, {GUARDS} guards, median of {RUNS} runs. The bare interpreter takes {bare * 1000:.1f} ms.")
+    print(
+        f"{LESSONS} lessons, {GUARDS} guards, median of {RUNS} runs. The bare interpreter takes {bare * 1000:.1f} ms."
+    )
     for name, taken in seconds.items():
         median = statistics.median(taken)
         print(f"{name:15} {median * 1000:5.1f} ms  {median / bare:.2f} times  {'answers' if spoke[name] else 'silent'}")

@@ -90,9 +90,7 @@ def test_a_start_marker_without_its_end_leaves_every_file_untouched(cli, project
 def test_a_new_claude_file_imports_the_one_that_it_would_hide(cli, project, uv):
     (project / "AGENTS.md").write_text("# Shop\n")
     cli("export", "rules", "--agent", "claude")
-    assert (project / "CLAUDE.md").read_text().startswith("@AGENTS.md\n")
-    assert uv in (project / "CLAUDE.md").read_text()
-    cli("export", "rules")
+    cli("export", "rules", "--check")
     assert (project / "CLAUDE.md").read_text() == "@AGENTS.md\n"
     assert uv in (project / "AGENTS.md").read_text()
 

@@ -67,13 +67,13 @@ def test_nothing_is_given_when_nothing_fits(cli, names, task):
 def test_what_to_avoid_stands_apart_and_a_request_is_no_permission(cli, names):
     text = cli("recall", "-", input="Upgrade the ORM. Open a pull request.").stdout
     to_do, to_avoid = text.split("\n\nAvoid:\n")
-    assert to_do.startswith("- Only when the user asks for it: Commit")
-    assert to_avoid.startswith("- Upgrading the ORM")
+    assert to_do.startswith("- (shop-api) Only when the user asks for it: Commit")
+    assert to_avoid.startswith("- (shop-api) Upgrading the ORM")
 
 
 def test_the_budget_and_the_limit_hold(found):
     assert len(found("run the tests", "--limit", "1")) == 1
-    assert found("run the tests", "--tokens", "12") == ["billing"]
+    assert found("run the tests", "--tokens", "15") == ["billing"]
 
 
 def test_each_delivery_is_logged(found, vault, names):

@@ -48,7 +48,7 @@ def known_exports(workspace: Workspace) -> list[Export]:
 
 
 def note_export(workspace: Workspace, export: Export, *, wanted: bool) -> None:
-    place = (export.view, export.root, export.agents)
-    others = [each for each in known_exports(workspace) if (each.view, each.root, each.agents) != place]
+    """A folder's latest export of a view is the one that is followed."""
+    others = [each for each in known_exports(workspace) if (each.view, each.root) != (export.view, export.root)]
     register = {"format": FORMAT, "exports": [*others, export] if wanted else others}
     replace_file(workspace.data_folder / REGISTER, msgspec.json.encode(register), private=True)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vaultlearn.delivery.views.wording import is_warning, lesson_line
+from vaultlearn.delivery.snapshot import role_of
+from vaultlearn.delivery.views.wording import agent_text, is_warning, lesson_line
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.journal import count_tokens
 from vaultlearn.ledger.feedback import read_feedback
 from vaultlearn.mining.clauses import clauses, gist
-from vaultlearn.model.lesson import Lesson
+from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.search import ranking
 from vaultlearn.search.index import IndexUnavailableError
 from vaultlearn.text.projects import plain_origin
@@ -39,6 +40,7 @@ class Recalled(NamedTuple):
     lesson: Lesson
     relevance: float
     why: str
+    names_scope: bool = False  # it was asked for from no project, and holds only in some
 
     @property
     def avoid(self) -> bool:
@@ -47,8 +49,9 @@ class Recalled(NamedTuple):
     @property
     def line(self) -> str:
         """As an agent gets it."""
-        asked_for = self.lesson.text_of("deliver-as").lower() in ("skill", "script")
-        return lesson_line(self.lesson, lead="Only when the user asks for it: " if asked_for else "")
+        scope = f"({agent_text(', '.join(self.lesson.scope))}) " if self.names_scope else ""
+        request = "Only when the user asks for it: " if role_of(self.lesson) == "request" else ""
+        return lesson_line(self.lesson, lead=scope + request)
 
 
 class Library:
@@ -86,8 +89,8 @@ class Library:
         ranked = ranking.rank(found, self._linked(found, lessons), self._records(in_scope))
         recalled: list[Recalled] = []
         for lesson_id, (score, why) in ranked.items():
-            lesson = lessons[lesson_id]
-            candidate = Recalled(replace(lesson, statement=redact(lesson.statement)), round(score, 3), why)
+            lesson = replace(lessons[lesson_id], statement=redact(lessons[lesson_id].statement))
+            candidate = Recalled(lesson, round(score, 3), why, project is None and GLOBAL_SCOPE not in lesson.scope)
             if len(recalled) < limit and (cost := count_tokens(candidate.line)) <= tokens:
                 recalled.append(candidate)
                 tokens -= cost

@@ -124,7 +124,7 @@ def _add_view(view: View) -> None:
         if report.edited:
             raise VaultlearnError(
                 f"Left as you edited them, and out of step: {', '.join(report.edited)}.",
-                "Put the edits in the lessons' notes and add --force, or delete a file's last line to make it yours.",
+                "Move the edits to the lessons' notes. Then delete these files, or export again with --force.",
             )
         if check and report.changes:
             raise VaultlearnError(f"Out of step: {', '.join(report.changes)}.", f"Run: {target.command}")

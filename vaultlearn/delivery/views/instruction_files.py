@@ -1,42 +1,42 @@
 """Chooses the instruction files that get a block. A new one never hides a file that an agent loads today."""
 
-import codecs
 import os
 import re
 from pathlib import Path
 
 from vaultlearn.config.export import AGENTS, Agent
-from vaultlearn.delivery.views.managed_block import with_block
 from vaultlearn.delivery.views.site import Site
 from vaultlearn.errors import VaultlearnError
 
 SHARED, CLAUDE, GEMINI, OVERRIDE = "AGENTS.md", "CLAUDE.md", "GEMINI.md", "AGENTS.override.md"
 
-_IMPORT = re.compile(rb"(?:^|\s)@(\S+\.md)(?!\S)")
+_IMPORT = re.compile(r"(?<!\S)@((?:\.\.?/){0,3}AGENTS\.md)(?!\S)")
 
 
 def instruction_files(site: Site) -> list[Path]:
-    """One path for each real file, however many links and imports lead to it."""
-    chosen = [_read_by(site, agent) for agent in site.agents] if site.agents else _in_use(site)
+    """One path for each real file, however many links lead to it."""
+    wanted = [_read_by(site, agent) for agent in site.agents] if site.agents else _in_use(site)
+    chosen = [path for path in wanted if path]
+    if any(imports_shared(site, path) for path in chosen):
+        chosen.append(site.root / SHARED)
     by_target: dict[str, Path] = {}
-    for path in sorted(filter(None, chosen), key=Path.is_symlink):
+    for path in sorted(chosen, key=Path.is_symlink):
         by_target.setdefault(os.path.realpath(path), path)
     return list(by_target.values())
 
 
-def imported_by(site: Site, path: Path) -> set[str]:
-    content = with_import(path, "") if needs_import(site, path) else site.read(path)
-    names = _IMPORT.findall((content or b"").removeprefix(codecs.BOM_UTF8))
-    return {os.path.realpath(path.parent / os.fsdecode(name.replace(b"\0", b""))) for name in names}
+def imports_shared(site: Site, path: Path) -> bool:
+    """Whether the file gets the project's AGENTS.md by an import, and so needs no block of its own."""
+    shared = os.path.realpath(site.root / SHARED)
+    if site.is_home or not os.path.exists(shared) or os.path.realpath(path) == shared:
+        return False
+    names = _IMPORT.findall((site.read(path) or b"").decode("utf-8-sig", "replace"))
+    return needs_import(site, path) or any(os.path.realpath(path.parent / name) == shared for name in names)
 
 
 def needs_import(site: Site, path: Path) -> bool:
     """Claude Code reads AGENTS.md only where there is no CLAUDE.md, so a new CLAUDE.md must import it."""
     return not site.is_home and path.name == CLAUDE and not path.exists() and (site.root / SHARED).exists()
-
-
-def with_import(path: Path, lessons: str) -> bytes | None:
-    return with_block(path.name, f"@{SHARED}\n".encode(), lessons)
 
 
 def _in_use(site: Site) -> list[Path | None]:

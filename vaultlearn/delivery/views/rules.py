@@ -1,7 +1,6 @@
 """Standing rules: a block in each instruction file, and a rule file for each set of paths."""
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 from vaultlearn.delivery.views import instruction_files as files
 from vaultlearn.delivery.views.changes import Changes
 from vaultlearn.delivery.views.managed_block import HEADING
-from vaultlearn.delivery.views.site import Site
 from vaultlearn.delivery.views.wording import front_matter, globs_of, lesson_line, lesson_list, slug
 from vaultlearn.hooks.journal import count_tokens
 from vaultlearn.model.lesson import Lesson
@@ -33,7 +31,7 @@ def plan_rules(changes: Changes, lessons: Sequence[Lesson], budget: int) -> None
     for path in targets:
         # Claude Code gets the path rules as files. Other agents have no such files, so their block says the paths.
         shown = [rule for rule in fitting if path.name != files.CLAUDE or not globs_of(rule)]
-        _plan_block(changes, path, shown, targets)
+        _plan_block(changes, path, shown)
     scoped = [rule for rule in rules if globs_of(rule)]
     if site.serves("claude") or any(path.name == files.CLAUDE for path in targets):
         _plan_rule_files(changes, site.folder_of("claude") / "rules", ".md", scoped)
@@ -55,12 +53,11 @@ def _within(budget: int, rules: Sequence[Lesson]) -> list[Lesson]:
     return fitting
 
 
-def _plan_block(changes: Changes, path: Path, rules: Sequence[Lesson], targets: Sequence[Path]) -> None:
+def _plan_block(changes: Changes, path: Path, rules: Sequence[Lesson]) -> None:
     site = changes.site
-    block = "" if _gets_block_by_import(site, path, targets) else lesson_list(rules)
+    block = "" if files.imports_shared(site, path) else lesson_list(rules)
     if rules and files.needs_import(site, path):
-        changes.put(path, None, files.with_import(path, block))
-        changes.files.append(site.name(path))
+        changes.put(path, None, f"@{files.SHARED}\n".encode())
     else:
         changes.set_block(path, block)
     changes.lessons.update(rule.id for rule in rules)
@@ -69,11 +66,6 @@ def _plan_block(changes: Changes, path: Path, rules: Sequence[Lesson], targets: 
             changes.remarks.append(f"Codex and Pi read {files.OVERRIDE} instead of {site.name(path)}.")
         if changes.size_of(path) > CODEX_READS_BYTES:
             changes.remarks.append(f"{site.name(path)} is over 32 KiB, and Codex drops the end. Move the block up.")
-
-
-def _gets_block_by_import(site: Site, path: Path, targets: Sequence[Path]) -> bool:
-    shared = {os.path.realpath(other) for other in targets if other.name == files.SHARED}
-    return path.name != files.SHARED and bool(shared & files.imported_by(site, path))
 
 
 def _plan_rule_files(changes: Changes, folder: Path, suffix: str, rules: Sequence[Lesson]) -> None:
