@@ -16,7 +16,7 @@ from vaultlearn.text.terminal import printable
 
 HELP_GROUPS = {
     "Every day": ("sync", "review", "status"),
-    "Set up": ("init", "demo", "install", "uninstall", "doctor"),
+    "Set up": ("init", "demo", "install", "uninstall", "guard", "doctor"),
     "Look": ("list", "show", "sessions", "recall", "links"),
     "Give a verdict": ("promote", "reject", "merge", "revert", "retire", "revise", "remember", "forget"),
     "Measure": ("effect", "feedback", "audit", "report"),
@@ -36,14 +36,18 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def groups(self, ctx: click.Context) -> dict[str, dict[str, click.Command]]:
+        present = {name: command for name in self.list_commands(ctx) if (command := self.get_command(ctx, name))}
+        grouped = {
+            heading: {name: present.pop(name) for name in names if name in present}
+            for heading, names in HELP_GROUPS.items()
+        }
+        return {heading: group for heading, group in {**grouped, OTHER_GROUP: present}.items() if group}
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        present = self.list_commands(ctx)
-        grouped = {name for names in HELP_GROUPS.values() for name in names}
-        for heading, names in {**HELP_GROUPS, OTHER_GROUP: [name for name in present if name not in grouped]}.items():
-            found = ((name, self.get_command(ctx, name)) for name in names)
-            if rows := [(name.ljust(9), command.get_short_help_str(66)) for name, command in found if command]:
-                with formatter.section(heading):
-                    formatter.write_dl(rows)
+        for heading, group in self.groups(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(9), each.get_short_help_str(80)) for name, each in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

@@ -13,10 +13,17 @@ import msgspec
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.terminal import printable
 
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
 
 def say(text: str = "", **style: Any) -> None:
     """Prints a line of the result. `style` is as for `click.style`."""
     click.secho(printable(text), **style)
+
+
+def say_diff(diff: str) -> None:
+    for line in diff.removesuffix("\n").split("\n") if diff else ():
+        say(line.removesuffix("\r"), fg=_DIFF_COLOURS.get(line[:1]))
 
 
 def say_json(value: object) -> None:

@@ -12,19 +12,22 @@ from vaultlearn.workflows.sync_report import SyncReport, WorkshopUpdate
 
 def say_summary(report: SyncReport, root: Path, *, name_vault: bool) -> None:
     """`name_vault` is for a vault that the next command wouldn't find by itself."""
-    if not report.sessions:
-        _say_nothing_found(report.intake)
-        if not report.workshop.inbox.top:
-            return
-    else:
-        say(_what_was_read(report))
-    for line in (*report.workshop.verdicts, *usage_lines(report.llm)):
-        say(line)
-    _say_inbox(report.workshop)
+    say_findings(report)
     if report.workshop.inbox.top:
         option = f" --vault {shlex.quote(str(root))}" if name_vault else ""
         say(f"\nNext: vaultlearn review{option}", bold=True)
         say(f"  or open {root / report.workshop.inbox.path}")
+
+
+def say_findings(report: SyncReport) -> None:
+    if report.sessions:
+        say(_what_was_read(report))
+    else:
+        _say_nothing_found(report.intake)
+    for line in (*report.workshop.verdicts, *usage_lines(report.llm)):
+        say(line)
+    if report.sessions or report.workshop.inbox.top:
+        _say_inbox(report.workshop)
 
 
 def _say_nothing_found(intake: IntakeReport) -> None:

@@ -97,7 +97,9 @@ def _refresh_sections(text: str, wanted: Sequence[Section], parts: dict[str, str
 
 def _render_section(section: Section, link_to: LinkTo) -> str:
     if section.style == "code":
-        return inert.fence(f"# {section.heading.lower()}", "\n".join(item.text for item in section.items))
+        lines = [item.text for item in section.items]
+        label = lines.pop(0) if lines[0].startswith("#!") else f"# {section.heading.lower()}"
+        return inert.fence(label, "\n".join(lines))
     lines = [f"{inert.prose(item.text)} {link_to(item.note) if item.note else ''}".strip() for item in section.items]
     if section.style == "steps":
         return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))

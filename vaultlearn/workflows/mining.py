@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from vaultlearn.ledger.session_store import SessionStore, SessionSummary
+import msgspec
+
+from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.ledger.signals import SignalStore
 from vaultlearn.mining.miner import Miner, MiningContext
 from vaultlearn.mining.registry import miners
@@ -21,6 +23,12 @@ from vaultlearn.workflows.workspace import Workspace
 SHORT_HISTORY_SESSIONS = 500
 DUE_GROWTH = 1.02
 DUE_DAYS = 7
+
+
+class _Conclusion(msgspec.Struct, frozen=True):
+    sessions: int
+    newest: str
+    findings: Sequence[Finding]
 
 
 def mining_context(workspace: Workspace, present: Mapping[str, Lesson]) -> MiningContext:
@@ -54,25 +62,28 @@ def notice_signals(workspace: Workspace) -> None:
 
 
 def conclude(workspace: Workspace, context: MiningContext) -> list[Finding]:
-    summaries = SessionStore(workspace.ledger).summaries()
-    store, order = SignalStore(workspace.ledger), [summary.id for summary in summaries]
+    sessions = [summary.id for summary in SessionStore(workspace.ledger).summaries()]
     findings: list[Finding] = []
     for miner in miners():
-        if not miner.costly or _take_turn(workspace, miner, summaries, context.newest):
-            signals = store.load(miner.name, order, miner.signal_type)
-            findings += miner.conclude(signals, replace(context, earlier=tuple(findings)))
+        run = _run_when_due if miner.costly and len(sessions) > SHORT_HISTORY_SESSIONS else _run
+        findings += run(workspace, miner, sessions, replace(context, earlier=tuple(findings)))
     return findings
 
 
-def _take_turn(workspace: Workspace, miner: Miner[Any], summaries: Sequence[SessionSummary], newest: str) -> bool:
+def _run(workspace: Workspace, miner: Miner[Any], sessions: Sequence[str], context: MiningContext) -> Sequence[Finding]:
+    return miner.conclude(SignalStore(workspace.ledger).load(miner.name, sessions, miner.signal_type), context)
+
+
+def _run_when_due(
+    workspace: Workspace, miner: Miner[Any], sessions: Sequence[str], context: MiningContext
+) -> Sequence[Finding]:
+    """Until then its last findings stand, so that what they add to other miners' notes stays there."""
     mark = f"concluded:{miner.name}:{miner.version}"
-    sessions_then, _, newest_then = workspace.ledger.mark(mark).partition(" ")
-    is_due = (
-        not newest_then
-        or len(summaries) <= SHORT_HISTORY_SESSIONS
-        or len(summaries) >= int(sessions_then) * DUE_GROWTH
-        or moments.days_between(newest_then, newest) >= DUE_DAYS
-    )
-    if is_due:
-        workspace.ledger.set_mark(mark, f"{len(summaries)} {newest}")
-    return is_due
+    if saved := workspace.ledger.mark(mark):
+        last = msgspec.json.decode(saved, type=_Conclusion)
+        has_grown = not last.sessions <= len(sessions) < last.sessions * DUE_GROWTH
+        if not has_grown and moments.days_between(last.newest, context.newest) < DUE_DAYS:
+            return [finding for finding in last.findings if finding.id in context.lessons]
+    findings = _run(workspace, miner, sessions, context)
+    workspace.ledger.set_mark(mark, msgspec.json.encode(_Conclusion(len(sessions), context.newest, findings)).decode())
+    return findings

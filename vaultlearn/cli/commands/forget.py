@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from vaultlearn.cli.options import common_options, workspace_at
-from vaultlearn.cli.output import is_interactive, say, say_json
+from vaultlearn.cli.output import is_interactive, say, say_diff, say_json
 from vaultlearn.text.terminal import counted
 from vaultlearn.workflows.forget import Forgotten, forget
 
@@ -31,7 +31,7 @@ def command(
     if as_json:
         say_json(result)
     elif dry_run:
-        say(result.diff, nl=False)
+        say_diff(result.diff)
         workspace.reporter.notice(f"This was a dry run. It would erase {_extent(result)}.")
     else:
         _say_result(result)

@@ -4,7 +4,7 @@ import click
 
 from vaultlearn.cli.judge_summary import estimate_lines
 from vaultlearn.cli.options import common_options, workspace_at
-from vaultlearn.cli.output import TerminalReporter, say, say_json
+from vaultlearn.cli.output import TerminalReporter, say_diff, say_json
 from vaultlearn.cli.sync_summary import say_summary
 from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
@@ -52,7 +52,7 @@ def command(
     if as_json:
         say_json(report)
     elif dry_run:
-        say(report.workshop.diff, nl=False)
+        say_diff(report.workshop.diff)
         for line in (
             *report.workshop.verdicts,
             *estimate_lines(report.llm),
