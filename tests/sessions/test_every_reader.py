@@ -160,3 +160,11 @@ def assert_no_fault(path):
 def test_typed_text_is_verbatim(name, tmp_path_factory, words):
     typed = f"say {words} please"
     assert only_session(write(name, tmp_path_factory.mktemp("log"), typed)).turns[-1].text == typed
+
+
+@pytest.mark.parametrize("name", LINE_FORMATS)
+def test_lines_gathered_into_an_array_read_the_same(name, tmp_path):
+    path = write(name, tmp_path)
+    expected = only_session(path)
+    path.write_text(json.dumps([json.loads(line) for line in path.read_text().splitlines()], indent=2))
+    assert only_session(path) == expected

@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -9,6 +10,7 @@ import pytest
 from tests.sessions import formats
 from tests.support.intake import Intake
 from tests.support.logs import ran, records, replied, said, write_log, write_records
+from tests.support.shared import REPOSITORY
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.forgotten import ForgetList
 from vaultlearn.ledger.session_store import SessionStore
@@ -248,18 +250,23 @@ def test_workers_give_what_one_process_gives(logs, monkeypatch, program):
     assert list(workers.read_logs(jobs, 1 << 40)) == [reading.read_log(*job) for job in jobs]
 
 
-PLUG_IN = """
-from vaultlearn.sessions.builder import SessionBuilder
+def documented(language):
+    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs/logs.md").read_text("utf-8"), re.DOTALL)
 
-def recognises(sample):
-    return sample.head.startswith("DIARY")
 
-def read(log):
-    session = SessionBuilder(log, "diary", log.path.stem)
-    for number, line in enumerate(log.text().splitlines()[1:]):
-        session.said(f"{session.id} {number}", None, line)
-    yield session.build()
-"""
+def test_the_documented_generic_examples_are_read(intake, logs):
+    logs.mkdir()
+    for number, example in enumerate(documented("json")):
+        (logs / f"{number}.json").write_text(example)
+    assert intake(logs).skipped == {}
+    failed, succeeded = intake.sessions()
+    assert (failed.project, failed.task, failed.reward, failed.calls[0].outcome) == (
+        "shop-api",
+        "fix-login",
+        0,
+        "failed",
+    )
+    assert (succeeded.reward, len(succeeded.turns)) == (1, 1)
 
 
 def test_installing_a_reader_brings_in_the_files_that_had_none(intake, logs, tmp_path, monkeypatch):
@@ -269,7 +276,7 @@ def test_installing_a_reader_brings_in_the_files_that_had_none(intake, logs, tmp
     packages = tmp_path / "site-packages"
     (packages / "diary-1.dist-info").mkdir(parents=True)
     (packages / "diary-1.dist-info/entry_points.txt").write_text("[vaultlearn.readers]\ndiary = diary\nbad = missing\n")
-    (packages / "diary.py").write_text(PLUG_IN)
+    (packages / "diary.py").write_text(documented("python")[0])
     monkeypatch.syspath_prepend(packages)
     monkeypatch.setattr(registry, "plug_ins", registry.plug_ins.__wrapped__)
     intake(logs)

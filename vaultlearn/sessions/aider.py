@@ -18,7 +18,7 @@ _COMMAND = re.compile(r"(?:/[\w-]+(?:\s|\Z)|!)")
 
 
 def recognises(sample: Sample) -> bool:
-    return sample.head.lstrip().startswith("# aider chat started at ")
+    return sample.head.lstrip().startswith("# aider chat started at ") or sample.path.name == ".aider.chat.history.md"
 
 
 def read(log: Log) -> Iterator[Session]:

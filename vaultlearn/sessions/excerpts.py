@@ -1,6 +1,7 @@
 """The parts of log text that are kept. Each is redacted with the text around it in view, and only then cut."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from vaultlearn.text.redact import redact, redact_part
@@ -18,13 +19,13 @@ _OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9
 
 def head(text: str, limit: int) -> str:
     if len(text) <= limit:
-        return redact(_clean(text))
+        return _whole(text)
     return _part(text, 0, limit).rstrip() + CUT.rstrip()
 
 
 def head_and_tail(text: str, limit: int) -> str:
     if len(text) <= limit:
-        return redact(_clean(text))
+        return _whole(text)
     return _part(text, 0, limit // 2).rstrip() + CUT + _part(text, len(text) - limit // 2, len(text)).lstrip()
 
 
@@ -42,7 +43,7 @@ def failure(text: str, limit: int) -> str:
 def reply(text: str, limit: int) -> str:
     """The head and the tail, the openings of any options between them, and a memory note in full."""
     if len(text) <= limit:
-        return redact(_clean(text))
+        return _whole(text)
     before, _, rest = text.partition("<memory_note>")
     note, closed, after = rest.partition("</memory_note>")
     if closed:
@@ -58,6 +59,11 @@ def _with_options(text: str, limit: int) -> str:
         return head_and_tail(text, limit)
     middle = "\n".join(_part(text, *option.span()) for option in options)
     return f"{_part(text, 0, half).rstrip()} …\n{middle}\n… {_part(text, len(text) - half, len(text)).lstrip()}"
+
+
+@lru_cache(maxsize=512)  # paths, commands and stock outputs come up again and again
+def _whole(text: str) -> str:
+    return redact(_clean(text))
 
 
 def _part(text: str, start: int, end: int) -> str:

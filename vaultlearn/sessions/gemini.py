@@ -57,7 +57,7 @@ def recognises(sample: Sample) -> bool:
 def read(log: Log) -> Iterator[Session]:
     header = _Line()
     messages: dict[str, _Message] = {}
-    for line in [log.document(_DECODER)] if log.is_document else log.records(_DECODER):
+    for line in log.records(_DECODER):
         header = line if line.session_id and not header.session_id else header
         _replay(line, messages)
     if header.kind == "subagent":

@@ -64,8 +64,7 @@ class Episode(Message):
     messages: list[Message] | None = None
 
 
-_LINE = msgspec.json.Decoder(Episode, strict=False)
-_DOCUMENT: msgspec.json.Decoder[Episode | list[Episode]] = msgspec.json.Decoder(Episode | list[Episode], strict=False)
+_DECODER = msgspec.json.Decoder(Episode, strict=False)
 
 
 def recognises(sample: Sample) -> bool:
@@ -77,7 +76,7 @@ def recognises(sample: Sample) -> bool:
 def read(log: Log) -> Iterator[Session]:
     sessions: dict[str, SessionBuilder] = {}
     unsettled: set[str] = set()
-    for number, record in enumerate(_records(log)):
+    for number, record in enumerate(log.records(_DECODER)):
         session_id = _session_id(log, record)
         if session_id not in sessions:
             sessions[session_id] = SessionBuilder(log, "generic", session_id, record.timestamp)
@@ -92,13 +91,6 @@ def read(log: Log) -> Iterator[Session]:
             _take(session, record, number)
         (unsettled.discard if session.is_settled else unsettled.add)(session_id)
     return (session.build() for session in sessions.values())
-
-
-def _records(log: Log) -> Iterator[Episode]:
-    if not log.is_document:
-        return log.records(_LINE)
-    document = log.document(_DOCUMENT)
-    return iter(document if isinstance(document, list) else [document])
 
 
 def _stands_alone(record: Episode) -> bool:
@@ -131,7 +123,7 @@ def _describe(session: SessionBuilder, record: Episode) -> None:
 
 
 def _take(session: SessionBuilder, message: Message, place: int) -> None:
-    text, at, role = text_of(message.content), message.timestamp, message.role.lower()
+    text, at, role = text_of(message.content), message.timestamp, message.role.strip().lower()
     identity = f"{session.id} {message.id}" if message.id is not None else f"{session.id} {place} {at} {text}"
     if role == "user":
         if not message.synthetic:

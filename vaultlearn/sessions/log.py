@@ -19,6 +19,9 @@ T = TypeVar("T")
 MAX_LINE_BYTES = 16 << 20
 MAX_DOCUMENT_BYTES = 64 << 20
 _BUFFER_BYTES = 1 << 18
+_RAW, _RAW_ITEMS = msgspec.json.Decoder(msgspec.Raw), msgspec.json.Decoder(list[msgspec.Raw])
+_SNIFFED_BYTES = 1 << 16
+_ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Why something was skipped, in the words that `sync` and `doctor` show.
@@ -49,7 +52,7 @@ class Log:
 
     @cached_property
     def is_database(self) -> bool:
-        return self.head(16) == b"SQLite format 3\0"
+        return self._first_bytes.startswith(b"SQLite format 3\0")
 
     @cached_property
     def is_document(self) -> bool:
@@ -60,8 +63,8 @@ class Log:
         return first.startswith(b"[") and (first[1:] + rest).lstrip().startswith(b"{")
 
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
-        """The first line, which may be a header, then every line from the offset on."""
-        for line in self.lines():
+        """The first line, which may be a header, then every line from the offset on. Or a document's items."""
+        for line in self._items() if self.is_document else self.lines():
             if (record := decode(line, decoder)) is not None:
                 yield record
             elif line.strip():
@@ -74,7 +77,7 @@ class Log:
 
     def lines(self) -> Iterator[bytes]:
         position, resume_at = 0, self.offset
-        with self._open() as file:
+        with self._open(_BUFFER_BYTES) as file:
             while line := file.readline(MAX_LINE_BYTES):
                 self._line_start = position
                 position += len(line)
@@ -105,16 +108,26 @@ class Log:
     def text(self) -> str:
         return self.whole().decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
-    def _open(self) -> IO[bytes]:
-        file = io.BufferedReader(io.FileIO(self.path), _BUFFER_BYTES)
-        start = file.peek(4)
-        if start.startswith(b"\x28\xb5\x2f\xfd"):
+    def _items(self) -> list[bytes]:
+        if self.head(4096).lstrip().startswith(b"{"):
+            return [bytes(self.document(_RAW)) + b"\n"]
+        return [bytes(item) + b"\n" for item in self.document(_RAW_ITEMS)]
+
+    @cached_property
+    def _first_bytes(self) -> bytes:
+        with self.path.open("rb", buffering=0) as file:
+            return file.read(_SNIFFED_BYTES)
+
+    def _open(self, buffer_bytes: int = io.DEFAULT_BUFFER_SIZE) -> IO[bytes]:
+        start = self._first_bytes
+        file = self.path.open("rb", buffering=buffer_bytes)
+        if start.startswith(_ZSTD_MARK):
             import zstandard
 
             self._is_plain = False
             stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=True)
-            return io.BufferedReader(stream, _BUFFER_BYTES)
-        if start.startswith(_UTF16_MARKS) or (b"}\r{" in start and b"\n" not in start):
+            return io.BufferedReader(stream, buffer_bytes)
+        if start.startswith(_UTF16_MARKS) or (b"\n" not in start and b"\r" in start and b"\0" not in start):
             self._is_plain = False
             with file:
                 return _as_plain_utf8(file.read(MAX_DOCUMENT_BYTES + 1))

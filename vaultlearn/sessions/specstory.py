@@ -16,7 +16,7 @@ _SESSION = re.compile(r"<!-- [^<>\n]{0,40}Session (\S{1,80}) \(([^)\n]{0,40})\) 
 _HEADER = re.compile(r"_\*\*(User|Agent|Assistant)(.{0,200})\*\*_")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ _](\d\d)[:-](\d\d)(?:[:-](\d\d))? ?(Z|[+-]\d{4})?")
 _ASIDE = re.compile(r"<think>|<tool-use(?: data-tool-type=\"\w{0,40}\")? data-tool-name=\"([^\"\n]{0,200})\">")
-_COMMAND = re.compile(r"^```(?:bash|sh)\n([^`]++)|^ ?`([^`\n]++)`$", re.MULTILINE)
+_COMMAND = re.compile(r"^```(?:bash|sh) *+\n([^`]++)|^ ?`([^`\n]++)`[ \t]*+$", re.MULTILINE)
 _PATH = re.compile(r"`([^`\n]++)`")
 
 

@@ -118,8 +118,9 @@ _SHAPES = (
     _Shape(('"auth"',), r'"auth": ?"(?P<login>[\w+/=]{16,}+)'),
 )  # fmt: skip
 
-# These are looked for in long runs of token characters alone.
-_RUN = r"[\w.+/=:-]{20,}+"
+# These are looked for only in long runs of token characters, which are quickest found in a mask of the text.
+_MASK = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_.+/=:-" else " ") for code in range(256))
+_RUN = "x" * 20 + "+"
 _RUN_SHAPES = (
     _Shape((), rf"(?<![A-Za-z0-9])(?:{_TOKEN})(?:\.[\w-]{{12,}}+)*+", _looks_random),
     _Shape((), r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|SK[0-9a-f]{32})(?![A-Za-z0-9])"),
@@ -127,7 +128,8 @@ _RUN_SHAPES = (
     _Shape((), r"(?<!\d)\d{8,10}:AA[\w-]{30,}+"),
     _Shape((), r"^[A-Za-z0-9+/]{60,76}+={0,2}$", _is_base64),  # a line of a key whose header was cut off
 )
-_RUN_CUE = r"[0-9A-Z]|[a-z]{16}"
+# Every token has such a stretch, and few paths do.
+_RUN_CUE = r"[A-Za-z0-9]{12}|[0-9A-Z][\w-]{15}"
 
 
 def redact(text: str) -> str:
@@ -153,10 +155,10 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
             if cue in lowered:
                 yield from _spans(shape, text, 0)
                 break
-    for run in _compiled(_RUN).finditer(text):
-        if _compiled(_RUN_CUE).search(run[0]):
+    for run in _compiled(_RUN).finditer(text.encode("ascii", "replace").translate(_MASK).decode()):
+        if _compiled(_RUN_CUE).search(text, *run.span()):
             for shape in _RUN_SHAPES:
-                yield from _spans(shape, run[0], run.start())
+                yield from _spans(shape, text[run.start() : run.end()], run.start())
 
 
 def _spans(shape: _Shape, text: str, shift: int) -> Iterator[tuple[int, int]]:
