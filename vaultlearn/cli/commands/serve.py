@@ -56,8 +56,11 @@ def command(host: str, port: int, max_body: int, rate: float, vault: Path | None
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise VaultlearnError(
             f"Can't listen on {host}:{port}: {error.strerror}.", "Try another --port or --host."
         ) from None
+    # asyncio sets this only on sockets that it made itself, and without it every reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
