@@ -1,6 +1,7 @@
 """Finds log files. It imports no reader, since a sync with nothing new needs only this."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +87,8 @@ def _is_new(link: str, visited: set[str]) -> bool:
 
 
 def _describe(path: str, status: os.stat_result) -> LogFile:
-    signature = f"{PARSER_VERSION} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    place = zlib.crc32(os.fsencode(path))  # Windows gives no inode here
+    signature = f"{PARSER_VERSION} {place} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     if path.endswith(_DATABASES) and os.path.exists(f"{path}-wal") and (journal := os.stat(f"{path}-wal")).st_size:
         signature += f" {journal.st_size} {journal.st_mtime_ns}"
     return LogFile(path, status.st_size, status.st_mtime, signature)
