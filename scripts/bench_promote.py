@@ -4,6 +4,7 @@ uv run python scripts/bench_promote.py [--notes 10000] [--lessons 300] [--keep F
 """
 
 import argparse
+import compileall
 import os
 import random
 import resource
@@ -13,6 +14,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import vaultlearn
 
 PROGRAM = str(Path(sys.executable).with_name("vaultlearn"))
 ROUNDS = 7
@@ -63,6 +66,7 @@ def promote_one(vault: Path) -> tuple[float, float]:
 
 def measure(folder: Path, notes: int, lessons: int) -> None:
     os.environ["VAULTLEARN_HOME"] = str(folder / "home")
+    compileall.compile_dir(vaultlearn.__path__[0], quiet=1)  # as an installed copy is
     vault = folder / "vault"
     if not vault.exists():
         build_vault(vault, notes, lessons, random.Random(1))

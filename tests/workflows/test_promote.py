@@ -30,7 +30,8 @@ def links_of(vault, path):
 
 
 def test_a_promotion_is_one_short_commit(vault, cli):
-    lesson_id = add_candidate(vault, *CHECK, quotes=9, when="running tests")
+    written = Section("Already written down", (Item("`~/.claude/CLAUDE.md` says: use make"),))
+    lesson_id = add_candidate(vault, *CHECK, quotes=9, when="running tests", sections=(written,))
     (outcome,) = cli.json("promote", lesson_id)
     lesson = lesson_in(vault, lesson_id)
     assert (lesson.status, lesson.statement, lesson.when, lesson.sessions) == ("promoted", CHECK[1], "running tests", 9)
@@ -184,6 +185,19 @@ def test_a_branch_leaves_the_live_vault_alone_until_it_is_merged(vault, cli):
     cli("sync")
     assert {lesson["id"] for lesson in cli.json("list", "--status", "promoted")} == {first, second}
     assert not list((vault / "workshop/correction").iterdir())
+
+
+def test_with_another_branch_checked_out_a_lesson_is_only_absent(vault, cli):
+    git(vault, "branch", "other")
+    cli("promote", first := add_candidate(vault, *CHECK))
+    git(vault, "switch", "other")
+    cli("sync")
+    cli("promote", second := add_candidate(vault, *FLAKY))
+    assert subjects(vault)[0] == f"Promote: {FLAKY[0]}"
+    assert [lesson["id"] for lesson in cli.json("list", "--status", "promoted", "--status", "rejected")] == [second]
+    git(vault, "switch", "-")
+    cli("sync")
+    assert [lesson["id"] for lesson in cli.json("list", "--status", "promoted", "--status", "rejected")] == [first]
 
 
 @pytest.mark.parametrize("name", ["--force", "a..b", "", "HEAD"])

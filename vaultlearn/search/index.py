@@ -15,6 +15,8 @@ from vaultlearn.search import chroma
 
 BATCH = 256
 WRITE_BATCH = 4096
+# Each start replays what was added since the graph was last saved, which by default is up to 1,000 vectors.
+HNSW = {"space": "cosine", "sync_threshold": 100}
 
 Hits = list[tuple[str, float]]
 
@@ -50,7 +52,7 @@ class NoteIndex:
     def _attempt(self, entries: Mapping[str, tuple[str, str]], query: Mapping[str, Any]) -> list[Hits]:
         with _connected(self._cache, self._server) as client:
             collection = client.get_or_create_collection(
-                self._collection_name(), configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+                self._collection_name(), configuration={"hnsw": HNSW}, embedding_function=None
             )
             self._update(collection, entries)
             found = collection.query(**query, include=["distances"])

@@ -14,7 +14,9 @@ from vaultlearn.vault.properties import body_start, read_properties, set_propert
 
 QUOTES = 3
 MIN_QUOTE_LENGTH = 20  # shorter words turn up in a section without being a quote
-BOOKKEEPING = (lesson_note.GENERATED, lesson_note.GENERATED_PARTS, "score", "needs-wording", BRANCH)
+BOOKKEEPING = (lesson_note.GENERATED, lesson_note.GENERATED_PARTS, "score", "needs-wording", "written-in", BRANCH)
+# The second quotes the person's own instruction files, which a shared library must not carry.
+FOR_REVIEW_ONLY = (lesson_note.REASONS_HEADING, "Already written down")
 LAST_SECTIONS = (evidence.HEADING, RELATED)
 
 
@@ -26,8 +28,9 @@ def library_quotes(sightings: Iterable[Sighting], settings: VaultSettings) -> li
 
 
 def library_note(root: Path, settings: VaultSettings, lesson: Lesson, text: str, day: str) -> str:
-    if not _is_edited(text, lesson_note.REASONS_HEADING):
-        text = lesson_note.set_section(text, lesson_note.REASONS_HEADING, None)
+    for heading in FOR_REVIEW_ONLY:
+        if not _is_edited(text, heading):
+            text = lesson_note.set_section(text, heading, None)
     text = evidence.set_evidence(text, library_quotes(lesson.evidence, settings))
     if settings.library.private:
         text = without_items(text, _quoting_test(lesson.evidence))

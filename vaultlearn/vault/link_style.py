@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from vaultlearn.config.vault import Folders
 from vaultlearn.text import inert
-from vaultlearn.vault.files import VaultFile, is_under
+from vaultlearn.vault.files import VaultFile
 from vaultlearn.vault.obsidian import read_settings
 from vaultlearn.vault.resolver import Resolver, note_title
 
@@ -68,8 +68,8 @@ def detect_style(root: Path, files: Sequence[VaultFile], folders: Folders) -> Li
     app = read_settings(root, "app.json")
     markdown, path_format = app.get("useMarkdownLinks"), "shortest"
     if not isinstance(markdown, bool):
-        ours = (folders.workshop, folders.library, folders.templates)
-        own = [f.path for f in files if f.is_note and not f.placeholder and not any(is_under(f.path, o) for o in ours)]
+        ours = tuple(f"{folder}/" for folder in (folders.workshop, folders.library, folders.templates))
+        own = [file.path for file in files if file.is_note and not file.placeholder and not file.path.startswith(ours)]
         markdown = _prefers_markdown(root, own[:: len(own) // SAMPLE_NOTES + 1])
         # Such a vault is read outside Obsidian too, where only relative paths resolve.
         path_format = "relative" if markdown else "shortest"

@@ -14,7 +14,7 @@ from vaultlearn.vault.link_style import LinkWriter, relative_address
 from vaultlearn.vault.names import Names, name_key
 from vaultlearn.vault.properties import read_properties
 from vaultlearn.vault.relinking import retarget_links
-from vaultlearn.vault.resolver import Resolver, note_title
+from vaultlearn.vault.resolver import note_title
 from vaultlearn.vault.vault_map import VaultMap
 from vaultlearn.vault.writing import read_if_present
 
@@ -24,7 +24,7 @@ class LinkedDraft(Draft):
         super().__init__(vault.root, catalog)
         self.vault = vault
         self.remarks: list[str] = []
-        self.resolver = Resolver(file.path for file in vault.files)  # as the files will be
+        self.resolver = vault.resolver.copy()  # as the files will be
         self.link = LinkWriter(vault.link.style, self.resolver)
 
     def lesson(self, reference: str) -> Lesson:

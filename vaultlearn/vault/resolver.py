@@ -1,7 +1,6 @@
 """Which file a link means, by Obsidian's rules."""
 
 import posixpath
-from collections import defaultdict
 from collections.abc import Iterable
 
 from vaultlearn.vault.names import name_key
@@ -18,12 +17,17 @@ def note_title(path: str) -> str:
 
 class Resolver:
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_name: dict[str, list[str]] = {}
         for path in paths:
-            self.add(path)
+            self._by_name.setdefault(_file_key(path), []).append(path)
+
+    def copy(self) -> "Resolver":
+        twin = Resolver(())
+        twin._by_name = dict(self._by_name)  # the lists are shared, so they are replaced and never changed
+        return twin
 
     def add(self, path: str) -> None:
-        self._by_name[_file_key(path)].append(path)
+        self._by_name[_file_key(path)] = [*self._by_name.get(_file_key(path), ()), path]
 
     def remove(self, path: str) -> None:
         self._by_name[_file_key(path)] = self.namesakes(path)

@@ -43,7 +43,9 @@ def apply_plan(
     if not plan.changes:
         return Applied()
     with workspace.locked():
-        finish_interrupted(workspace, must_commit=bool(plan.message))
+        _finish_writes(workspace)
+        if plan.message:
+            _finish_commit(workspace)
         writing.refuse_outside(workspace.root, plan.changes)
         if not skip_edited:
             writing.refuse_if_edited(workspace.root, plan.changes)
@@ -66,21 +68,13 @@ def finish_interrupted(workspace: Workspace, *, must_commit: bool = False) -> bo
     if not has_unfinished_work(workspace):
         return False
     with workspace.locked():
-        if journal := _read_journal(workspace, WRITES_JOURNAL):
-            writing.refuse_outside(workspace.root, journal.plan.changes)
-            writing.remove_leftovers(workspace.root, journal.plan.changes)
-            try:
-                _write(workspace, journal)
-            except EditedMeanwhileError as edited:
-                workspace.reporter.warn(f"An interrupted change was undone. {edited.problem}")
-        if journal := _read_journal(workspace, COMMIT_JOURNAL):
-            try:
-                if commit := _commit(workspace, journal):
-                    workspace.reporter.notice(f"Finished an interrupted commit, {commit}: {_subject(journal.plan)}")
-            except VaultlearnError as refusal:
-                if must_commit:
-                    raise
-                workspace.reporter.warn(str(refusal))
+        _finish_writes(workspace)
+        try:
+            _finish_commit(workspace)
+        except VaultlearnError as refusal:
+            if must_commit:
+                raise
+            workspace.reporter.warn(str(refusal))
     return True
 
 
@@ -91,6 +85,21 @@ def has_unfinished_work(workspace: Workspace) -> bool:
 def plan_diff(plan: Plan) -> str:
     """The plan as a unified diff."""
     return "".join(line for change in plan.changes for line in _diff_lines(change))
+
+
+def _finish_writes(workspace: Workspace) -> None:
+    if journal := _read_journal(workspace, WRITES_JOURNAL):
+        writing.refuse_outside(workspace.root, journal.plan.changes)
+        writing.remove_leftovers(workspace.root, journal.plan.changes)
+        try:
+            _write(workspace, journal)
+        except EditedMeanwhileError as edited:
+            workspace.reporter.warn(f"An interrupted change was undone. {edited.problem}")
+
+
+def _finish_commit(workspace: Workspace) -> None:
+    if (journal := _read_journal(workspace, COMMIT_JOURNAL)) and (commit := _commit(workspace, journal)):
+        workspace.reporter.notice(f"Finished an interrupted commit, {commit}: {_subject(journal.plan)}")
 
 
 def _choose_what_to_commit(

@@ -132,10 +132,12 @@ def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:
     if plan.message and plan.changes:
         prepare_merges(workspace)
     try:
-        return apply_plan(workspace, plan, with_edits=[lesson.path])
-    finally:
-        # Also when git refused the commit, since the notes have changed all the same.
-        refresh_views(workspace)
+        applied = apply_plan(workspace, plan, with_edits=[lesson.path])
+    except VaultlearnError:
+        refresh_views(workspace)  # if git refused the commit, the notes have changed all the same
+        raise
+    refresh_views(workspace)
+    return applied
 
 
 def prepare_merges(workspace: Workspace, *, for_branch: bool = False) -> None:
