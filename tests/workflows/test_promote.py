@@ -51,8 +51,11 @@ def test_a_dry_run_prints_the_diff_that_the_promotion_makes(vault, cli, tmp_path
     diff = cli("promote", lesson_id, "--dry-run").stdout
     assert contents(vault) == before
     cli("promote", lesson_id)
-    added = [line for line in git(vault, "show", "--format=").splitlines() if line[:1] == "+" and line[:3] != "+++"]
-    assert sorted(added) == sorted(line for line in diff.splitlines() if line[:1] == "+" and line[:3] != "+++")
+    shown, committed = (
+        sorted(line.rstrip("\t") for line in text.splitlines() if line.startswith(("+", "-")))
+        for text in (diff, git(vault, "show", "--format="))
+    )
+    assert shown == committed
 
 
 def test_what_the_person_wrote_survives(vault, cli):

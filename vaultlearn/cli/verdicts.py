@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable
 
 import click
 
-from vaultlearn.cli.output import say, say_json
+from vaultlearn.cli.output import say, say_diff, say_json
 from vaultlearn.workflows.merge import merge
 from vaultlearn.workflows.promote import AlreadySaidError
 from vaultlearn.workflows.verdicts import Outcome
 from vaultlearn.workflows.workspace import Workspace
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 ids_argument = click.argument("lesson_ids", metavar="ID...", nargs=-1, required=True)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and change nothing.")
@@ -32,8 +30,7 @@ def give_verdicts(lesson_ids: Iterable[str], verdict: Callable[[str], Outcome], 
 
 def say_outcome(outcome: Outcome) -> None:
     if outcome.diff:
-        for line in outcome.diff.removesuffix("\n").split("\n"):
-            say(line.removesuffix("\r"), fg=_DIFF_COLOURS.get(line[:1]))
+        say_diff(outcome.diff)
         click.echo(f"{outcome.id}: a dry run, so nothing was changed.", err=True)
     else:
         say(f"{outcome.id}  ", nl=False, bold=True)

@@ -14,6 +14,7 @@ from vaultlearn.model.plan import Plan
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import git, library, merge_driver
 from vaultlearn.vault.catalog import MERGED_INTO, load_catalog
+from vaultlearn.vault.files import is_under
 from vaultlearn.vault.lesson_note import STUB
 from vaultlearn.vault.linked_draft import LinkedDraft
 from vaultlearn.workflows.applying import Applied, apply_plan, finish_interrupted, plan_diff
@@ -84,7 +85,7 @@ def conclude(
         applied.commit,
         files=tuple(change.path for change in plan.changes),
         remarks=(*draft.remarks, *applied.remarks),
-        diff=plan_diff(plan) if dry_run else "",
+        diff=plan_diff(_worth_showing(workspace, plan)) if dry_run else "",
     )
 
 
@@ -126,6 +127,13 @@ def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
     if library.is_personal(before, folders) or library.is_personal(after, folders):
         return False
     return workspace.settings.workshop.track or was_promoted(before) or was_promoted(after)
+
+
+def _worth_showing(workspace: Workspace, plan: Plan) -> Plan:
+    """What git would see. The ignored workshop's side of a move is shown only when there is nothing else."""
+    settings = workspace.settings
+    elsewhere = tuple(change for change in plan.changes if not is_under(change.path, settings.folders.workshop))
+    return Plan(elsewhere) if elsewhere and not settings.workshop.track else plan
 
 
 def _apply(workspace: Workspace, plan: Plan, lesson: Lesson) -> Applied:
