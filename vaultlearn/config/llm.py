@@ -27,7 +27,7 @@ class LlmSettings(Table, frozen=True):
     program: str = ""  # the path of `claude` or `codex`, where it isn't on PATH
     budget: Tokens | None = None  # sent in one sync, retries included
     request_tokens: Tokens = 16_000
-    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 600  # seconds for one reply
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 300  # seconds for one reply
 
     def budget_for(self, backend: BackendName) -> int:
         """Writing files spends nothing, so by default it has no limit."""

@@ -1,8 +1,10 @@
 """Calls a back end with bounded retries, inside a budget."""
 
 import time
+from functools import cached_property
 
-from vaultlearn.llm.backends.backend import Backend
+from vaultlearn.config.llm import BackendName, LlmSettings
+from vaultlearn.llm.backends.backend import Backend, open_backend
 from vaultlearn.llm.faults import BadReplyError, BusyError, TooLongError
 from vaultlearn.llm.replies import Reply, parse_reply
 from vaultlearn.llm.requests import Request, tokens_in
@@ -17,9 +19,10 @@ class OverBudgetError(Exception):
 
 
 class Caller:
-    def __init__(self, backend: Backend, budget: int) -> None:
-        self._backend = backend
-        self._budget = budget
+    def __init__(self, name: BackendName, settings: LlmSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._budget = settings.budget_for(name)
         self.calls = 0
         self.sent = 0  # at four characters a token, which the budget counts in
         self.input_tokens = 0
@@ -33,18 +36,26 @@ class Caller:
             except BusyError as busy:
                 if not waits or busy.retry_after > LONGEST_WAIT:
                     raise
-                time.sleep(max(waits.pop(0), busy.retry_after))
+                usual = waits.pop(0)
+                time.sleep(busy.retry_after or usual)
             except BadReplyError as bad:
                 if not retries or isinstance(bad, TooLongError):
                     raise
                 retries -= 1
 
+    @cached_property
+    def _backend(self) -> Backend:
+        return open_backend(self._name, self._settings)
+
     def _attempt(self, request: Request) -> Reply:
+        backend = self._backend
+        if request.tokens > self._budget:
+            raise TooLongError("the request is larger than the budget")
         if self.sent + request.tokens > self._budget:
             raise OverBudgetError
         self.calls += 1
         self.sent += request.tokens
-        completion = self._backend.ask(request)
+        completion = backend.ask(request)
         self.input_tokens += completion.input_tokens or request.tokens
         self.output_tokens += completion.output_tokens or tokens_in(completion.text)
         if completion.cut_off:

@@ -9,7 +9,7 @@ from vaultlearn.llm.planning import principle_sources
 from vaultlearn.llm.prompts import READINGS, TOOL_KINDS, family_of
 from vaultlearn.llm.requests import Quote, Request
 from vaultlearn.llm.shelf import Shelf
-from vaultlearn.llm.state import Judged, Principle, Suggestion
+from vaultlearn.llm.state import Action, Judged, Principle, Suggestion
 from vaultlearn.model.lesson import mint_id
 from vaultlearn.text.words import content_words
 
@@ -22,14 +22,14 @@ class _UnfoundedError(Exception):
 
 def take_up(request: Request, reply: replies.Reply, shelf: Shelf, judge: str) -> int:
     """Returns how many operations and citations were dropped."""
-    session = _Operations(request, shelf, judge)
+    operations = _Operations(request, shelf, judge)
     for operation in reply.operations:
         try:
-            session.carry_out(operation)
+            operations.carry_out(operation)
         except _UnfoundedError:
-            session.dropped += 1
+            operations.dropped += 1
     close(request, shelf)
-    return reply.invalid + session.dropped
+    return reply.invalid + operations.dropped
 
 
 def close(request: Request, shelf: Shelf) -> None:
@@ -77,9 +77,13 @@ class _Operations:
     def _add(self, add: replies.Add) -> None:
         quotes = self._quotes(add.turns, add.statement)
         statement = self._statement(add.statement, quotes)
+        kind = READINGS[self.request.prompt_name]
+        if twin := next((each for each in self.shelf.known(family_of(kind)) if each.statement == statement), None):
+            self._agree(twin.id, quotes)
+            return
         lesson = Judged(
             id=mint_id(quotes[0].sighting, f"judged {statement}"),
-            kind=READINGS[self.request.prompt_name],
+            kind=kind,
             statement=statement,
             title=grounding.cleaned(add.title or statement, MAX_TITLE),
             judge=self.judge,
@@ -105,7 +109,7 @@ class _Operations:
             self._agree(lesson_id, quotes)
         elif own is None:
             retires = isinstance(operation, replies.Retire)
-            self._suggest(Suggestion("retire" if retires else "contradict", lesson_id, quotes=tuple(quotes)))
+            self._suggest("retire" if retires else "contradict", lesson_id, quotes)
         elif isinstance(operation, replies.Retire):
             own.withdrawn = "You said that it no longer applies."
         else:
@@ -127,7 +131,7 @@ class _Operations:
         statement = self._statement(wording, quotes, current)
         if self._borrowed(statement, quotes, current):
             raise _UnfoundedError
-        self._suggest(Suggestion("edit", lesson_id, statement, quotes=tuple(quotes)))
+        self._suggest("edit", lesson_id, quotes, statement=statement)
 
     def _merge(self, lesson_ids: Sequence[str], into: str) -> None:
         # A note that the judge may not change can only be the one that stays.
@@ -140,7 +144,7 @@ class _Operations:
                 own.merged_into, own.withdrawn = keeper, "Another lesson says the same."
                 self._agree(keeper, own.quotes)
             else:
-                self._suggest(Suggestion("merge", lesson_id, other=keeper))
+                self._suggest("merge", lesson_id, [], other=keeper)
 
     def _clash(self, lesson_id: str, by: str) -> None:
         if lesson_id == by:
@@ -149,7 +153,7 @@ class _Operations:
         if own := self.shelf.own(lesson_id):
             own.against = _joined(own.against, later)
         else:
-            self._suggest(Suggestion("contradict", lesson_id, other=by, quotes=tuple(later)))
+            self._suggest("contradict", lesson_id, later, other=by)
 
     def _drop(self, lesson_id: str, why: str) -> None:
         own = self.shelf.own(lesson_id)
@@ -185,9 +189,12 @@ class _Operations:
         built_from = {self.state.heir(each) for each in principle.built_from}
         principle.explains = [each for each in self._lessons(explain.lessons) if each not in built_from]
 
-    def _suggest(self, suggestion: Suggestion) -> None:
-        if suggestion not in self.state.suggestions:
-            self.state.suggestions.append(suggestion)
+    def _suggest(
+        self, action: Action, lesson_id: str, quotes: Sequence[Quote], statement: str = "", other: str = ""
+    ) -> None:
+        note = self.shelf.notes[lesson_id]
+        if note.status == "promoted":
+            self.state.suggestions.append(Suggestion(action, note.id, note.statement, statement, other, quotes))
 
     def _lesson(self, label: str) -> str:
         lesson_id = self.state.heir(self.labels.get(label.strip().upper(), ""))

@@ -1,6 +1,6 @@
 """Everything that the judge has read and concluded. It was paid for, so it is kept apart from the ledger."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from vaultlearn.config.files import replace_file
 from vaultlearn.config.llm import JUDGEMENTS_FILE
 from vaultlearn.errors import NewerFormatError, VaultlearnError
+from vaultlearn.llm.prompts import TYPED_READINGS
 from vaultlearn.llm.replies import Holds
 from vaultlearn.llm.requests import Quote, Request
 from vaultlearn.model.lesson import Kind
@@ -46,14 +47,18 @@ class Principle(Struct, omit_defaults=True):
     explains: list[str] = []
 
 
-class Suggestion(Struct, frozen=True, omit_defaults=True):
-    """A change to a note that is the person's to decide."""
+Action = Literal["edit", "merge", "contradict", "retire"]
 
-    action: Literal["edit", "merge", "contradict", "retire"]
+
+class Suggestion(Struct, frozen=True, omit_defaults=True):
+    """A change to the library, which is the person's to decide."""
+
+    action: Action
     lesson: str
+    was: str  # its statement at the time
     statement: str = ""
     other: str = ""
-    quotes: tuple[Quote, ...] = ()
+    quotes: Sequence[Quote] = ()
 
 
 class State(Struct):
@@ -71,6 +76,10 @@ class State(Struct):
     def mark_read(self, prompt_name: str, quotes: Iterable[Quote]) -> None:
         for quote in quotes:
             self.read.setdefault(quote.sighting.session, {}).setdefault(prompt_name, set()).add(quote.sighting.turn)
+
+    def turns_read(self, session: str) -> set[str]:
+        """Those that every prompt for typed turns is done with."""
+        return set.intersection(*(self.read.get(session, {}).get(name, set()) for name in TYPED_READINGS))
 
     def heir(self, lesson_id: str) -> str:
         while lesson_id in self.lessons and self.lessons[lesson_id].merged_into:

@@ -1,28 +1,24 @@
 """The judge's part of a sync: ask about what is new, and record each reply as it comes."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from vaultlearn.config.llm import JUDGEMENTS_FILE, BackendName
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.ledger.session_store import SessionStore, SessionSummary
+from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.llm import operations, planning
-from vaultlearn.llm.backends.backend import open_backend
 from vaultlearn.llm.backends.files import RequestFolder
 from vaultlearn.llm.calling import Caller, OverBudgetError
 from vaultlearn.llm.faults import BadReplyError, BusyError, TooLongError
-from vaultlearn.llm.prompts import READINGS, TYPED_READINGS
 from vaultlearn.llm.replies import Reply, parse_reply
-from vaultlearn.llm.requests import Passage, Request
+from vaultlearn.llm.requests import Request
 from vaultlearn.llm.shelf import Shelf
 from vaultlearn.llm.state import State, load_state, save_state
 from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
 from vaultlearn.text.terminal import counted
 from vaultlearn.vault.lesson_note import is_reworded
-from vaultlearn.workflows.judging_passages import passages_of
+from vaultlearn.workflows.judging_backlog import take_backlog
 from vaultlearn.workflows.mining import mining_context
 from vaultlearn.workflows.sync_report import LlmReport
 from vaultlearn.workflows.workspace import Workspace
@@ -101,8 +97,9 @@ class _Run:
         self.report.sent_tokens = sum(request.tokens for request in self.folder.show(self.state.requests))
 
     def call_model(self) -> None:
+        caller = Caller(self.backend, self.settings)
         try:
-            while self.plan() and self._ask_round():
+            while self.plan() and self._ask_round(caller):
                 pass
         except OverBudgetError:
             self.workspace.reporter.notice(f"The budget of {self.budget:,} tokens for one sync is used up.")
@@ -110,9 +107,8 @@ class _Run:
             self.workspace.reporter.warn(f"The judge stopped: {fault}. The next sync goes on from here.")
         except VaultlearnError as error:
             self.report.problem, self.report.fix = error.problem, error.fix
-        if caller := self.__dict__.get("caller"):
-            self.report.calls, self.report.sent_tokens = caller.calls, caller.sent
-            self.report.input_tokens, self.report.output_tokens = caller.input_tokens, caller.output_tokens
+        self.report.calls, self.report.sent_tokens = caller.calls, caller.sent
+        self.report.input_tokens, self.report.output_tokens = caller.input_tokens, caller.output_tokens
 
     def finish(self) -> LlmReport:
         self._save()
@@ -120,13 +116,9 @@ class _Run:
         self.report.pending = len(self.state.requests)
         return self.report
 
-    @cached_property
-    def caller(self) -> Caller:
-        return Caller(open_backend(self.backend, self.settings), self.budget)
-
-    def _ask_round(self) -> bool:
+    def _ask_round(self, caller: Caller) -> bool:
         """Returns whether every request got its reply."""
-        caller, queue = self.caller, list(self.state.requests)
+        queue = list(self.state.requests)
         tokens = sum(request.tokens for request in queue)
         size = f"{counted(len(queue), 'request')}, about {tokens:,} tokens"
         self.workspace.reporter.notice(f"Asking {self.backend}: {size} (the budget is {self.budget:,}).")
@@ -170,45 +162,16 @@ class _Run:
         self.state.requests += successors
 
     def _read(self) -> list[Request]:
-        """Requests for the unread turns, newest sessions first, as far as the budget goes."""
+        """Once in a sync, so that the budget leaves room for the rounds that follow."""
         if self.has_read:
             return []
         self.has_read = True
-        unread: dict[str, list[Passage]] = defaultdict(list)
-        turns = 0
-        for summary in reversed(self.sessions.summaries()):
-            if self.state.finished.get(summary.id) == summary.revision:
-                continue
-            if turns and planning.allowance_for(turns + summary.turns) > self.budget:
-                self.report.waiting_sessions += 1
-            else:
-                turns += self._collect(summary, unread)
-        allowance = planning.allowance_for(turns)
-        requests = planning.reading_requests(unread, self.shelf, allowance, self.size)
+        backlog = take_backlog(self.sessions, self.state, self.budget)
+        self.report.waiting_sessions = backlog.waiting_sessions
+        allowance = planning.allowance_for(backlog.turns)
+        requests = planning.reading_requests(backlog.passages, self.shelf, allowance, self.size)
         self.state.allowance += allowance if requests else 0
-        for name in READINGS.keys() - TYPED_READINGS:
-            self.state.mark_read(name, (quote for passage in unread[name] for quote in passage.quotes))
         return requests
-
-    def _collect(self, summary: SessionSummary, unread: dict[str, list[Passage]]) -> int:
-        """Adds the session's unread passages, and returns how many of its turns are new."""
-        session = self.sessions.get(summary.id)
-        if session is None:
-            return 0
-        read = self.state.read.setdefault(session.id, {})
-        keys = {turn.key for turn in session.turns}
-        new_turns = keys - set.intersection(*(read.get(name, set()) for name in TYPED_READINGS))
-        found: dict[str, list[Passage]] = defaultdict(list)
-        for name, passage in passages_of(session):
-            if passage.quotes[0].sighting.turn not in read.get(name, ()):
-                found[name].append(passage)
-        if not found:
-            self.state.finished[session.id] = summary.revision
-        for name in READINGS:
-            unread[name][:0] = found[name]
-        for name in TYPED_READINGS:
-            read[name] = keys - {passage.quotes[0].sighting.turn for passage in found[name]}
-        return len(new_turns)
 
     def _save(self) -> None:
         save_state(self.workspace.data_folder, self.state)

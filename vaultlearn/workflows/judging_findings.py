@@ -1,21 +1,24 @@
 """Lays what the judge has concluded over the local findings. It calls no model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
 from vaultlearn.ledger.sightings import SightingStore
 from vaultlearn.llm.grounding import is_supported
-from vaultlearn.llm.prompts import TOOL_KINDS, TYPED_KINDS, TYPED_READINGS
-from vaultlearn.llm.state import Judged, Principle, State, load_state
+from vaultlearn.llm.prompts import TOOL_KINDS, TYPED_KINDS
+from vaultlearn.llm.state import Action, Judged, Principle, State, Suggestion, load_state
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.recurrence import Recurrence, recurrence
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.model.finding import WORDED_BY, Finding, Item, Section
 from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
 from vaultlearn.model.moments import day
+from vaultlearn.model.proposal import Proposal
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.text.words import content_words
+from vaultlearn.workflows.proposals import file_proposal
 from vaultlearn.workflows.workspace import Workspace
 
 BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
@@ -23,6 +26,12 @@ LISTED_FROM = 0.5
 READY_FROM = 0.85
 RECURRING_KINDS = TOOL_KINDS | {"routine"}  # nothing until they happen twice
 
+_PROPOSALS: dict[Action, tuple[Literal["merge", "retire", "revise"], str]] = {
+    "edit": ("revise", "this wording is closer to what you said"),
+    "merge": ("merge", "the library says this twice"),
+    "contradict": ("retire", "you asked for the opposite"),
+    "retire": ("retire", "you said that it no longer applies"),
+}
 _CONSEQUENTIAL = content_words("commit push merge deploy publish release delete")
 
 
@@ -32,12 +41,14 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     store = SightingStore(workspace.ledger)
     for lesson_id in state.agreed.keys() & context.lessons.keys():
         store.file(lesson_id, (quote.sighting for quote in state.agreed[lesson_id]))
+    for suggestion in state.suggestions:
+        _propose(workspace, suggestion, context)
     judged = [_finding(lesson, context) for lesson in state.lessons.values()]
     noted = context.lessons.keys() | {finding.id for finding in judged if not finding.withdrawn}
     principles = [_principle(each, state, context) for each in state.principles.values() if each.explains]
     reported = {finding.id for finding in local}
     silent = [_as_it_stands(lesson) for lesson in context.lessons.values() if lesson.id not in reported]
-    read = _read_turns(state)
+    read = {turn for session in state.read for turn in state.turns_read(session)} - state.unjudged
     return [
         *judged,
         *(finding for finding in principles if _links(finding) <= noted),
@@ -46,11 +57,18 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     ]
 
 
-def _read_turns(state: State) -> set[str]:
-    turns: set[str] = set()
-    for by_prompt in state.read.values():
-        turns |= set.intersection(*(by_prompt.get(name, set()) for name in TYPED_READINGS))
-    return turns - state.unjudged
+def _propose(workspace: Workspace, suggestion: Suggestion, context: MiningContext) -> None:
+    """The reason goes into a commit, so it points to the person's words and doesn't quote them."""
+    note, other = context.lessons.get(suggestion.lesson), context.lessons.get(suggestion.other)
+    if note is None or note.statement != suggestion.was:
+        return
+    verdict, why = _PROPOSALS[suggestion.action]
+    for quote in suggestion.quotes[-1:]:
+        why += f" on {day(quote.sighting.at)}, in session {quote.sighting.session}"
+    successor = other.id if other and other.status == "promoted" else ""
+    if verdict != "merge" or successor:
+        proposal = Proposal(verdict, note.id, f"The judge finds that {why}.", successor, suggestion.statement or None)
+        file_proposal(workspace, note, proposal)
 
 
 def _overruled(finding: Finding, state: State, read: set[str], context: MiningContext) -> Finding:

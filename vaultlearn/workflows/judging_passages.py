@@ -1,16 +1,21 @@
 """The sliver of a session that a judge may see. It comes from the ledger, so it is already redacted."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
+from msgspec.structs import replace
+
+from vaultlearn.llm.prompts import READINGS
 from vaultlearn.llm.requests import Passage, Quote
 from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.outcome import GOOD_ENDINGS, STUMBLES, episode_ending, episodes
 from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.said.cues import Exchange, exchanges, last_act
 from vaultlearn.mining.said.orders import is_standing_order
+from vaultlearn.mining.steps import is_command, quote_of, steps_of
 from vaultlearn.model.lesson import Role, Sighting
 from vaultlearn.model.moments import day
 from vaultlearn.model.session import Event, Interruption, Reply, Session, ToolCall, Turn
-from vaultlearn.text.shell import program_name, simple_commands
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import word_set, words
 
@@ -20,29 +25,50 @@ MAX_CLOSING_REMARK = 300
 FEWEST_WORDS = {"corrections": 2, "routines": 1, "facts": 5, "decisions": 4}
 CALLS_TO_RECOVER = 4
 STEPS = range(3, 9)
+CUT = " … "
 
 _ASSENT = word_set("y n yes no yep nope ok okay continue go on ahead proceed do it retry try again thanks thank you")
-_LOOKING = word_set("cd ls cat head tail grep rg find sed awk echo printf wc pwd sleep sort nl test which")
 
 
-def passages_of(session: Session) -> Iterator[tuple[str, Passage]]:
-    """Each with the prompt that reads it."""
+def passages_of(session: Session) -> dict[str, list[Passage]]:
+    """By the name of the prompt that reads them."""
     heading = f"{day(session.started)} {shorten(one_line(session.project), 40)} {session.id[-4:]}"
+    found: dict[str, list[Passage]] = {name: [] for name in READINGS}
+    for name, passage in (*_typed(session), *_successes(session), *_failures(session)):
+        found[name].append(replace(passage, heading=heading))
+    return found
+
+
+def _typed(session: Session) -> Iterator[tuple[str, Passage]]:
     for exchange in exchanges(session):
-        turn = exchange.turn
-        if not (typed := own_words(turn)):
-            continue
-        sighting = _sighting(session, turn, "person", typed, last_act(exchange.before))
-        quotes = (Quote(sighting, plain=typed == turn.text.strip() and len(typed) <= MAX_PLAIN),)
+        typed = own_words(exchange.turn)
+        sighting = _sighting(session, exchange.turn, "person", typed, last_act(exchange.before))
+        quote = Quote(sighting, plain=typed == exchange.turn.text.strip() and len(typed) <= MAX_PLAIN)
         for name, fewest in FEWEST_WORDS.items():
             if len(words(typed)) >= fewest:
-                yield name, Passage(typed, quotes, _context(exchange) if name == "corrections" else "", heading)
-        if steps := _clean_run(exchange.after):
-            done = _sighting(session, steps[0], "tool", "\n".join(_command(step) for step in steps))
-            yield "successes", Passage(f"{shorten(typed, 100)} => {done.quote}", (Quote(done),), heading=heading)
-    for failed, worked in _recoveries(session.calls):
-        story = f"$ {_command(failed)}\n{shorten(failed.output, 200)}\n$ {_command(worked)}"
-        yield "failures", Passage(story, (Quote(_sighting(session, failed, "tool", story)),), heading=heading)
+                yield name, Passage(typed, (quote,), _context(exchange) if name == "corrections" else "")
+
+
+def _successes(session: Session) -> Iterator[tuple[str, Passage]]:
+    """Requests that took a few commands, none of which failed, and that ended well."""
+    for episode in episodes(session):
+        calls = [call for call in episode.calls if _programs(call)]
+        went_well = episode_ending(episode) in GOOD_ENDINGS and all(call.outcome == "ok" for call in calls)
+        if episode.request and went_well and len(calls) in STEPS:
+            done = CUT.join(map(_command, calls))
+            quote = Quote(_sighting(session, calls[0], "tool", done))
+            yield "successes", Passage(f"{shorten(own_words(episode.request), 100)} => {done}", (quote,))
+
+
+def _failures(session: Session) -> Iterator[tuple[str, Passage]]:
+    calls = session.calls
+    for place, failed in enumerate(calls):
+        if failed.outcome in STUMBLES and (
+            worked := _way_past(failed, calls[place + 1 : place + 1 + CALLS_TO_RECOVER])
+        ):
+            parts = (_command(failed), shorten(failed.output, 200), _command(worked))
+            quote = Quote(_sighting(session, failed, "tool", CUT.join(parts)))
+            yield "failures", Passage("failed: {} error: {} worked: {}".format(*parts), (quote,))
 
 
 def own_words(turn: Turn) -> str:
@@ -56,7 +82,7 @@ def own_words(turn: Turn) -> str:
     for line in lines:
         start = turn.text.find(line, position)
         gap = turn.text[position:start]
-        text += (" … " if start < 0 or gap.strip() else gap) + line
+        text += (CUT if start < 0 or gap.strip() else gap) + line
         position = max(position, start + len(line))
     if _ASSENT.issuperset(words(gist(text[:MAX_TYPED]))):
         return ""
@@ -78,32 +104,20 @@ def _context(exchange: Exchange) -> str:
     return next((event.text for event in reversed(before) if isinstance(event, Reply)), "") or last_act(before)
 
 
-def _recoveries(calls: Sequence[ToolCall]) -> Iterator[tuple[ToolCall, ToolCall]]:
-    """A failed command, and another way of running the same program that worked with no edit in between."""
-    for place, failed in enumerate(calls):
-        if failed.action == "shell" and failed.outcome in ("failed", "timeout", "denied"):
-            for later in calls[place + 1 : place + 1 + CALLS_TO_RECOVER]:
-                if later.action == "edit" or later.subject == failed.subject:
-                    break
-                if later.action == "shell" and later.outcome == "ok" and _programs(failed) & _programs(later):
-                    yield failed, later
-                    break
-
-
-def _clean_run(events: Sequence[Event]) -> list[ToolCall]:
-    calls = [event for event in events if isinstance(event, ToolCall)]
-    if any(call.outcome != "ok" for call in calls) or any(isinstance(event, Interruption) for event in events):
-        return []
-    steps = [call for call in calls if call.action == "shell" and _programs(call)]
-    return steps if len(steps) in STEPS else []
+def _way_past(failed: ToolCall, following: Sequence[ToolCall]) -> ToolCall | None:
+    """Another use of the same program that worked. After an edit, a pass is ordinary work."""
+    for call in takewhile(lambda call: call.action != "edit" and call.subject != failed.subject, following):
+        if call.outcome == "ok" and _programs(call) & _programs(failed):
+            return call
+    return None
 
 
 def _programs(call: ToolCall) -> set[str]:
-    return {program_name(command[0]) for command in simple_commands(call.subject)} - _LOOKING
+    return {step.name.partition(" ")[0] for step in steps_of(call) if is_command(step.name)}
 
 
 def _command(call: ToolCall) -> str:
-    return shorten(one_line(call.subject), 100)
+    return shorten(one_line(quote_of(steps_of(call)[0], call)), 100)
 
 
 def _sighting(session: Session, event: Event, role: Role, quote: str, after: str = "") -> Sighting:

@@ -18,6 +18,7 @@ from vaultlearn.llm.requests import Request
 
 DEFAULT_MODEL = "gpt-5-mini"
 
+_REFUSALS = ("content_filter", "content_policy_violation", "invalid_prompt")
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)|too (?:long|large)|maximum.{0,30}tokens", re.IGNORECASE)
 _ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object|grammar", re.IGNORECASE)
 
@@ -84,8 +85,7 @@ class Endpoint:
                 )
                 return bytes(response.content)
             except openai.APIStatusError as error:
-                may_be_format = error.status_code in (400, 422, 501) or _ABOUT_FORMAT.search(error.message)
-                if not options or not may_be_format or _TOO_LONG.search(error.message):
+                if not options or not _may_be_about_format(error):
                     raise
                 del self._formats[0]
 
@@ -102,7 +102,7 @@ class Endpoint:
         status, said = error.status_code, cleaned(error.message.replace(self._client.api_key, "[redacted]"), 200)
         if status == 413 or (status != 429 and _TOO_LONG.search(error.message)):
             raise TooLongError("the request is too long for the model") from None
-        if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
+        if error.code in _REFUSALS:
             raise BadReplyError("the model refused") from None
         if error.code != "insufficient_quota" and (status in (408, 409, 429) or status >= 500):
             wait = error.response.headers.get("retry-after", "")
@@ -112,6 +112,12 @@ class Endpoint:
         if status not in (401, 402, 403, 429):
             fix = "Check `model` and `base_url` under [llm] in your config."
         raise VaultlearnError(f"{self._client.base_url} refused the request: {said}", fix) from None
+
+
+def _may_be_about_format(error: openai.APIStatusError) -> bool:
+    if error.code in _REFUSALS or _TOO_LONG.search(error.message):
+        return False
+    return error.status_code in (400, 422, 501) or bool(_ABOUT_FORMAT.search(error.message))
 
 
 def _completion(body: bytes) -> Completion:
