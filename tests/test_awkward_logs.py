@@ -2,7 +2,9 @@
 
 import json
 
-from tests.support.logs import ran, records, rejected, said, write_log, write_records
+import pytest
+
+from tests.support.logs import called, ran, records, rejected, said, write_log, write_records
 from tests.support.secrets import SECRETS
 
 TABS = "No, always use tabs in Makefiles"
@@ -87,3 +89,17 @@ def test_words_typed_mid_turn_or_in_a_rejection_are_evidence(cli, tmp_path):
 def test_a_source_that_gives_no_turns_is_named(cli, tmp_path):
     log = write_records(tmp_path / "new.jsonl", [{"kind": "prompt", "words": TABS}])
     assert "new.jsonl" in cli("sync", "--source", log).stderr.replace("\n", "")
+
+
+@pytest.mark.parametrize(("agent", "prefix"), [("claude", "PreToolUse:shell hook error: "), ("pi", "")])
+def test_our_own_guards_refusal_teaches_nothing(cli, tmp_path, agent, prefix):
+    refusal = f"{prefix}<vaultlearn>\nNever run `pip install`: use uv.\n</vaultlearn>"
+    steps = [
+        said("go on"),
+        called("shell", {"command": "pip install rich"}, False, refusal),
+        ran("uv pip install rich"),
+    ]
+    for day in (1, 3, 5):
+        write_log(tmp_path / "logs", f"s{day}", day, steps, agent=agent)
+    cli("sync", "--source", tmp_path / "logs")
+    assert [lesson["statement"] for lesson in cli.json("list") if lesson["kind"] == "recovery"] == []

@@ -168,3 +168,10 @@ def test_lines_gathered_into_an_array_read_the_same(name, tmp_path):
     expected = only_session(path)
     path.write_text(json.dumps([json.loads(line) for line in path.read_text().splitlines()], indent=2))
     assert only_session(path) == expected
+
+
+@every_format
+def test_a_lesson_that_our_hook_added_to_a_result_is_not_kept(name, tmp_path):
+    session = only_session(write(name, tmp_path, output=f"{OUTPUT}\n\n<vaultlearn>\nStart the database\n</vaultlearn>"))
+    assert "Start the database" not in repr(session)
+    assert session.calls[0].outcome in ("failed", "unknown")

@@ -13,7 +13,7 @@ from vaultlearn.model.moments import days_between, parse, stamp
 from vaultlearn.model.session import Event, Interruption, Outcome, Reply, Session, ToolCall, Turn
 from vaultlearn.sessions import excerpts
 from vaultlearn.sessions.log import Log
-from vaultlearn.sessions.tools import describe
+from vaultlearn.sessions.tools import describe, without_our_own_text
 from vaultlearn.sessions.typed import typed_words
 from vaultlearn.text.projects import without_credentials
 
@@ -102,6 +102,7 @@ class SessionBuilder:
             del self._waiting[call_id]
         if isinstance(call, ToolCall):
             seconds = round(max(0.0, days_between(call.at, self._time(at)) * 86_400), 2)
+            outcome, output = without_our_own_text(outcome, output)
             kept = _shortened_output(call, outcome, output.strip())
             self._events[call.key] = replace(call, outcome=outcome, output=kept, seconds=seconds)
 

@@ -16,6 +16,7 @@ from vaultlearn.sessions.typed import between
 _BOOKKEEPING = (
     "system", "progress", "file-history", "summary", "last-prompt", "ai-title", "custom-title", "mode", "tag",
     "permission-mode", "pr-link", "frame-link", "cost-state", "api-request", "agent-", "worktree-state",
+    "tools-used", "call-started", "atis-latch",
 )  # fmt: skip
 # Their arguments set an option, and say nothing to the agent.
 _SETTINGS_COMMANDS = {"model", "effort", "rename", "resume", "add-dir", "config", "mcp", "plugin", "export", "copy"}

@@ -15,7 +15,15 @@ from vaultlearn.sessions.reader import Sample
 from vaultlearn.sessions.tools import arguments_of, outcome_of
 from vaultlearn.sessions.typed import typed_words
 
-_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted", "world_state")
+_TYPES = (
+    "session_meta",
+    "turn_context",
+    "response_item",
+    "event_msg",
+    "compacted",
+    "world_state",
+    "token_usage_record",
+)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 _OPENINGS: dict[Outcome, tuple[str, ...]] = {

@@ -79,6 +79,16 @@ def outcome_of(failed: bool, output: str) -> Outcome:
     return "timeout" if _TIMED_OUT.search(output[:300] + output[-300:]) else "failed"
 
 
+def without_our_own_text(outcome: Outcome, output: str) -> tuple[Outcome, str]:
+    """Our hooks add lessons to the end of a result, and a guard puts its own words in place of one."""
+    before, is_ours, _ = output.rpartition("<vaultlearn>\n")
+    if not is_ours:
+        return outcome, output
+    if outcome == "denied" or (outcome == "failed" and before in ("", "Tool execution blocked: ")):
+        return "unknown", ""  # it never ran, and as a denial it would teach again the lesson behind the guard
+    return outcome, before
+
+
 def offered_options(fields: Mapping[str, Any]) -> list[str]:
     """The answers that the agent wrote for its own questions."""
     options = [option for question in _each(fields, "questions") for option in _items(question, "options", "choices")]
