@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
@@ -55,6 +56,7 @@ def _has_new(pattern: re.Pattern[str], statement: str, sources: Iterable[str]) -
     return any(pattern.search(token) and token not in known for token in tokens)
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
+@lru_cache(maxsize=4096)
+def _phrases(text: str) -> frozenset[tuple[str, ...]]:
     stems = [stem(word) for word in words(text) if word not in FUNCTION_WORDS]
-    return {tuple(stems[start : start + PHRASE_WORDS]) for start in range(len(stems) - PHRASE_WORDS + 1)}
+    return frozenset(tuple(stems[start : start + PHRASE_WORDS]) for start in range(len(stems) - PHRASE_WORDS + 1))

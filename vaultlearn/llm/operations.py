@@ -229,6 +229,8 @@ class _Operations:
     def _borrowed(self, statement: str, quotes: Sequence[Quote], *trusted: str) -> set[str]:
         untrusted = [passage.context for passage in self.request.passages]
         untrusted += [each.text for each in self.request.passages if not all(quote.plain for quote in each.quotes)]
+        for session in {quote.sighting.session for quote in quotes}:
+            untrusted += self.shelf.untrusted_in(session)
         for lesson in filter(None, map(self.shelf.own, self.labels.values())):
             if lesson.borrowed or lesson.kind in TOOL_KINDS:
                 untrusted.append(lesson.statement)

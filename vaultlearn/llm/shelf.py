@@ -1,6 +1,6 @@
 """The lessons that a model may be shown and may operate on: the judge's own, and the vault's."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ class Shelf:
     filed: Mapping[str, Sequence[Sighting]]
     decided: Collection[str]  # notes that the person has worded or given a verdict on
     embedder: Embedder
+    untrusted_in: Callable[[str], Sequence[str]]  # a session's tool output, and its turns that may hold a paste
 
     def own(self, lesson_id: str) -> Judged | None:
         """The judge's lesson, for as long as the person has left it alone."""

@@ -1,6 +1,7 @@
 """The judge's part of a sync: ask about what is new, and record each reply as it comes."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
 from vaultlearn.text.terminal import counted
 from vaultlearn.vault.lesson_note import is_reworded
 from vaultlearn.workflows.judging_backlog import take_backlog
+from vaultlearn.workflows.judging_passages import untrusted_in
 from vaultlearn.workflows.mining import mining_context
 from vaultlearn.workflows.sync_report import LlmReport
 from vaultlearn.workflows.workspace import Workspace
@@ -184,4 +186,10 @@ def _shelf(workspace: Workspace, state: State, lessons: Mapping[str, Lesson]) ->
         for lesson in context.lessons.values()
         if lesson.status not in (*OPEN_STATUSES, "dormant") or is_reworded(lesson)
     }
-    return Shelf(state, context.lessons, context.filed, decided, context.embedder)
+
+    @cache
+    def untrusted(session_id: str) -> list[str]:
+        session = SessionStore(workspace.ledger).get(session_id)
+        return untrusted_in(session) if session else []
+
+    return Shelf(state, context.lessons, context.filed, decided, context.embedder, untrusted)

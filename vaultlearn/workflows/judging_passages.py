@@ -39,11 +39,19 @@ def passages_of(session: Session) -> dict[str, list[Passage]]:
     return found
 
 
+def untrusted_in(session: Session) -> list[str]:
+    return [*(call.output for call in session.calls), *(turn.text for turn in session.turns if not _is_plain(turn))]
+
+
+def _is_plain(turn: Turn) -> bool:
+    return len(turn.text) <= MAX_PLAIN and own_words(turn) == turn.text.strip()
+
+
 def _typed(session: Session) -> Iterator[tuple[str, Passage]]:
     for exchange in exchanges(session):
         typed = own_words(exchange.turn)
         sighting = _sighting(session, exchange.turn, "person", typed, last_act(exchange.before))
-        quote = Quote(sighting, plain=typed == exchange.turn.text.strip() and len(typed) <= MAX_PLAIN)
+        quote = Quote(sighting, plain=_is_plain(exchange.turn))
         for name, fewest in FEWEST_WORDS.items():
             if len(words(typed)) >= fewest:
                 yield name, Passage(typed, (quote,), _context(exchange) if name == "corrections" else "")

@@ -19,9 +19,7 @@ from vaultlearn.llm.backends.backend import Completion
 from vaultlearn.llm.faults import BadReplyError, BusyError, TooLongError
 from vaultlearn.llm.grounding import cleaned
 from vaultlearn.llm.requests import Request
-
-GUARD_VARIABLE = "VAULTLEARN_JUDGE"  # our hooks do nothing where it is set
-FOLDER_PREFIX = "vaultlearn-judge-"  # a log that was written in such a folder is never mined
+from vaultlearn.places import JUDGE_FOLDER, JUDGE_VARIABLE
 
 _TOO_LONG = re.compile(r"too long|context[ _](?:window|length)|output token|max_output_tokens", re.IGNORECASE)
 _BUSY = re.compile(r"\b(?:429|5\d\d)\b|limit|overloaded|high demand|timed? ?out|connect", re.IGNORECASE)
@@ -47,7 +45,7 @@ class _AgentCli:
         with subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, GUARD_VARIABLE: "1", "PWD": str(folder)},
+            env={**os.environ, JUDGE_VARIABLE: "1", "PWD": str(folder)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -117,7 +115,7 @@ class CodexCli(_AgentCli):
 
 @contextmanager
 def _empty_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=JUDGE_FOLDER, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
