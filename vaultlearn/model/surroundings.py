@@ -5,6 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from vaultlearn.model.trail import NoteHistory, Trail
+
 
 class WrittenRule(Struct, frozen=True):
     """A line of an instruction file, a skill or an agent's memory."""
@@ -28,9 +30,8 @@ class VaultNote(Struct, frozen=True):
 
 
 class Surroundings(Protocol):
-    @property
-    def vault_root(self) -> str: ...
-
     def written_rules(self) -> Sequence[WrittenRule]: ...
 
     def notes(self) -> Sequence[VaultNote]: ...
+
+    def note_history(self, trails: Sequence[Trail]) -> NoteHistory: ...

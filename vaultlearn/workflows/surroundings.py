@@ -4,23 +4,30 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from vaultlearn.model.surroundings import VaultNote, WrittenRule
+from vaultlearn.model.trail import NoteHistory, Trail
 from vaultlearn.workflows.notes import vault_notes
 from vaultlearn.workflows.workspace import Workspace
+from vaultlearn.workflows.written_rules import read_written_rules
 
 
 class WorkspaceSurroundings:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    @property
-    def vault_root(self) -> str:
-        return str(self._workspace.root)
-
     def written_rules(self) -> Sequence[WrittenRule]:
-        return []
+        return self._written_rules
 
     def notes(self) -> Sequence[VaultNote]:
         return self._notes
+
+    def note_history(self, trails: Sequence[Trail]) -> NoteHistory:
+        from vaultlearn.graph.history import LinkHistory  # networkx is slow to load, and most syncs don't get here
+
+        return LinkHistory(self._notes, trails, str(self._workspace.root))
+
+    @cached_property
+    def _written_rules(self) -> Sequence[WrittenRule]:
+        return read_written_rules(self._workspace)
 
     @cached_property
     def _notes(self) -> list[VaultNote]:
