@@ -1,0 +1,143 @@
+import pytest
+
+from tests.support.git import subjects
+from tests.support.logs import edited, replied, said, write_log
+from vaultlearn.mining.decisions.offers import offered, picked
+
+ASK = "How could we store the data of each tenant?"
+OFFER = """There are two ways to do it.
+
+**Option 1: One shared table** - a tenant column on every row. Simple, but every query needs a filter.
+
+**Option 2: One table per tenant** - dropping a tenant is instant, but migrations run once for each.
+
+I recommend option 1. Which do you prefer?"""
+PICK = "Option 2, the shared one makes deletes too slow."
+REVERSAL = "I changed my mind, let's go with one shared table instead of a table per tenant, since migrations crawl."
+
+
+def decide(logs, day=0, answer=PICK, **options):
+    steps = [said(ASK), replied(OFFER), said(answer), edited("/work/shop-api/db/schema.sql"), replied("Done.")]
+    write_log(logs, f"session-{day}", day, steps, **options)
+
+
+def decisions(cli, logs, *options):
+    cli("sync", "--source", logs)
+    return cli.json("list", "--kind", "decision", *options)
+
+
+@pytest.mark.parametrize(
+    ("answer", "mark"),
+    [
+        ("2", "2"),
+        ("let's do 2 please", "2"),
+        ("the latter", "2"),
+        ("I like the first one", "1"),
+        ("not option 1, take option 2", "2"),
+        ("go with your recommendation", "1"),
+        ("let's use the shared table", "1"),
+        ("what would option 2 cost?", None),
+        ("option 1 doesn't work for us", None),
+        ("do 1 and 2", None),
+        ("option 3", None),
+        ("it failed with 2 errors", None),
+    ],
+)
+def test_a_pick_is_resolved_against_the_offer(answer, mark):
+    chosen = picked([answer], offered(OFFER))
+    assert (chosen and chosen.mark) == mark
+
+
+@pytest.mark.parametrize(
+    ("reply", "labels"),
+    [
+        ("Would you prefer:\n1. **Polling** - simple\n2. **Webhooks** - instant", ["Polling", "Webhooks"]),
+        ("A) Polling\nB) Webhooks\nWhich one?", ["Polling", "Webhooks"]),
+        ("We could go two ways. Option A: polling. Option B: webhooks.", ["polling", "webhooks"]),
+        ("I did this:\n1. Added the column\n2. Ran the migration", []),
+        ("Options:\n1. Polling\n2. Webhooks\n\nSteps for both:\n1. Add a route\n2. Deploy", ["Polling", "Webhooks"]),
+    ],
+)
+def test_only_a_list_of_alternatives_is_an_offer(reply, labels):
+    assert [option.label for option in offered(reply)] == labels
+
+
+def test_a_decision_goes_from_logs_to_a_promoted_record(cli, vault, tmp_path):
+    decide(tmp_path / "logs")
+    [decision] = decisions(cli, tmp_path / "logs")
+    assert decision["statement"] == "Go with “One table per tenant”: the shared one makes deletes too slow."
+    assert (decision["status"], decision["needs_wording"]) == ("seen", False)
+    assert decision["score"] < 0.4
+    assert [(quote["role"], quote["quote"]) for quote in decision["evidence"]] == [("person", PICK)]
+
+    cli("promote", decision["id"])
+
+    [promoted] = cli.json("list", "--status", "promoted")
+    sections = dict(part.split("\n", 1) for part in (vault / promoted["path"]).read_text("utf-8").split("\n## ")[1:])
+    assert ASK in sections["Context and Problem Statement"]
+    assert "One shared table. It lost: “the shared one makes deletes too slow" in sections["Considered Options"]
+    assert "One table per tenant" in sections["Decision Outcome"]
+    assert "migrations run once for each" in sections["Consequences"]
+    assert "`schema.sql`" in sections["Consequences"]
+    assert subjects(vault)[0].startswith("Promote")
+
+
+def test_a_bare_pick_reaches_back_past_a_question(cli, tmp_path):
+    steps = [said(ASK), replied(OFFER), said("How long would a migration take?"), replied("Minutes."), said("2")]
+    write_log(tmp_path / "logs", "one", 0, steps)
+    [decision] = decisions(cli, tmp_path / "logs")
+    assert "One table per tenant" in decision["statement"]
+
+
+def test_the_days_work_is_no_decision(cli, tmp_path):
+    chores = ["ok, let's commit this and open a PR", "I think the test is flaky, rerun it", "should we use redis here?"]
+    write_log(tmp_path / "logs", "one", 0, [step for text in chores for step in (replied("Done."), said(text))])
+    assert decisions(cli, tmp_path / "logs") == []
+
+
+def test_a_repeated_decision_is_one_note_and_never_ready(cli, tmp_path):
+    decide(tmp_path / "logs")
+    [first] = decisions(cli, tmp_path / "logs")
+    for day in (3, 6, 9):
+        decide(tmp_path / "logs", day)
+    [later] = decisions(cli, tmp_path / "logs")
+    assert (later["id"], later["status"], later["sessions"]) == (first["id"], "seen", 4)
+
+
+def test_a_rejected_decision_does_not_return(cli, tmp_path):
+    decide(tmp_path / "logs")
+    cli("reject", decisions(cli, tmp_path / "logs")[0]["id"])
+    decide(tmp_path / "logs", 4, "Let's go with one table per tenant, because deletes are slow otherwise.")
+    assert decisions(cli, tmp_path / "logs") == []
+
+
+def test_a_reversal_supersedes_the_candidate(cli, vault, tmp_path):
+    decide(tmp_path / "logs")
+    [old] = decisions(cli, tmp_path / "logs")
+    write_log(tmp_path / "logs", "later", 5, [said("Why is the deploy slow?"), replied("Migrations."), said(REVERSAL)])
+
+    [new] = decisions(cli, tmp_path / "logs")
+
+    [archived] = cli.json("list", "--status", "dormant")
+    assert archived["id"] == old["id"]
+    assert f'superseded-by: "{new["id"]}"' in (vault / archived["path"]).read_text("utf-8")
+    assert f'supersedes: "{old["id"]}"' in (vault / new["path"]).read_text("utf-8")
+    assert new["statement"].startswith("Go with one shared table")
+
+
+def test_a_reversal_of_a_promoted_decision_names_it_and_leaves_it_alone(cli, vault, tmp_path):
+    decide(tmp_path / "logs")
+    [old] = decisions(cli, tmp_path / "logs")
+    cli("promote", old["id"])
+    decide(tmp_path / "logs", 5, "Option 1 after all, migrations are too slow.")
+
+    [new] = decisions(cli, tmp_path / "logs")
+
+    assert f"vaultlearn retire {old['id']} --superseded-by {new['id']}" in (vault / new["path"]).read_text("utf-8")
+    assert [each["id"] for each in cli.json("list", "--status", "promoted")] == [old["id"]]
+
+
+def test_the_other_choice_in_another_project_reverses_nothing(cli, tmp_path):
+    decide(tmp_path / "logs")
+    decide(tmp_path / "logs", 5, "Option 1, there are thousands of tenants.", cwd="/work/crm")
+    assert sorted(each["scope"] for each in decisions(cli, tmp_path / "logs")) == [["crm"], ["shop-api"]]

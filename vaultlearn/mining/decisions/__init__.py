@@ -1,0 +1,1 @@
+"""The miner of decisions: a choice among alternatives, drafted as a decision record."""
