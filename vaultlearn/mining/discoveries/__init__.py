@@ -1,0 +1,1 @@
+"""The miner of discoveries: an insight, and the later references that bear it out."""

@@ -1,0 +1,1 @@
+"""The miner of questions: what a person keeps asking."""

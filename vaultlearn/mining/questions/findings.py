@@ -1,0 +1,106 @@
+"""From questions that recur to a gap to write up, or a pointer to the note that has the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from vaultlearn.mining.lookup import Lookup
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.questions.asking import Question
+from vaultlearn.mining.recurrence import recurrence
+from vaultlearn.mining.said.phrasing import sentence, title_of
+from vaultlearn.mining.taken import taken_by
+from vaultlearn.model.finding import Finding, Item, Section
+from vaultlearn.model.lesson import SAID_KINDS, mint_id
+from vaultlearn.model.moments import day
+from vaultlearn.model.surroundings import VaultNote
+
+LISTED_SESSIONS = 2
+SAME_OVERLAP, SAME_COSINE = 0.4, 0.75  # of two questions
+ANSWER_OVERLAP, ANSWER_COSINE = 0.2, 0.6  # of a question and a note
+SCORE_PER_SESSION = 0.08
+TOP_SCORE = 0.5
+
+
+@dataclass(eq=False)
+class _Topic:
+    id: str
+    questions: list[Question] = field(default_factory=list)
+
+
+def conclude(questions: Sequence[Question], context: MiningContext) -> list[Finding]:
+    needed = min(LISTED_SESSIONS, context.thresholds.question)
+    topics = [
+        topic
+        for topic in _gather(questions, context)
+        if len({question.sighting.session for question in topic.questions}) >= needed
+        or (topic.questions and topic.id in context.lessons)
+    ]
+    if not topics:
+        return []
+    notes = _answers(context)
+    return [_finding(topic, notes, context) for topic in topics]
+
+
+def _gather(questions: Sequence[Question], context: MiningContext) -> list[_Topic]:
+    known: Lookup[_Topic] = Lookup(context.embedder, overlap=SAME_OVERLAP, cosine=SAME_COSINE)
+    topics = {}
+    for lesson in context.lessons.values():
+        if lesson.kind == "question" and lesson.status != "merged":
+            topics[lesson.id] = _Topic(lesson.id)
+            known.add(lesson.text_of("question") or lesson.title, topics[lesson.id])
+    is_taken = taken_by(SAID_KINDS, context)
+    unique = {(question.sighting.turn, question.text): question for question in reversed(questions)}
+    for question in sorted(unique.values(), key=lambda question: question.sighting.at):
+        filed = context.filed_under(question.sighting, {"question"})
+        topic = topics.get(filed) if filed else None
+        if topic is None and is_taken(question.sighting):
+            continue
+        topic = topic or next(iter(known.alike(question.text)), None)
+        if topic is None:
+            founded = _Topic(mint_id(question.sighting, "question"))
+            topic = topics.setdefault(founded.id, founded)
+            known.add(question.text, topic)
+        topic.questions.append(question)
+    return list(topics.values())
+
+
+def _answers(context: MiningContext) -> Lookup[VaultNote]:
+    """The person's own notes and the promoted lessons, by title and by how they begin."""
+    answers: Lookup[VaultNote] = Lookup(context.embedder, overlap=ANSWER_OVERLAP, cosine=ANSWER_COSINE)
+    for note in context.surroundings.notes():
+        lesson = context.lessons.get(note.lesson_id)
+        if note.summary and (lesson is None or lesson.status == "promoted"):
+            answers.add(note.title, note)
+            answers.add(f"{note.title}. {note.summary}", note)
+    return answers
+
+
+def _finding(topic: _Topic, notes: Lookup[VaultNote], context: MiningContext) -> Finding:
+    sightings = tuple(question.sighting for question in topic.questions)
+    seen = recurrence([*context.filed.get(topic.id, ()), *sightings])
+    asked = sentence(topic.questions[0].text).removesuffix(".") + "?"
+    note = next((note for note in notes.alike(asked) if note.lesson_id != topic.id), None)
+    return Finding(
+        id=topic.id,
+        kind="question",
+        sightings=sightings,
+        statement=f"{asked} The note “{note.title}” has the answer." if note else asked,
+        title=title_of(asked.removesuffix("?")),
+        when=f"asked “{asked}”",
+        needs_wording=note is None,
+        ready=seen.reaches(context.thresholds.question, context.thresholds.days),
+        score=min(TOP_SCORE, SCORE_PER_SESSION * seen.sessions) * (1 + seen.freshness(context.newest)) / 2,
+        reasons=(
+            f"You asked it {seen.in_words()}.",
+            "A note seems to answer it." if note else "No note answers it. Replace the question with its answer.",
+        ),
+        sections=(Section("Answer", _answer_items(topic, note)),),
+        properties={"question": asked},
+    )
+
+
+def _answer_items(topic: _Topic, note: VaultNote | None) -> tuple[Item, ...]:
+    if note:
+        return (Item("See", note.path),)
+    answered = [question for question in topic.questions if question.answer][-1:]
+    return tuple(Item(f"Unchecked, from the agent on {day(each.sighting.at)}: “{each.answer}”") for each in answered)
