@@ -82,6 +82,9 @@ def measure_speed(folder: Path, notes: int) -> None:
     vault = folder / "vault"
     if not vault.exists():
         build_vault(vault, notes, LESSONS_IN_A_LARGE_VAULT, random.Random(1))
+        for number in range(1, LESSONS_IN_A_LARGE_VAULT):  # as promotion links them, so that the graph is followed
+            with (vault / f"library/facts/Lesson {number}.md").open("a") as note:
+                note.write(f"\n## Related\n\n- [[Lesson {number - 1}]]\n- [[Note {number}]]\n")
 
     def recall_one() -> tuple[float, float]:
         return cost(PROGRAM, "recall", sentence(random.Random(), 8), "--vault", vault)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support.cli import Cli
@@ -53,6 +55,18 @@ def test_the_project_is_the_one_around_the_working_directory(found, tmp_path, mo
 def test_one_clause_of_a_long_task_is_enough(found):
     task = "The sidebar overlaps the footer on small screens. Tidy the CSS grid. Then store the refund amount as money."
     assert found(task)[0] == "money"
+
+
+def test_a_short_form_finds_the_long_one(found):
+    assert found("raise the PR") == ["ship"]
+
+
+def test_keywords_still_work_when_the_index_does_not(found, home):
+    found("money")
+    [store] = (home / "vaultlearn/cache").glob("*/recall/chroma-*")
+    shutil.rmtree(store)
+    store.write_text("in the way")
+    assert found("amounts of money") == ["money"]
 
 
 def test_an_error_message_finds_its_recovery(found):

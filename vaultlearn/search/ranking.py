@@ -1,6 +1,7 @@
 """Ranks lessons for a task: by meaning and keywords, then by their links and their record."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,11 +18,21 @@ SEEDS = 3
 LINK_WORTH = 0.2
 RECORD_WORTH = 0.3
 _PRIOR_LESSONS = 20  # a small library says little about how rare a word is
+_SHORT_FORMS = {
+    "pr": "pull request", "mr": "merge request", "db": "database", "dep": "dependency", "repo": "repository",
+    "doc": "documentation", "config": "configuration", "env": "environment", "dir": "directory", "msg": "message",
+}  # fmt: skip
+_SHORT_FORM = re.compile(rf"(?<![\w./-])({'|'.join(_SHORT_FORMS)})s?(?![\w/-]|\.\w)", re.IGNORECASE | re.ASCII)
 
 
 class Fit(NamedTuple):
     score: float
     why: str
+
+
+def spelled_out(text: str) -> str:
+    """Neither keywords nor a small model know that "PR" is "pull request". Paths and file names stay as they are."""
+    return _SHORT_FORM.sub(lambda found: _SHORT_FORMS[found[1].lower()], text)
 
 
 def fits(
@@ -83,8 +94,8 @@ class _Keywords:
     """A cosine of word sets, in which a word that many lessons share weighs less."""
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        self._triggers = {each.id: content_words(" ".join([each.when, *each.list_of("paths")])) for each in lessons}
-        self._words = {each.id: content_words(each.statement) | self._triggers[each.id] for each in lessons}
+        self._triggers = {each.id: _terms(" ".join([each.when, *each.list_of("paths")])) for each in lessons}
+        self._words = {each.id: _terms(each.statement) | self._triggers[each.id] for each in lessons}
         size = len(lessons) + _PRIOR_LESSONS
         spread = Counter(word for words in self._words.values() for word in words)
         self._weights = {word: math.log1p(size / (count + 1)) / math.log1p(size / 2) for word, count in spread.items()}
@@ -103,6 +114,10 @@ class _Keywords:
 
     def _weight(self, words: frozenset[str]) -> float:
         return math.fsum(self._weights.get(word, 1.0) for word in words)
+
+
+def _terms(text: str) -> frozenset[str]:
+    return content_words(spelled_out(text))
 
 
 def _folded(text: str) -> str:

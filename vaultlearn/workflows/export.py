@@ -114,7 +114,7 @@ def _why_none(target: Export, library: Sequence[Lesson], changes: Changes) -> li
     if changes.lessons or not library or any(lesson.applies_to(target.project) for lesson in library):
         return []
     others = ", ".join(sorted({name for lesson in library for name in lesson.scope})[:10])
-    fix = "" if target.is_home else " If this is one of them, name it with --project."
+    fix = "" if target.is_home else f" This folder is {target.project}; to take another's, add --project."
     return [f"The promoted lessons are all for other projects: {others}.{fix}"]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vaultlearn.config.folders import make_private
 from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.delivery.views.wording import agent_text, is_warning, lesson_line
 from vaultlearn.errors import VaultlearnError
@@ -15,7 +16,7 @@ from vaultlearn.ledger.feedback import read_feedback
 from vaultlearn.mining.clauses import clauses, gist
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.search import ranking
-from vaultlearn.search.index import IndexUnavailableError
+from vaultlearn.search.index import IndexUnavailableError, NoteIndex
 from vaultlearn.text.projects import plain_origin
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import printable
@@ -34,6 +35,7 @@ MAX_TASK_CHARACTERS = 100_000
 CLAUSES_AT_EACH_END = 4
 OPENING_CHARACTERS = 500
 NEAREST = 50
+INDEX_FOLDER = "recall"
 
 
 class Recalled(NamedTuple):
@@ -61,9 +63,8 @@ class Library:
         self.workspace = workspace
         self.search = NoteSearch(workspace)
         vault = self.search.vault
-        self._catalog = load_catalog(vault.root, vault.files, vault.folders, workspace.cache_folder)
-        lessons = deliverable(self._catalog)
-        self.lessons = [each for each in lessons if not (shared_only and is_personal(each, vault.folders))]
+        self._indexed = deliverable(load_catalog(vault.root, vault.files, vault.folders, workspace.cache_folder))
+        self.lessons = [each for each in self._indexed if not (shared_only and is_personal(each, vault.folders))]
 
     def project_named(self, name: str) -> str:
         """A project can be given by its name, its origin or a folder in it."""
@@ -100,14 +101,15 @@ class Library:
         return any(project.casefold() == name.casefold() for lesson in self.lessons for name in lesson.scope)
 
     def _cosines(self, parts: Sequence[str], lessons: Mapping[str, Lesson]) -> list[dict[str, float]] | None:
-        # The index holds every project's lessons, and the others' mustn't crowd out this one's.
-        wanted = NEAREST + len(self._catalog.with_status("promoted")) - len(lessons)
+        """The lessons have an index to themselves, so a recall never waits for the person's own notes to be indexed."""
+        workspace, statements = self.workspace, {each.id: ranking.spelled_out(each.statement) for each in self._indexed}
+        folder = make_private(workspace.cache_folder / INDEX_FOLDER)
+        index = NoteIndex(folder, workspace.user.index.server, self.search.embedder, workspace.reporter)
         try:
-            nearest = self.search.nearest(parts, wanted, lessons_only=True)
+            return [dict(hits) for hits in index.search(statements, parts, NEAREST, among=lessons.keys())]
         except IndexUnavailableError as error:
-            self.workspace.reporter.warn(f"Only keywords were matched. {error.problem} {error.fix}")
+            workspace.reporter.warn(f"Only keywords were matched. {error.problem} {error.fix}")
             return None
-        return [{hit.lesson_id: hit.similarity for hit in hits if hit.lesson_id in lessons} for hits in nearest]
 
     def _linked(self, found: Mapping[str, ranking.Fit], lessons: Mapping[str, Lesson]) -> dict[str, float]:
         seeds = {lessons[lesson_id].path: weight for lesson_id, weight in ranking.seeds(found).items()}
@@ -159,7 +161,7 @@ def _parts(task: str) -> list[str]:
     """Its opening as a whole, and its clauses: a lesson often fits one clause of a long task."""
     if len(task) > MAX_TASK_CHARACTERS:
         raise VaultlearnError(f"The task is over {MAX_TASK_CHARACTERS:,} characters.", "Describe it in a few lines.")
-    if not (text := redact(printable(task)).strip()):
+    if not (text := ranking.spelled_out(redact(printable(task))).strip()):
         raise VaultlearnError("The task is empty.", 'Say what you are about to do, for example: "run the tests".')
     found = [part for part in map(gist, clauses(text)) if content_words(part)]
     ends = found[:CLAUSES_AT_EACH_END] + found[CLAUSES_AT_EACH_END:][-CLAUSES_AT_EACH_END:]

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from vaultlearn.cli.options import common_options, workspace_at
-from vaultlearn.cli.output import say, say_json
+from vaultlearn.cli.output import say, say_diff, say_json
 from vaultlearn.config.export import AGENTS, Agent
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.text.terminal import counted
@@ -118,7 +118,7 @@ def _add_view(view: View) -> None:
         if as_json:
             say_json(report)
         elif report.diff and (check or dry_run):
-            say(report.diff, nl=False)
+            say_diff(report.diff)
         else:
             _say_report(view, report, remove)
         if report.edited:

@@ -37,7 +37,7 @@ def plan_rules(changes: Changes, lessons: Sequence[Lesson], budget: int) -> None
         _plan_rule_files(changes, site.folder_of("claude") / "rules", ".md", scoped)
     if site.serves("cursor") and not site.is_home:
         _plan_rule_files(changes, site.folder_of("cursor") / "rules", ".mdc", scoped)
-    if left_out := [rule for rule in rules if rule.id not in changes.lessons]:
+    if left_out := {rule.id for rule in rules} - {rule.id for rule in fitting} - changes.lessons:
         changes.remarks.append(
             f"{counted(len(left_out), 'lesson')} didn't fit in {budget:,} tokens; hooks and recall still deliver "
             "them. To fit more, raise `rule_tokens` under [export] in your config."

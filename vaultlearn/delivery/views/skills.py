@@ -68,7 +68,7 @@ def _files(lesson: Lesson, name: str, for_claude: bool) -> dict[str, str]:
     files = {}
     if code := next((block.text for block in blocks(script) if block.fenced), ""):
         parts += ["## Script", f"`{SCRIPT}` in this skill's folder holds these steps. Read it before you run it."]
-        files[SCRIPT] = redact(printable(code)).removeprefix("# script\n")
+        files[SCRIPT] = redact(printable(code))
     if on_request and not for_claude:
         files[CODEX_POLICY] = "policy:\n  allow_implicit_invocation: false"
     text = f"{front_matter(fields)}\n" + _FILLED_IN.sub(r"\\$", "\n\n".join(parts))
