@@ -26,7 +26,7 @@ from vaultlearn.workflows.embedding import CachedEmbedder
 WEIGHTS = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
 STEPS = 60
 VECTOR_SCALE = 3.0  # lets the embedding's weights grow larger than the words'
-PENALTY = 0.45
+PENALTY = 0.6
 # Half of the examples are lessons and a sixth of real clauses, so talk about the task gets this head start in log-odds.
 TASK_PRIOR = 1.2
 # People open any kind of clause like this, so the openings must carry no weight.
@@ -58,29 +58,31 @@ TAILS = (
 )
 
 
+LINKS = (" to ", " so we can ", " before we ", " and then we ", " since we want to ")
+
+
 def training_set() -> list[Example]:
-    """Each example as written, and twice more in other tones."""
+    """Each example as written, and again in other tones, since real turns are wordier than written ones."""
     examples = read_examples()
-    examples += [
-        Example(topic.statement, topic.label, topic.name) for topic in topics().values() if topic.label == "rule"
-    ]
-    return examples + [e._replace(text=retold(e, wordy=wordy)) for wordy in (False, True) for e in examples]
+    examples += [Example(each.statement, each.label, each.name) for each in topics().values() if each.label == "rule"]
+    tasks = [gist(each.text) for each in examples if each.label == "none" and "<order>" in features(each.text)]
+    retellings = []
+    for example in examples:
+        chance = random.Random(example.text)
+        for tail in ("", chance.choice(TAILS), chance.choice(LINKS) + chance.choice(tasks)):
+            retellings.append(example._replace(text=retold(example, tail, chance)))
+    return examples + retellings
 
 
-def retold(example: Example, *, wordy: bool) -> str:
-    chance = random.Random(f"{wordy} {example.text}")
+def retold(example: Example, tail: str, chance: random.Random) -> str:
     text = example.text
     if example.label == "pasted":
         return text
     if "<order>" in features(text):
-        polite = chance.choice(POLITE)
-        core = gist(text)
+        polite, core = chance.choice(POLITE), gist(text)
         text = polite + core[0].lower() + core[1:] + ("?" if polite.startswith("c") and chance.random() < 0.7 else "")
-    if wordy:
-        body = text.rstrip(".?!")
-        text = chance.choice((*HEDGES, *OPENINGS)) + body + chance.choice(TAILS) + text[len(body) :]
-    else:
-        text = chance.choice(OPENINGS) + text
+    body = text.rstrip(".?!")
+    text = chance.choice((*OPENINGS, *HEDGES) if tail else OPENINGS) + body + tail + text[len(body) :]
     if chance.random() < 0.3:
         text = text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
     return text
@@ -105,7 +107,7 @@ def word_matrix(examples: list[Example]):
 
     found = [features(example.text) for example in examples]
     counts = Counter(feature for row in found for feature in row)
-    vocabulary = sorted(feature for feature, count in counts.items() if count >= (6 if " " in feature else 3))
+    vocabulary = sorted(feature for feature, count in counts.items() if count >= (8 if " " in feature else 4))
     column = {feature: number for number, feature in enumerate(vocabulary)}
     cells = [
         (feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column

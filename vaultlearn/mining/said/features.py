@@ -5,7 +5,9 @@ from itertools import pairwise
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.verbs import VERBS
-from vaultlearn.text.words import stem, words
+from vaultlearn.text.words import FUNCTION_WORDS, stem, words
+
+HEAD_WORDS = 3  # a request says what it is first, and gives its details after
 
 _CODE = re.compile(r"`[^`]*`|https?://\S+")
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
@@ -24,6 +26,7 @@ def features(clause: str) -> set[str]:
     said = [_token(word) for word in words(_NAME.sub("foo", clause))]
     core = words(essence(clause)) or [""]
     opening = [_token(word) for word in core[:2]]
+    head = [_token(word) for word in core if word not in FUNCTION_WORDS][:HEAD_WORDS]
     shapes = {
         "question": clause.rstrip().endswith("?"),
         "lower": clause[:1].islower(),
@@ -37,6 +40,7 @@ def features(clause: str) -> set[str]:
     return {
         *said,
         *(f"{first} {second}" for first, second in pairwise(said)),
+        *(f"head:{word}" for word in head),
         f"^{opening[0]}",
         f"^{' '.join(opening)}",
         f"{_token(core[-1])}$",
