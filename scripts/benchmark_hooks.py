@@ -33,7 +33,7 @@ from vaultlearn.workflows.workspace import open_workspace
 
 LESSONS = 1000
 GUARDS = 10
-RUNS = 15
+RUNS = 41
 EXAMPLES = Path(__file__).parent / "training" / "examples"
 PROMPT = "The invoice total is off by a cent. Find out why, add a test for it, then run the linter and commit."
 EVENTS = {
@@ -79,7 +79,7 @@ def install_large_library(vault: Path) -> Path:
     init_vault(vault, Reporter())
     (vault / "library").mkdir(exist_ok=True)
     rules = [line for file in sorted(EXAMPLES.glob("rules-*.txt")) for line in file.read_text("utf-8").splitlines()]
-    rules = [rule.rpartition("\t")[2] for rule in rules if rule[:1].isalpha()]
+    rules = [rule for rule in rules if rule[:1].isalpha()]
     for number, rule in enumerate(random.Random(0).sample(rules, LESSONS)):
         extra = f'paths: ["src/part{number}/**"]\n' if number % 10 == 0 else ""
         extra += f'error: "E{number:04} lock is held"\n' if number % 25 == 0 else ""

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import os
 import sys
 
 
@@ -10,7 +11,7 @@ def main() -> None:
         from vaultlearn.hooks.main import main as answer_hook
 
         answer_hook(arguments[1:])
-        return
+        os._exit(0)  # all is written and closed, and tidying the interpreter up would take a tenth of the time
     from vaultlearn.cli.main import cli
 
     cli(prog_name="vaultlearn")

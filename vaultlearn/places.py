@@ -1,6 +1,5 @@
 """Where state is kept. It is found at every hook, so it uses `os` alone: pathlib and platformdirs load too slowly."""
 
-import hashlib
 import os
 import sys
 
@@ -34,8 +33,17 @@ def vault_folder(purpose: str, vault: str) -> str:
     """One vault's folder for `data` or `cache`."""
     resolved = os.path.realpath(vault)
     name = "".join(letter for letter in os.path.basename(resolved) if letter.isalnum() or letter in "-_")[:32]
-    digest = hashlib.sha256(os.fsencode(os.path.normcase(resolved))).hexdigest()
+    digest = sha256(os.fsencode(os.path.normcase(resolved))).hex()
     return os.path.join(base_folder(purpose), f"{name or 'vault'}-{digest[:10]}")
+
+
+def sha256(data: bytes) -> bytes:
+    """From the interpreter's own module where there is one: hashlib loads OpenSSL, a tenth of a hook's time."""
+    try:
+        module = __import__("_sha256" if sys.version_info < (3, 12) else "_sha2")
+    except ImportError:
+        module = __import__("hashlib")
+    return bytes(module.sha256(data).digest())
 
 
 def folders_upward(folder: str) -> list[str]:

@@ -2,8 +2,10 @@
 
 import json
 
+from vaultlearn.config.folders import user_config_path
 from vaultlearn.hooks.events import MOMENTS
 from vaultlearn.hooks.main import answer
+from vaultlearn.workflows.deliveries import read_deliveries
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.snapshot import write_snapshot
 from vaultlearn.workflows.workspace import open_workspace
@@ -22,6 +24,16 @@ def write_lesson(vault, lesson_id, statement, folder="library", **properties):
 def compile_library(vault):
     with open_workspace(vault) as workspace:
         write_snapshot(workspace, read_catalog(workspace))
+
+
+def configure(settings):
+    user_config_path().parent.mkdir(parents=True, exist_ok=True)
+    user_config_path().write_text(f"{settings}\n", encoding="utf-8")
+
+
+def deliveries(vault):
+    with open_workspace(vault) as workspace:
+        return read_deliveries(workspace)
 
 
 class Hooks:

@@ -3,7 +3,7 @@
 import re
 
 from vaultlearn.config.delivery import GuardRule
-from vaultlearn.delivery.mentions import Mention, mentions, named_steps, tokens
+from vaultlearn.delivery.mentions import Mention, mentions, named_steps, sole_step, tokens
 from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.hooks.calls import Place, shell_steps
 from vaultlearn.hooks.guards import MOMENTS, STOP, Guard
@@ -18,11 +18,11 @@ _TEST_FILES = ("*_test.*", "*.test.*", "*.spec.*", "test_*", "test/", "tests/", 
 _FILES_OF_STEPS: tuple[tuple[str, tuple[str, ...]], ...] = (
     (r"\b(?:add|create|write|include|generate|make)\b[\w ]{0,30} changesets?\b", (".changeset/*.md",)),
     (r"\b(?:add|update|write|edit)\b[\w ]{0,30} changelog\b", ("CHANGELOG*",)),
-    (r"\b(?:add|write|include|cover)\b(?: (?!that|the\b)\w+){0,3} tests?\b", _TEST_FILES),
+    (r"\b(?:add|write|include)(?: an?)?(?: (?!to\b|the\b)\w+)? tests?\b(?! as| in| file)", _TEST_FILES),
     (r"\bupdate (?:the )?(?:docs|documentation|readme)\b", ("docs/", "README*")),
 )
 _MOMENT_WORDS = {"commit": "a commit", "push": "a push", "pr": "a pull request", STOP: "the end of a turn"}
-_CONDITION = re.compile(r"\b(?:unless|until|without|except|only|if|when|while|in|for)\b")
+_CONDITION = re.compile(r"\b(?:unless|until|without|except|only|if|when|while|in(?! this)|for)\b")
 
 
 def propose_guard(lesson: Lesson) -> GuardRule | None:
@@ -80,10 +80,7 @@ def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
     refused_words = " ".join(token for token, refused in tokens(statement) if refused).casefold()
     if re.search(r"\b(?:never|not|don't) (?:\w+ ){1,6}(?:without|before|until)\b", statement.casefold()):
         return None  # it asks for a step first
-    commands = _texts(named, "command", refused=True)
-    commands = (
-        commands or tuple(named_steps(" ".join(re.findall(r"(?:never|not|don't) ((?:\S+ ?){1,4})", refused_words))))[:1]
-    )
+    commands = _texts(named, "command", refused=True) or _refused_steps(statement.casefold())
     paths = _texts(named, "path", refused=True)
     changes = paths if re.search(r"\b(?:edit|chang|modif|touch|writ|delet|remov|overwrit)", refused_words) else ()
     reads = paths if re.search(r"\b(?:read|open|print|cat)\b", refused_words) else ()
@@ -97,6 +94,13 @@ def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
     return GuardRule("deny" if is_absolute else "warn", commands, changes, reads, unless)
 
 
+def _refused_steps(statement: str) -> tuple[str, ...]:
+    """Only a step that is refused whole: "never commit secrets" doesn't refuse commits."""
+    phrases = re.findall(r"\b(?:never|not|don't) ([^,;:.!]{1,80})", statement)
+    acts = [act for phrase in phrases for act in _CONDITION.split(phrase)[0].split(" or ")]
+    return tuple(dict.fromkeys(filter(None, map(sole_step, acts))))
+
+
 def _requirement(lesson: Lesson, named: list[Mention]) -> GuardRule | None:
     statement = lesson.statement.casefold()
     asked = " ".join(token for token, refused in tokens(statement) if not refused)
@@ -104,7 +108,7 @@ def _requirement(lesson: Lesson, named: list[Mention]) -> GuardRule | None:
         [*re.findall(r"\b(?:before|never|not|don't|each|every) ([^,;.]{1,80})", statement), lesson.when]
     )
     before = tuple(moment for moment, commands in MOMENTS.items() if set(commands) & set(named_steps(occasion)))
-    if re.search(r"\b(?:finish|done|stopping|hand\w* (?:back|over))", occasion):
+    if re.search(r"\b(?:finish|done|stopping|hand\w* (?:\w+ )?(?:back|over))", occasion):
         before += (STOP,)
     paths = next((files for wording, files in _FILES_OF_STEPS if re.search(wording, asked)), ())
     if re.search(r"\b(?:update|add\b.* to)\b", asked) and (before or paths):

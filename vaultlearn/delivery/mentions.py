@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from vaultlearn.hooks.patterns import SUBCOMMAND_PROGRAMS
-from vaultlearn.text.words import word_set
+from vaultlearn.text.words import content_words, word_set
 
 _PROGRAMS = (SUBCOMMAND_PROGRAMS - {"go", "bundle", "git", "gh"}) | word_set("""
     npx bunx pytest jest vitest mypy ruff eslint prettier biome tsc gofmt golangci-lint sudo rm curl wget sed awk grep
@@ -22,6 +22,7 @@ _UNMARKED = re.compile(
 )
 _REFUSING = word_set("never not don't dont no avoid stop instead than over without skip mustn't shouldn't")
 _TURNING = word_set("; : ! ? . — ( ) but use because since so unless before after when until")
+_FILLERS = content_words("open create directly automatically yourself this repo repository project branch")
 _FILE_NAME = re.compile(r"\.[\w.-]+|[\w*.-]+\.[A-Za-z][a-z]{0,5}")
 _COMMAND_START = re.compile(r"(?:\./|--?)?[a-z][\w./+-]*|[A-Z_]+=\S*")
 # Steps that people name in words. The first that fits a phrase is taken.
@@ -73,6 +74,15 @@ def named_steps(phrase: str) -> list[str]:
             found.append(match.expand(command))
             rest = rest.replace(match[0], " ")
     return found
+
+
+def sole_step(phrase: str) -> str:
+    """The command behind a phrase that names one step and nothing more."""
+    for wording, command in _STEPS:
+        match = re.search(rf"\b{wording}(?![\w-])", phrase)
+        if match and content_words(phrase.replace(match[0], " ")) <= _FILLERS:
+            return match.expand(command)
+    return ""
 
 
 def _mention(token: str, refused: bool) -> Mention | None:

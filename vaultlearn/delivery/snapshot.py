@@ -84,7 +84,7 @@ def _cues(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
     if role_of(lesson) == "request":
         return
     errors = [one_line(error).casefold() for error in lesson.list_of("error")]
-    yield from (("error", error, error) for error in errors if len(error) >= MIN_ERROR)
+    yield from (_error_cue(lesson, error) for error in errors if len(error) >= MIN_ERROR)
     named = mentions(lesson.statement) + mentions(lesson.when)
     paths = lesson.list_of("paths") or [mention.text for mention in named if mention.kind == "path"]
     yield from (("path", literal_part(glob), glob) for glob in paths if glob)
@@ -95,6 +95,13 @@ def _cues(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
     for command in [*(refused or wanted), *([] if errors else _moments(lesson))]:
         if words := pattern_words(command):
             yield "command", literal_part(program_name(words[0])), json.dumps(words)
+
+
+def _error_cue(lesson: Lesson, error: str) -> tuple[str, str, str]:
+    """An error in plain words, like "permission denied", counts only from a program that the trigger names."""
+    is_plain = error.replace(" ", "").isalpha()
+    programs = [each.text.split()[0] for each in mentions(lesson.when) if is_plain and each.kind == "command"]
+    return "error", error, json.dumps([error, programs])
 
 
 def _moments(lesson: Lesson) -> list[str]:

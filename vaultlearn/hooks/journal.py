@@ -1,12 +1,11 @@
 """What the hooks leave behind: the delivery log, and a trace of each agent's last run and last fault."""
 
-import hashlib
 import json
 import os
 import time
 
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.places import base_folder
+from vaultlearn.places import base_folder, sha256
 
 FORMAT = 1
 DELIVERIES = "deliveries.jsonl"
@@ -20,7 +19,7 @@ def count_tokens(text: str) -> int:
 
 def is_withheld(share: float, lesson: str, session: str) -> bool:
     """The same answer for one lesson in one session, whoever asks and whenever."""
-    digest = hashlib.sha256(f"{lesson}\0{session}".encode(errors="replace")).digest()
+    digest = sha256(f"{lesson}\0{session}".encode(errors="replace"))
     return bool(session) and int.from_bytes(digest[:4]) < share * 2**32
 
 

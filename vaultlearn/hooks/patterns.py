@@ -25,7 +25,8 @@ _SPELLINGS = {
 def runs(command: Command, pattern: list[str]) -> bool:
     """The pattern names a program, then operands and options that must all be there. Others may be there too."""
     if pattern[0].startswith("-"):
-        return _options(pattern, {}) <= _options(command.words, {})
+        spellings = _spellings(command.words)
+        return _options(pattern, spellings) <= _options(command.words, spellings)
     written = command.prefix + command.words
     starts = [start for start, word in enumerate(command.prefix) if _program(word) == _program(pattern[0])][:1]
     return any(_fits(words, pattern) for words in [*(written[start:] for start in starts), *_launched(command.words)])
@@ -54,7 +55,7 @@ def _fits(words: list[str], pattern: list[str]) -> bool:
     remaining = iter(given)
     if not all(any(_names(word, operand) for word in remaining) for operand in wanted):
         return False
-    spellings = _SPELLINGS.get(program) or _SPELLINGS.get(" ".join([program, *wanted[:1]]), {})
+    spellings = _spellings(words)
     return _options(pattern, spellings) <= _options(words, spellings)
 
 
@@ -81,6 +82,13 @@ def _has_subcommand(program: str, words: list[str], subcommand: str) -> bool:
 def _names(word: str, operand: str) -> bool:
     branch = word.rpartition(":")[2].removeprefix("+").removeprefix("refs/heads/")
     return any(wildcard_fits(form, operand) for form in (word, branch, word.removeprefix("./").rstrip("/")))
+
+
+def _spellings(words: list[str]) -> dict[str, str]:
+    """The short options of this command that have a long form."""
+    program = _program(words[0]) if words else ""
+    names = [program, *(f"{program} {word}" for word in words[1:])]
+    return next((_SPELLINGS[name] for name in names if name in _SPELLINGS), {})
 
 
 def _options(words: list[str], spellings: dict[str, str]) -> set[str]:

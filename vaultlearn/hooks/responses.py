@@ -84,10 +84,20 @@ def _result(visit: Visit) -> None:
     visit.give_matches(visit.entries(visit.snapshot.positions(_take_waiting(visit))), "prompt")
     # Not every agent says that a command failed. The error's own words do, unless a file was only being read.
     if visit.event.moment == "failure" or not all(step.reads for step in visit.steps):
-        cues = sorted(visit.snapshot.cues("error", visit.event.output()), key=lambda cue: -len(cue[1]))
-        visit.give_matches(visit.entries(list(dict.fromkeys(position for position, _ in cues))), "failure")
+        _advise_on_error(visit)
     if visit.event.agent not in HEARS_BEFORE_A_CALL:
         _advise_on_call(visit)
+
+
+def _advise_on_error(visit: Visit) -> None:
+    """The lesson that quotes most of the error comes first."""
+    commands = [step.command for step in visit.steps if step.command]
+    lengths = {}
+    for position, pattern in visit.snapshot.cues("error", visit.event.output()):
+        error, programs = json.loads(pattern)
+        if not (programs and commands) or any(runs(command, [name]) for command in commands for name in programs):
+            lengths[position] = len(error)
+    visit.give_matches(visit.entries(sorted(lengths, key=lambda position: -lengths[position])), "failure")
 
 
 def _advise_on_call(visit: Visit) -> None:

@@ -1,0 +1,160 @@
+import pytest
+
+from tests.support.git import commit_all, git
+from tests.support.library import Hooks, configure, deliveries
+from vaultlearn.hooks.calls import Place, shell_steps
+from vaultlearn.hooks.guards import Guard
+
+NO_FORCE = "Never force-push."
+
+
+def is_broken(line, **rule):
+    return Guard("k", "deny", **rule).is_broken_by(shell_steps(line, Place("/work/shop", "/work/shop")))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git push --force",
+        "git push origin main -f",
+        "git push -uf origin main",
+        "git push origin +main",
+        "/usr/bin/git -C api -c a=b push --force",
+        "make && git push --force || true",
+        "make\ngit push --force",
+        "(cd api; sudo -u me env A=1 git push --force) | tail",
+        'echo "$(git push --force)"',
+        "bash -lc 'make; git push --force'",
+        "echo origin | xargs git push --force",
+        "if true; then \\git 'push' --for\"ce\"; fi",
+    ],
+)
+def test_a_command_is_found_however_it_is_written(line):
+    assert is_broken(line, commands=["git push --force"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git push",
+        "git push --force-with-lease",
+        "git stash push --force",
+        "git push && rm --force x",
+        "echo 'git push --force'",
+        "git commit -m 'no git push --force'",
+        "cat <<END\ngit push --force\nEND",
+        "ls # git push --force",
+    ],
+)
+def test_a_look_alike_is_let_through(line):
+    assert not is_broken(line, commands=["git push --force"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "caught", "let_through"),
+    [
+        ({"commands": ["git push main"]}, "git push origin HEAD:main", "git push origin mainline"),
+        ({"commands": ["rm -rf"]}, "rm -f -R build", "rm -f build"),
+        ({"commands": ["pip"]}, "python3.12 -m pip install rich", "uv pip install rich"),
+        ({"commands": ["sudo"]}, "make && sudo make install", "make install"),
+        ({"commands": ["--no-verify"]}, "git commit --no-verify", "git commit -m 'drop --no-verify'"),
+        ({"commands": ["--no-verify"]}, "git commit -nm wip", "git log -n 3"),
+        ({"commands": ["bun verify"]}, "bun run verify", "bun run build"),
+        ({"commands": ["pytest"], "unless": ["uv run pytest"]}, "uv run pytest; pytest", "uv run pytest -q"),
+        ({"paths": ["src/gen/"]}, "cd src && sed -i s/a/b/ gen/api.ts", "sed s/a/b/ src/gen/api.ts"),
+        ({"paths": ["*.lock"]}, "echo >> ./web/../UV.lock", "cp uv.lock /tmp/uv.lock"),
+        ({"paths": ["gen"], "unless": ["README.md"]}, "rm gen/README.md gen/a.ts", "touch gen/README.md"),
+        ({"paths": ["/etc/**"]}, "echo x | tee /etc/hosts", "echo x > etc/hosts"),
+        ({"reads": [".env"]}, "grep KEY web/.env", "cat .env.example"),
+    ],
+)
+def test_patterns(rule, caught, let_through):
+    assert is_broken(caught, **rule)
+    assert not is_broken(let_through, **rule)
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "verdict"),
+    [
+        ("claude", "Bash", '"permissionDecision": "deny"'),
+        ("codex", "Bash", '"permissionDecision": "deny"'),
+        ("gemini", "run_shell_command", '"decision": "deny"'),
+        ("cursor", "Shell", '"permission": "deny"'),
+        ("opencode", "bash", '"refusal"'),
+        ("pi", "bash", '"refusal"'),
+    ],
+)
+def test_each_agent_is_denied_in_its_own_form_and_never_allowed(cli, vault, project, teach, agent, tool, verdict):
+    teach("kforce", NO_FORCE)
+    cli("guard", "kforce", "--on")
+    hooks = Hooks(vault, project, agent)
+    for _ in range(2):
+        answer = hooks.fire("call", tool_name=tool, tool_input={"command": "git push -f"})
+        assert verdict in answer
+        assert NO_FORCE in answer
+    assert hooks.fire("call", tool_name=tool, tool_input={"command": "git push"}) == ""
+
+
+def test_a_guard_holds_where_the_lesson_is_loaded_from_a_file_or_would_be_withheld(cli, hooks, vault, project, teach):
+    configure("[delivery]\nholdout = 1")
+    teach("kforce", NO_FORCE)
+    (project / "CLAUDE.md").write_text(NO_FORCE)
+    cli("guard", "kforce", "--warn", "--on")
+    answer = hooks.reply("call", tool_name="Bash", tool_input={"command": "git push -f"})["hookSpecificOutput"]
+    assert NO_FORCE in answer["additionalContext"]
+    assert "permissionDecision" not in answer
+    assert [each.outcome for each in deliveries(vault)] == ["warned"]
+
+
+def test_edits_and_patches_meet_a_path_guard(cli, hooks, teach):
+    teach("kgen", "Never edit `src/gen/`.")
+    cli("guard", "kgen", "--on")
+    patch = "*** Begin Patch\n*** Update File: src/gen/api.ts\n-a\n+b\n*** End Patch"
+    assert "deny" in hooks.edit("src/gen/api.ts")
+    assert "deny" in hooks.fire("call", tool_name="apply_patch", tool_input={"command": patch})
+    assert hooks.edit("src/api.ts") == ""
+
+
+@pytest.mark.parametrize(
+    ("earlier", "last", "reminds"),
+    [
+        ([], "git push", True),
+        ([], "git push && bun verify", True),
+        ([], "bun verify && git push", False),
+        (["bun run verify"], "gh pr create", False),
+        (["bun verify", "touch a.ts"], "git push", True),
+        (["bun verify", "touch NOTES.md /tmp/a.ts"], "git push", False),
+        (["git push"], "git push", False),
+    ],
+)
+def test_a_required_command_is_asked_for_once(cli, hooks, teach, earlier, last, reminds):
+    teach("kverify", "Run `bun verify` before you push or open a PR.")
+    cli("guard", "kverify", "--on")
+    for command in earlier:
+        hooks.run(command)
+    assert ("A step is missing: run `bun verify`" in hooks.run(last)) == reminds
+
+
+def test_a_required_file_counts_whoever_changed_it(cli, vault, project, teach):
+    teach("kset", "Add a changeset.")
+    cli("guard", "kset", "--on")
+    git(project, "init", "-q")
+    commit_all(project)
+    first, second, third = (Hooks(vault, project, session=name) for name in "abc")
+    assert "deny" in first.run("git push")
+    second.edit(".changeset/quick-fox.md")
+    assert "deny" not in second.run("git push")
+    (project / ".changeset").mkdir()
+    (project / ".changeset" / "by-hand.md").touch()
+    assert "deny" not in third.run("git push")
+
+
+def test_a_turn_that_changed_code_is_reminded_once_at_its_end(cli, hooks, vault, teach):
+    teach("klint", "Run `make lint` before finishing.")
+    cli("guard", "klint", "--on")
+    assert hooks.reply("stop") == {}
+    hooks.edit("a.py")
+    assert hooks.reply("stop", stop_hook_active=True) == {}
+    assert hooks.reply("stop")["decision"] == "block"
+    assert hooks.reply("stop") == {}
+    assert [(each.event, each.outcome) for each in deliveries(vault)] == [("stop", "reminded")]
