@@ -19,6 +19,7 @@ from vaultlearn.model.lesson import Lesson
         ("Run `make fmt` after each change.", GuardRule("require", ("make fmt",), before=("stop",))),
         ("Add a changeset to every PR.", GuardRule("require", paths=(".changeset/*.md",), before=("pr",))),
         ("Never commit secrets.", None),
+        ("Never commit `.env` files.", None),
         ("Never commit directly to main.", None),
         ("Don't add tests for getters.", None),
         ("Build the site with `make site`.", None),

@@ -85,8 +85,8 @@ def test_patterns(rule, caught, let_through):
     ],
 )
 def test_each_agent_is_denied_in_its_own_form_and_never_allowed(cli, vault, project, teach, agent, tool, verdict):
-    teach("kforce", NO_FORCE)
-    cli("guard", "kforce", "--on")
+    teach("kforce01", NO_FORCE)
+    cli("guard", "kforce01", "--on")
     hooks = Hooks(vault, project, agent)
     for _ in range(2):
         answer = hooks.fire("call", tool_name=tool, tool_input={"command": "git push -f"})
@@ -97,9 +97,9 @@ def test_each_agent_is_denied_in_its_own_form_and_never_allowed(cli, vault, proj
 
 def test_a_guard_holds_where_the_lesson_is_loaded_from_a_file_or_would_be_withheld(cli, hooks, vault, project, teach):
     configure("[delivery]\nholdout = 1")
-    teach("kforce", NO_FORCE)
+    teach("kforce01", NO_FORCE)
     (project / "CLAUDE.md").write_text(NO_FORCE)
-    cli("guard", "kforce", "--warn", "--on")
+    cli("guard", "kforce01", "--warn", "--on")
     answer = hooks.reply("call", tool_name="Bash", tool_input={"command": "git push -f"})["hookSpecificOutput"]
     assert NO_FORCE in answer["additionalContext"]
     assert "permissionDecision" not in answer
@@ -107,8 +107,8 @@ def test_a_guard_holds_where_the_lesson_is_loaded_from_a_file_or_would_be_withhe
 
 
 def test_edits_and_patches_meet_a_path_guard(cli, hooks, teach):
-    teach("kgen", "Never edit `src/gen/`.")
-    cli("guard", "kgen", "--on")
+    teach("kgen0001", "Never edit `src/gen/`.")
+    cli("guard", "kgen0001", "--on")
     patch = "*** Begin Patch\n*** Update File: src/gen/api.ts\n-a\n+b\n*** End Patch"
     assert "deny" in hooks.edit("src/gen/api.ts")
     assert "deny" in hooks.fire("call", tool_name="apply_patch", tool_input={"command": patch})
@@ -128,16 +128,16 @@ def test_edits_and_patches_meet_a_path_guard(cli, hooks, teach):
     ],
 )
 def test_a_required_command_is_asked_for_once(cli, hooks, teach, earlier, last, reminds):
-    teach("kverify", "Run `bun verify` before you push or open a PR.")
-    cli("guard", "kverify", "--on")
+    teach("kverify1", "Run `bun verify` before you push or open a PR.")
+    cli("guard", "kverify1", "--on")
     for command in earlier:
         hooks.run(command)
     assert ("A step is missing: run `bun verify`" in hooks.run(last)) == reminds
 
 
 def test_a_required_file_counts_whoever_changed_it(cli, vault, project, teach):
-    teach("kset", "Add a changeset.")
-    cli("guard", "kset", "--on")
+    teach("kset0001", "Add a changeset.")
+    cli("guard", "kset0001", "--on")
     git(project, "init", "-q")
     commit_all(project)
     first, second, third = (Hooks(vault, project, session=name) for name in "abc")
@@ -150,8 +150,8 @@ def test_a_required_file_counts_whoever_changed_it(cli, vault, project, teach):
 
 
 def test_a_turn_that_changed_code_is_reminded_once_at_its_end(cli, hooks, vault, teach):
-    teach("klint", "Run `make lint` before finishing.")
-    cli("guard", "klint", "--on")
+    teach("klint001", "Run `make lint` before finishing.")
+    cli("guard", "klint001", "--on")
     assert hooks.reply("stop") == {}
     hooks.edit("a.py")
     assert hooks.reply("stop", stop_hook_active=True) == {}

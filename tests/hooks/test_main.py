@@ -43,7 +43,7 @@ def started(monkeypatch):
 
 def test_the_default_vault_answers_with_nothing_heavy_imported(hooks, vault, teach):
     configure(f"Default-Vault = '{vault}'")
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     event = hooks.payload("prompt", prompt="amounts of money \ud83d in cents")
     assert CENTS.encode() in run_hook(b"\xef\xbb\xbf" + json.dumps(event).encode(), "claude").stdout
     imports = run_hook(event, "claude", "--vault", vault, python=("-X", "importtime")).stderr.decode()
@@ -69,14 +69,14 @@ def test_a_fault_lets_the_agent_go_on_and_doctor_shows_it(cli, stdin, arguments,
 
 
 def test_fields_of_the_wrong_type_read_as_empty(hooks, teach):
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     odd = {"session_id": 7, "cwd": [], "prompt": {}, "tool_name": "Bash", "tool_input": "ls", "error": [[None]]}
     assert [hooks.fire(moment, **odd) for moment in ("prompt", "call", "failure", "stop")] == [""] * 4
 
 
 @pytest.mark.parametrize("store", ["snapshot.db", "hook-memory-1.db"])
 def test_a_damaged_store_is_mended(cli, hooks, vault, teach, store):
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     cli("sync")
     (data_folder(vault) / store).write_bytes(b"damaged" * 1000)
     run_hook(hooks.payload("start"), "claude", "--vault", vault)
@@ -85,7 +85,7 @@ def test_a_damaged_store_is_mended(cli, hooks, vault, teach, store):
 
 
 def test_calls_side_by_side_get_a_lesson_once(hooks, vault, teach):
-    teach("kpnpm", "Use pnpm, not npm.")
+    teach("kpnpm001", "Use pnpm, not npm.")
     event = hooks.payload("call", tool_name="Bash", tool_input={"command": "npm ci"})
     with ThreadPoolExecutor(6) as pool:
         runs = list(pool.map(lambda _: run_hook(event, "claude", "--vault", vault), range(6)))
@@ -94,7 +94,7 @@ def test_calls_side_by_side_get_a_lesson_once(hooks, vault, teach):
 
 def test_a_sessions_end_starts_a_sync_that_outlives_the_hook(cli, hooks, vault, home, teach):
     configure('[embedding]\nmodel = "lexical"')
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     write_log(home / ".claude" / "projects" / "shop", "ended", 1, [said("look at the invoices")])
     run_hook(hooks.payload("end"), "claude", "--vault", vault)
     deadline = time.monotonic() + 60
@@ -105,7 +105,7 @@ def test_a_sessions_end_starts_a_sync_that_outlives_the_hook(cli, hooks, vault, 
 
 
 def test_sessions_that_end_together_start_one_sync(hooks, vault, teach, started):
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     for _ in range(5):
         hooks.fire("end")
     assert len(started) == 1
@@ -115,7 +115,7 @@ def test_sessions_that_end_together_start_one_sync(hooks, vault, teach, started)
 
 
 def test_a_judge_gets_no_lessons_and_starts_no_sync(hooks, home, teach, started, monkeypatch):
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     folder = str(home / "vaultlearn-judge-x1")
     assert hooks.fire("start", cwd=folder) + hooks.fire("end", cwd=folder) == ""
     monkeypatch.setenv("VAULTLEARN_JUDGE", "1")
@@ -124,7 +124,7 @@ def test_a_judge_gets_no_lessons_and_starts_no_sync(hooks, home, teach, started,
 
 
 def test_the_lock_stops_the_chain_when_a_judge_has_lost_its_variable_and_folder(hooks, vault, home, teach):
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     arguments = ["hook", "claude", "--vault", vault, "--home", home / "vaultlearn"]
     with open_workspace(vault) as workspace, workspace.locked():
         done = subprocess.run(
@@ -151,6 +151,6 @@ def test_a_background_sync_that_fails_is_shown_by_doctor(cli, tmp_path):
 
 def test_the_sync_at_the_end_can_be_turned_off(hooks, teach, started):
     configure("[delivery]\nsync-at-end = false")
-    teach("kcents", CENTS)
+    teach("kcents01", CENTS)
     hooks.fire("end")
     assert started == []

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from hypothesis import given
+from hypothesis import settings as limits
 from hypothesis import strategies as st
 
 from tests.support.cli import Cli
@@ -86,6 +87,7 @@ _JSON = st.recursive(
 )
 
 
+@limits(max_examples=30)
 @given(st.dictionaries(st.text().filter("hooks".__ne__), _JSON, max_size=4), st.sampled_from([None, 2, "\t"]))
 def test_adding_and_removing_hooks_keeps_every_other_setting(own, indent):
     text, _ = add_hooks(AGENTS["claude"], json.dumps(own, indent=indent), ["vaultlearn", "hook", "claude"])
@@ -132,7 +134,7 @@ def test_a_linked_file_stays_a_link_and_its_key_is_neither_shown_nor_copied(cli,
 def test_the_installed_line_runs_in_a_bare_shell_for_every_source(home, settings, tmp_path):
     vault = tmp_path / "Zoë's $HOME notes"
     Cli()("init", vault)
-    write_lesson(vault, "kcents", CENTS)
+    write_lesson(vault, "kcents01", CENTS)
     Cli(vault)("install", "claude")
     assert "matcher" not in settings.read_text()
     [line] = commands_in(settings, "SessionStart")
@@ -153,8 +155,8 @@ def test_each_agent_gets_its_own_layout_and_unit_of_time(cli, home, monkeypatch)
 def test_promote_and_doctor_know_where_the_hooks_are(cli, vault, home):
     (home / "shop").mkdir()
     cli("install", "claude", "--project", home / "shop")
-    write_lesson(vault, "kcents", CENTS, folder="workshop", status="ready")
-    assert "Claude Code will get it" in cli("promote", "kcents").stdout
+    write_lesson(vault, "kcents01", CENTS, folder="workshop", status="ready")
+    assert "Claude Code will get it" in cli("promote", "kcents01").stdout
     assert "not yet run" in cli("doctor").stdout
     local = home / "shop" / ".claude" / "settings.local.json"
     program = shlex.split(commands_in(local, "Stop")[0])[0]

@@ -96,7 +96,7 @@ def _prohibition(statement: str, named: list[Mention]) -> GuardRule | None:
 
 def _refused_steps(statement: str) -> tuple[str, ...]:
     """Only a step that is refused whole: "never commit secrets" doesn't refuse commits."""
-    phrases = re.findall(r"\b(?:never|not|don't) ([^,;:.!]{1,80})", statement)
+    phrases = re.findall(r"\b(?:never|not|don't) ((?:[^,;:.!]|\.\w){1,80})", statement)
     acts = [act for phrase in phrases for act in _CONDITION.split(phrase)[0].split(" or ")]
     return tuple(dict.fromkeys(filter(None, map(sole_step, acts))))
 

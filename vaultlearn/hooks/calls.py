@@ -45,10 +45,10 @@ def is_outside(path: str) -> bool:
 
 
 def covers(glob: str, path: str) -> bool:
-    """A glob is about the project's files, unless it is absolute itself."""
-    if is_outside(path):
-        return is_outside(glob) and path_fits(posixpath.expanduser(path).lstrip("/"), posixpath.expanduser(glob))
-    return path_fits(path, glob)
+    """A relative glob is about the project's files, and an absolute one about those outside it."""
+    if is_outside(glob) != is_outside(path):
+        return False
+    return path_fits(posixpath.expanduser(path).lstrip("/"), posixpath.expanduser(glob))
 
 
 def shell_steps(line: str, place: Place) -> list[Step]:
