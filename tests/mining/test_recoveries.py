@@ -32,6 +32,11 @@ def twice(*events):
             "Permission denied",
         ),
         (
+            [failed("make seed", "port 5432 failed: Connection refused"), "docker compose up -d db", "make seed"],
+            "When `make seed` fails with `Connection refused` here, run `docker compose up` and try again.",
+            "Connection refused",
+        ),
+        (
             [failed("make docs", "make: *** No makefile found."), "cd /work/shop/site && make docs"],
             "`make docs` fails with `No makefile found` here, so run it from `site`.",
             "No makefile found",

@@ -30,7 +30,7 @@ _GOALS = (
     (re.compile(r"^git commit"), COMMITTING),
     (re.compile(r"^git rebase"), "rebase a branch"),
     (re.compile(r"^gh run view"), "look into a CI run"),
-    (re.compile(r"^edit migrations"), "change the database schema"),
+    (re.compile(r"^edit migrations|\b(?:make)?migrat"), "change the database schema"),
 )
 
 

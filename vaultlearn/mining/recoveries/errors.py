@@ -34,8 +34,8 @@ _KNOWN: dict[Cause, str] = {
 _PATTERNS = {cause: re.compile(pattern, re.IGNORECASE | re.MULTILINE) for cause, pattern in _KNOWN.items()}
 # A test, a compiler, a linter or a merge has found something in the code.
 _WORK_IN_PROGRESS = re.compile(
-    r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|\b\d+ (?:tests? )?fail|Found \d+ error|CONFLICT \(|panic:"
-    r"|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError|Sibling tool call|Cancelled: parallel"
+    r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|(?<!port )\b\d+ (?:tests? )?fail|Found \d+ error"
+    r"|CONFLICT \(|panic:|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError|Sibling tool call|Cancelled: parallel"
 )
 _MAY_BE_AN_ERROR = re.compile("no |not |error|unknown|denied")
 _ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|cannot|unable|refus|deprecated|must|denied|blocked|timed out)")
