@@ -33,7 +33,7 @@ def twice(*events):
         ),
         (
             [failed("make seed", "port 5432 failed: Connection refused"), "docker compose up -d db", "make seed"],
-            "When `make seed` fails with `Connection refused` here, run `docker compose up` and try again.",
+            "When `make seed` fails with `Connection refused` here, run `docker compose up -d` and try again.",
             "Connection refused",
         ),
         (

@@ -122,6 +122,8 @@ def _prepares(step: Step, failed: Step) -> bool:
 
 def _bare(step: Step) -> str:
     """Its arguments stay out, since the failure's own text may have proposed them."""
+    if step.name.endswith(" up") and {"-d", "--detach"}.intersection(step.words):
+        return f"{step.name} -d"  # without it the command never returns
     extra = len(step.words) > len(step.name.split()) and step.words[-1][:1] != "-" and "install" in step.name
     return f"{step.name} {PARAMETER}" if extra else step.name
 
