@@ -119,6 +119,7 @@ def test_edits_and_patches_meet_a_path_guard(cli, hooks, teach):
     ("earlier", "last", "reminds"),
     [
         ([], "git push", True),
+        ([], "git push origin -d old; gh pr create --help", False),
         ([], "git push && bun verify", True),
         ([], "bun verify && git push", False),
         (["bun run verify"], "gh pr create", False),

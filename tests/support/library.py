@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.promoted import add_promoted
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.hooks.events import MOMENTS
 from vaultlearn.hooks.main import answer
@@ -12,13 +13,9 @@ from vaultlearn.workflows.workspace import open_workspace
 
 
 def write_lesson(vault, lesson_id, statement, folder="library", **properties):
-    """Underscores in a property's name become hyphens."""
-    properties = {"id": lesson_id, "kind": "correction", "status": "promoted", "scope": ["*"], **properties}
-    header = "".join(f"{name.replace('_', '-')}: {json.dumps(value)}\n" for name, value in properties.items())
-    path = vault / folder / f"Lesson {lesson_id}.md"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"---\n{header}---\n{statement}\n", encoding="utf-8")
-    return path
+    """A lesson for every project, under an id that the test chooses. Returns its path."""
+    add_promoted(vault, statement, title=lesson_id, folder=folder, **{"id": lesson_id, "scope": ["*"], **properties})
+    return vault / folder / f"{lesson_id}.md"
 
 
 def compile_library(vault):

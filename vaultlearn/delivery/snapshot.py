@@ -65,7 +65,7 @@ def _precedence(lesson: Lesson) -> tuple[bool, bool, int, bool, str]:
 
 def _line(lesson: Lesson) -> str:
     lead = ""
-    if role_of(lesson) == "request":
+    if role_of(lesson) == "request" and not lesson.statement.startswith("When asked"):
         lead = "Only when the user asks for it: "
     elif lesson.text_of("avoid").casefold() == "true":
         lead = "Known pitfall: "

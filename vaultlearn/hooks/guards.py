@@ -8,6 +8,7 @@ from vaultlearn.text.shell import Command, parse_commands
 
 STOP = "stop"
 MOMENTS = {"commit": ["git commit"], "push": ["git push"], "pr": ["gh pr create", "glab mr create"], STOP: []}
+_NO_MOMENTS = ("git push --delete", "--help", "--dry-run")
 _PROSE = (".md", ".mdx", ".txt", ".rst")
 
 
@@ -26,7 +27,7 @@ class Guard:
     ) -> None:
         self.action = action
         self.commands, self.paths, self.reads, self.unless, self.before = commands, paths, reads, unless, before
-        self._watched, self._excepted = _patterns(commands), _patterns(unless)
+        self._watched, self._excepted = _patterns(commands), _patterns([*unless, *(_NO_MOMENTS if before else ())])
         self._moments = _patterns([command for moment in before for command in MOMENTS.get(moment, [moment])])
         self._ran, self._changed, self._edited, self._reminded = (
             f"{mark}:{lesson}" for mark in ("ran", "changed", "edited", "reminded")

@@ -82,8 +82,9 @@ def _offer(workspace: Workspace, trial: Trial, wanted: bool) -> None:
         turn_on(workspace, trial)
         say("It is on, for every agent that has the hooks installed.", fg="green")
     else:
-        patterns = [f"--{name}={each}" for field, name in _OPTION_OF.items() for each in getattr(trial.rule, field)]
-        say(f"To turn it on: vaultlearn guard {trial.id} --{trial.rule.action} {shlex.join(patterns)} --on")
+        patterns = [(name, each) for field, name in _OPTION_OF.items() for each in getattr(trial.rule, field)]
+        options = " ".join(f"--{name} {shlex.quote(each)}" for name, each in patterns)
+        say(f"To turn it on: vaultlearn guard {trial.id} --{trial.rule.action} {options} --on")
 
 
 def _say_trial(trial: Trial) -> None:

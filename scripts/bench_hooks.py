@@ -1,7 +1,7 @@
 """Measures how long a hook takes, and how often it speaks.
 
-    uv run scripts/benchmark_hooks.py speed
-    uv run scripts/benchmark_hooks.py silence ../shared/corpus
+    uv run scripts/bench_hooks.py speed
+    uv run scripts/bench_hooks.py silence ../shared/corpus
 
 Everything is written to a temporary folder.
 """
@@ -147,7 +147,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     measures = parser.add_subparsers(dest="measure", required=True)
     measures.add_parser("speed")
-    measures.add_parser("silence").add_argument("corpus", type=Path)
+    measures.add_parser("silence").add_argument("corpus", type=lambda path: Path(path).resolve())
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -155,7 +155,7 @@ def main() -> None:
         if arguments.measure == "speed":
             speed(home)
         else:
-            silence(home, arguments.corpus.resolve())
+            silence(home, arguments.corpus)
 
 
 def keep_to(home: Path) -> None:
