@@ -77,6 +77,12 @@ def test_a_candidate_is_never_suggested_or_linked_to(cli, vault, tmp_path):
     assert "Promote it first" in cli("links", "Python tools", "--apply", candidate["id"], status=1).stderr
 
 
+def test_templates_are_left_out(cli, vault):
+    (vault / "Templates").mkdir()
+    (vault / "Templates/Sourdough log.md").write_text("Feed the sourdough starter on {{date}}.\n")
+    assert not any("Templates" in each["from"] + each["to"] for each in cli.json("links"))
+
+
 def test_unreadable_and_empty_notes_are_passed_over_and_never_rewritten(cli, vault):
     (vault / "Latin.md").write_bytes(b"caf\xe9 jitter")
     (vault / "Empty.md").touch()

@@ -17,6 +17,7 @@ from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import library
 from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under
+from vaultlearn.vault.obsidian import read_settings
 from vaultlearn.vault.resolver import note_title
 from vaultlearn.vault.vault_map import VaultMap
 from vaultlearn.workflows.applying import apply_plan, plan_diff
@@ -48,7 +49,7 @@ class AddedLink(Struct, frozen=True):
 def suggest_links(workspace: Workspace, note: str | None = None, limit: int | None = None) -> list[SuggestedLink]:
     """Best first: `PER_NOTE` for the note, or for every note, unless `limit` says how many in all."""
     vault = map_vault(workspace)
-    sources = list(vault.searchable) if note is None else [_find_note(vault, note)]
+    sources = _linkable(vault) if note is None else [_find_note(vault, note)]
     if not sources:
         return []
     advisor = link_advisor(vault, _trails(workspace), sources)
@@ -64,11 +65,10 @@ def suggest_links(workspace: Workspace, note: str | None = None, limit: int | No
 
 def link_advisor(vault: VaultMap, trails: list[Trail], sources: list[str]) -> LinkAdvisor:
     history = LinkHistory([vault.describe(path) for path in vault.notes], trails, str(vault.root))
-    texts = {
-        path: (note_title(path), _words_of(vault, path)) for path in {**vault.searchable, **dict.fromkeys(sources)}
-    }
+    linkable = dict.fromkeys(_linkable(vault))
+    texts = {path: (note_title(path), _words_of(vault, path)) for path in linkable | dict.fromkeys(sources)}
     is_private = all(_is_personal(vault, source) for source in sources)
-    barred = [path for path in texts if path not in vault.searchable or (_is_personal(vault, path) and not is_private)]
+    barred = [path for path in texts if path not in linkable or (_is_personal(vault, path) and not is_private)]
     return LinkAdvisor(history, texts, barred)
 
 
@@ -86,6 +86,12 @@ def add_link(workspace: Workspace, note: str, to: str, *, dry_run: bool = False)
             return AddedLink(source, target, added=False, diff=plan_diff(plan))
         applied = apply_plan(workspace, plan)
         return AddedLink(source, target, bool(applied.written), applied.commit, applied.remarks)
+
+
+def _linkable(vault: VaultMap) -> list[str]:
+    """The promoted lessons and the person's own notes, less Obsidian's templates."""
+    templates = str(read_settings(vault.root, "templates.json").get("folder") or "Templates").strip("/")
+    return [path for path in vault.searchable if not is_under(path, templates)]
 
 
 def _refuse_unfit(vault: VaultMap, source: str, target: str) -> None:
