@@ -14,15 +14,15 @@ from scipy.special import expit
 from scripts.training.examples import Example, read_examples
 from scripts.training.train import word_matrix
 from vaultlearn.config.mining import DEFAULT_MODEL
-from vaultlearn.mining.decisions import odds
+from vaultlearn.mining.decisions import model
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.workflows.embedding import CachedEmbedder
 
 HERE = Path(__file__).parent
-WEIGHTS = Path(odds.__file__).with_name(odds.WEIGHTS_FILE)
+WEIGHTS = Path(model.__file__).with_name(model.WEIGHTS_FILE)
 # The whole turns in this folder count in full. The classifier's single clauses are a background to them.
 CLAUSE_WEIGHTS = {"decision": 0.3}
-OTHER_CLAUSE_WEIGHT = 0.04
+OTHER_CLAUSE_WEIGHT = 0.1
 WORD_PENALTY, VECTOR_PENALTY = 0.45, 0.11
 SMALLEST_KEPT = 0.05
 
@@ -51,18 +51,18 @@ def fit(rows, weighted: list[tuple[Example, float]], penalty: float) -> list[flo
     return minimize(loss_and_slope, np.zeros(rows.shape[1] + 1), jac=True, method="L-BFGS-B").x.round(2).tolist()
 
 
-def train(cache: Path) -> odds.Weights:
+def train(cache: Path) -> model.Weights:
     weighted = weighted_examples()
     vocabulary, words = word_matrix([example for example, _ in weighted])
-    named = zip([*vocabulary, odds.BIAS], fit(words, weighted, WORD_PENALTY), strict=True)
-    kept = {name: weight for name, weight in named if abs(weight) >= SMALLEST_KEPT or name == odds.BIAS}
+    named = zip([*vocabulary, model.BIAS], fit(words, weighted, WORD_PENALTY), strict=True)
+    kept = {name: weight for name, weight in named if abs(weight) >= SMALLEST_KEPT or name == model.BIAS}
 
     embedder = CachedEmbedder(DEFAULT_MODEL, cache, Reporter())
     if embedder.name != DEFAULT_MODEL:
         raise SystemExit(f"{DEFAULT_MODEL} couldn't be downloaded. Train on a machine that can reach it.")
     foreground = [pair for pair in weighted if pair[1] > OTHER_CLAUSE_WEIGHT]
     vectors = embedder.embed([example.text for example, _ in foreground])
-    return odds.Weights(kept, fit(vectors, foreground, VECTOR_PENALTY))
+    return model.Weights(kept, fit(vectors, foreground, VECTOR_PENALTY))
 
 
 if __name__ == "__main__":

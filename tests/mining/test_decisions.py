@@ -141,3 +141,19 @@ def test_the_other_choice_in_another_project_reverses_nothing(cli, tmp_path):
     decide(tmp_path / "logs")
     decide(tmp_path / "logs", 5, "Option 1, there are thousands of tenants.", cwd="/work/crm")
     assert sorted(each["scope"] for each in decisions(cli, tmp_path / "logs")) == [["crm"], ["shop-api"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "statement"),
+    [
+        (
+            "ok, let's go with SQLite instead of Postgres because it needs no server",
+            "Go with SQLite instead of Postgres",
+        ),
+        ("I decided to store prices in cents.", "Store prices in cents."),
+    ],
+)
+def test_a_decision_needs_no_offer(cli, tmp_path, text, statement):
+    write_log(tmp_path / "logs", "one", 0, [said("Look at the shop"), replied("Done."), said(text)])
+    [decision] = decisions(cli, tmp_path / "logs")
+    assert decision["statement"].startswith(statement)

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from vaultlearn.mining.clauses import clauses
-from vaultlearn.mining.decisions.odds import REVERSING, clause_odds, pick_odds, setting_odds, turn_odds
+from vaultlearn.mining.decisions.odds import (
+    REVERSING,
+    chore_odds,
+    clause_odds,
+    is_hopeless,
+    pick_odds,
+    setting_odds,
+    turn_odds,
+)
 from vaultlearn.mining.decisions.offers import Option, is_reference, offered, picked
 from vaultlearn.mining.quoting import is_pasted, last_reply, passage, sighting_of
 from vaultlearn.mining.said.cues import Exchange, exchanges, last_act
@@ -15,12 +23,11 @@ from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.session import Event, Session, ToolCall, Turn
 from vaultlearn.text.terminal import shorten
 
-NOTICED_FROM = 1.8  # in log-odds. Below `history.LISTED_FROM`, a choice can only repeat or reverse a listed one.
+NOTICED_FROM = 1.4  # in log-odds. Below `history.LISTED_FROM`, a choice can only repeat or reverse a listed one.
 REVERSAL_NOTICED_FROM = 0.0
-HOPELESS_BELOW = -0.6  # whatever the setting
-SUBJECT_REPLY = 300
 MAX_CLAUSES = 14
 OFFER_REACH = 3  # turns, since people ask about the options before they pick
+SHORT_REPLY, DISCUSSION_LENGTH = 80, 500
 MAX_FILES = 5
 MAX_QUESTION = 300
 
@@ -28,8 +35,8 @@ MAX_QUESTION = 300
 class Choice(Struct, frozen=True, omit_defaults=True):
     sighting: Sighting  # the deciding clause with its neighbours
     clause: str
-    odds: float  # before its subject is weighed
-    subject: str  # the choice, and the end of what the agent had said
+    odds: float
+    discussion: str = ""  # the end of the agent's last reply, where that was long enough to have a subject
     asked: str = ""  # what the person had asked before
     options: tuple[Option, ...] = ()
     chosen: Option | None = None
@@ -63,9 +70,9 @@ def _choices(session: Session) -> Iterator[Choice]:
 def _choice(session: Session, exchange: Exchange, said: list[str], talks: Sequence[_Talk]) -> Choice | None:
     by_reference = any(map(is_reference, said))
     talk, options, chosen = _resolve(said, talks) if by_reference else (talks[-1], [], None)
-    odds = pick_odds(said, chosen, options) if chosen else turn_odds(said)
-    if odds < HOPELESS_BELOW:
+    if not chosen and is_hopeless(said):
         return None
+    odds = pick_odds(said, chosen, options) if chosen else turn_odds(said)
     odds += setting_odds(exchange, talks[-1].asked)
     may_reverse = odds >= REVERSAL_NOTICED_FROM and any(map(REVERSING.search, said))
     if (odds < NOTICED_FROM and not may_reverse) or is_pasted(said):
@@ -73,12 +80,13 @@ def _choice(session: Session, exchange: Exchange, said: list[str], talks: Sequen
     if not by_reference:
         talk, options, chosen = _resolve(said, talks[-1:])
     place = max(range(len(said)), key=lambda n: (bool(chosen) and is_reference(said[n]), clause_odds(said[n])))
+    decided = chosen.label if chosen else said[place]
     quote = passage(exchange.turn.text, said[max(0, place - 1) : place + 3])
     return Choice(
         sighting_of(session, exchange.turn, quote, last_act(exchange.before)),
         clause=said[place],
-        odds=round(odds, 2),
-        subject=f"{chosen.label if chosen else said[place]}\n{talk.reply[-SUBJECT_REPLY:]}",
+        odds=round(odds + chore_odds(decided), 2),
+        discussion=talk.reply[-DISCUSSION_LENGTH:] if len(talk.reply) > SHORT_REPLY else "",
         asked=shorten(" ".join(talk.asked), MAX_QUESTION),
         options=tuple(options),
         chosen=chosen,

@@ -25,14 +25,20 @@ _ACCEPTED = re.compile(r"\b(?:even (?:if|though)|can live with|we accept|at the 
 _UNDOING = re.compile(r"\b(?:revert|undo|scrap|(?:remove|take) (?:this|that|it) (?:again|out)|didn['’]?t work)\b", re.I)
 _PHRASE_END = re.compile(r"[,;:] | - | — |\bbecause |\bsince ")
 _ASIDE = re.compile(r" (?:because|since|so that|as it) .*")
+_CONCLUDING = re.compile(r"i (?:think|guess)|i['’]d|we (?:should|can)|let['’]?s", re.IGNORECASE)
 _ASSERTING = re.compile(
     r"(?!(?:but|and|not|please|then|can|instead|i|let['’]?s) )(?:\S+ ){0,6}?"
     r"(?:is|are|it['’]s|makes?|keeps?|gives?|means|needs?|costs?|takes?|has|have|would|won['’]t|can['’]t|too) ",
     re.IGNORECASE,
 )
+_OBJECTING = re.compile(
+    r"n['’]t\b|\b(?:too|not|no|never|cannot|slow\w*|hard\w*|worse|overkill|risk\w*|complex\w*|extra|another|more"
+    r"|expensive|breaks?|fails?|needs?)\b",
+    re.IGNORECASE,
+)
 # It still speaks of the moment, or of the speaker.
 _UNSETTLED = re.compile(
-    r"\b(?:i|current|existing|again|(?:that|this|the) (?:approach|way|setup|plan))\b", re.IGNORECASE
+    r"\b(?:i|current|existing|again|(?:that|this|the) (?:approach|way|setup|plan))\b|\b(?:it|them)$", re.IGNORECASE
 )
 NO_REASON = "No reason was given."
 
@@ -70,6 +76,8 @@ def decision_items(choice: Choice) -> Iterator[Item]:
     if choice.chosen:
         advice = ", as it recommended" if choice.chosen.recommended else ""
         yield Item(f"Chosen: the agent's option {choice.chosen.mark.upper()}{advice}: {choice.chosen.label}.")
+    if reason := _reason(choice):
+        yield Item(f"Reason: “{reason}”")
     yield Item(f"In the decider's words: “{choice.sighting.quote}”")
 
 
@@ -101,9 +109,12 @@ def _order(clause: str) -> str:
 
 
 def _reason(choice: Choice) -> str:
-    """What follows "because", or else what the person asserts in the same breath."""
+    """What follows "because", what goes before "so", or else what the person asserts in the same breath."""
     if found := _REASON.search(choice.sighting.quote, choice.sighting.quote.find(choice.clause)):
         return found[1].strip()
+    grounds, _, conclusion = gist(choice.clause).partition(", so ")
+    if _CONCLUDING.match(conclusion) and len(words(grounds)) > 3:
+        return grounds
     rest = _PHRASE_END.split(gist(choice.clause), maxsplit=1)[1:]
     return rest[0] if rest and _ASSERTING.match(rest[0]) else ""
 
@@ -112,7 +123,8 @@ def _why_it_lost(option: Option, choice: Choice) -> str:
     chosen = content_words(choice.chosen.label) if choice.chosen else frozenset()
     own_words = (content_words(option.label) - chosen) | {option.mark}
     phrases = (phrase.strip() for clause in clauses(choice.sighting.quote) for phrase in _PHRASE_END.split(clause))
-    if said := next((each for each in phrases if own_words & content_words(each) and len(words(each)) > 2), ""):
+    objections = (each for each in phrases if _OBJECTING.search(each) and len(words(each)) > 2)
+    if said := next((each for each in objections if own_words & content_words(each)), ""):
         return f"It lost: “{said}”"
     return f"The agent noted against it: “{option.drawback}”" if option.drawback else NO_REASON
 

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from vaultlearn.mining.decisions.choices import Choice
 from vaultlearn.mining.decisions.drafting import turned_down, word
-from vaultlearn.mining.decisions.odds import REVERSING, subject_odds
+from vaultlearn.mining.decisions.model import subject_odds
+from vaultlearn.mining.decisions.odds import REVERSING
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.taken import taken_by
 from vaultlearn.model.lesson import SAID_KINDS, Lesson, mint_id
 from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import content_words, overlap
 
-LISTED_FROM = 2.75  # in log-odds
+LISTED_FROM = 2.25  # in log-odds
+SUBJECT_WEIGHT = 0.5
+USUAL_SUBJECT_ODDS = 1.3  # among the turns that get this far
 SAME_FROM = 0.72  # the cosine of two statements
 SAME_SUBJECT_FROM = 0.4  # the overlap of their words
 COMPARED = 3  # earlier records, of those that share most words with a choice
@@ -80,10 +83,11 @@ def follow(choices: Sequence[Choice], context: MiningContext) -> list[Record]:
 
 
 def _weighed(choices: Sequence[Choice], context: MiningContext) -> list[Choice]:
-    """Once each, oldest first, with the odds of its subject added."""
+    """Once each, oldest first, and likelier where the agent had been talking of design."""
     unique = {choice.sighting.turn: choice for choice in reversed(choices)}.values()
-    added = subject_odds([choice.subject for choice in unique], context.embedder)
-    weighed = (replace(choice, odds=choice.odds + more) for choice, more in zip(unique, added, strict=True))
+    subjects = subject_odds([choice.discussion for choice in unique if choice.discussion], context.embedder)
+    added = {discussion: SUBJECT_WEIGHT * (odds - USUAL_SUBJECT_ODDS) for discussion, odds in subjects.items()}
+    weighed = (replace(choice, odds=choice.odds + added.get(choice.discussion, 0)) for choice in unique)
     return sorted(weighed, key=lambda choice: (choice.sighting.at, choice.sighting.turn))
 
 

@@ -1,28 +1,19 @@
-"""How likely a turn is to settle a design, in log-odds: by its words, the talk around it, and its subject."""
+"""How likely a turn is to settle a design, in log-odds: by its words, and by the talk around it."""
 
 import re
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 
-import msgspec
-
-from vaultlearn.config.mining import DEFAULT_MODEL
 from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.decisions.model import wording_odds
 from vaultlearn.mining.decisions.offers import Option
 from vaultlearn.mining.quoting import last_reply
-from vaultlearn.mining.said.classifier import feature_scale
 from vaultlearn.mining.said.cues import Exchange, cues_of
-from vaultlearn.mining.said.features import features
 from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.session import ToolCall
-from vaultlearn.model.vectors import Embedder
 from vaultlearn.text.words import content_words, words
 
-WEIGHTS_FILE = "weights.json"
-BIAS = "<bias>"
-MAX_CHARACTERS = 600
 SHORT_WORDS = 6
+LEAST_PHRASE_ODDS = 0.45
 LONG_REPLY = 900
 
 WORDING_WEIGHT = 0.35  # of the whole turn's wording, and again of its strongest clause
@@ -63,6 +54,7 @@ _COMMITMENTS, _OTHER_PHRASES = (
 
 UNCOMMITTED_WEIGHT = -1.2  # it only asks or describes
 SHORT_WEIGHT = -0.7
+CHORE_WEIGHT = -1.2  # what is decided is itself about git, tests or docs
 NAMED_WEIGHT = 0.7
 WEIGHED_WEIGHT = 1.0  # the agent named a drawback of an option
 PARALLEL_WEIGHT = 1.5  # the options share a word, as ways to do one thing do
@@ -71,28 +63,14 @@ INQUIRY_WEIGHT = 0.4  # the person had asked something
 LONG_REPLY_WEIGHT = 0.3
 PLANNING_WEIGHT = 0.8  # the agent went on to draw up a plan
 AGREEMENT_WEIGHT = 0.4
-SUBJECT_WEIGHT = 0.6
-USUAL_SUBJECT_ODDS = 1.5  # among the turns that get this far
 
-
+_CHORE = re.compile(r"\b(?:commit|rebase|merge|pr|branch|push|tests?|docs?)\b", re.IGNORECASE)
 _NORM = re.compile(r"\b(?:should|must|let['’]?s|(?:don['’]?t|do not) (?:need|want))\b", re.IGNORECASE)
 REVERSING = re.compile(
     r"\b(?:changed my mind|second thought|change (?:in|of) plans?|(?:go|switch|move|going) back|revert\w*|after all"
     r"|scrap|was (?:a mistake|wrong)|didn['’]?t work|(?:switch|migrate|move) (?:\S+ ){0,4}from)\b",
     re.IGNORECASE,
 )
-
-
-class Weights(msgspec.Struct):
-    """Two linear models, fitted by `scripts/decisions/train.py` to model-written examples."""
-
-    words: dict[str, float]
-    vector: list[float]  # of the default embedding model's; the last is the bias
-
-
-def wording_odds(text: str) -> float:
-    weights, found = _weights().words, features(text[:MAX_CHARACTERS])
-    return weights[BIAS] + feature_scale(len(found)) * sum(weights.get(feature, 0) for feature in sorted(found))
 
 
 def _phrase_odds(text: str, phrases: Sequence[tuple[re.Pattern[str], float]]) -> float:
@@ -103,6 +81,11 @@ def _phrase_odds(text: str, phrases: Sequence[tuple[re.Pattern[str], float]]) ->
 def clause_odds(clause: str) -> float:
     """For finding the clause of a turn that does the deciding."""
     return _commits(clause) + _phrase_odds(clause, _COMMITMENTS) + WORDING_WEIGHT * wording_odds(clause)
+
+
+def is_hopeless(clauses: Sequence[str]) -> bool:
+    """A quick look, which spares most turns the rest."""
+    return _phrase_odds(" ".join(clauses), [*_COMMITMENTS, *_OTHER_PHRASES]) < LEAST_PHRASE_ODDS
 
 
 def turn_odds(clauses: Sequence[str]) -> float:
@@ -130,6 +113,10 @@ def pick_odds(clauses: Sequence[str], chosen: Option, options: Sequence[Option])
     )
 
 
+def chore_odds(decided: str) -> float:
+    return CHORE_WEIGHT * bool(_CHORE.search(decided))
+
+
 def setting_odds(exchange: Exchange, previous: Sequence[str]) -> float:
     """`previous` holds the clauses of the person's turn before."""
     reply = last_reply(exchange.before)
@@ -144,21 +131,8 @@ def setting_odds(exchange: Exchange, previous: Sequence[str]) -> float:
     )
 
 
-def subject_odds(subjects: Sequence[str], embedder: Embedder) -> list[float]:
-    """Whether each is about design, rather than about git, looks or a bug. Words alone tell that badly."""
-    if not subjects or embedder.name != DEFAULT_MODEL:
-        return [0.0] * len(subjects)
-    *weights, bias = _weights().vector
-    return [SUBJECT_WEIGHT * (odds + bias - USUAL_SUBJECT_ODDS) for odds in embedder.embed(subjects) @ weights]
-
-
 def _commits(clause: str) -> bool:
     """Whether it takes a position, or gives an order. "Can we…?" does neither."""
     opening = next(iter(words(gist(clause)[:40])), "")
     is_order = not clause.endswith("?") and (opening in VERBS or bool(_NORM.search(clause)))
     return is_order or _phrase_odds(clause, _COMMITMENTS) > 0
-
-
-@cache
-def _weights() -> Weights:
-    return msgspec.json.decode(files(__package__).joinpath(WEIGHTS_FILE).read_bytes(), type=Weights)

@@ -42,6 +42,7 @@ _PICKS = tuple(
         rf"\bthe (?P<ordinal>{'|'.join(_ORDINALS)})(?: (?:one|option|approach|variant|idea)\b|{_ENDS_PICK})",
     )
 )
+_MAY_REFER = re.compile(rf"[1-9A-D]\b| [a-d]\b|recommend|suggestion|{'|'.join(_ORDINALS)}")
 _DEFERRING = re.compile(r"\b(?:your (?:recommendation|suggestion)|(?:as|what) you recommend|the recommended)", re.I)
 _REFUSING = re.compile(r"\b(?:not|don['’]?t|doesn['’]?t|won['’]?t|can['’]?t|never|skip|instead of|rather than)\b", re.I)
 _PHRASE_END = re.compile(r"[,;]| - | but | because | since ")
@@ -98,6 +99,8 @@ def picked(clauses: Sequence[str], options: Sequence[Option]) -> Option | None:
 
 
 def is_reference(clause: str) -> bool:
+    if not _MAY_REFER.search(clause):
+        return False
     return any(pick.search(gist(clause)) for pick in _PICKS) or bool(_DEFERRING.search(clause))
 
 

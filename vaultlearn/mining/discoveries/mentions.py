@@ -15,14 +15,13 @@ MAX_MENTIONS = 500  # of a session
 MAX_NAME = 200
 MAX_QUOTE = 300
 
-_NAME = re.compile(
-    r"\[\[(?P<link>[^\[\]\n|#]{1,200}+)[^\[\]\n]{0,200}+\]\]|\b(?P<id>[g-z][0-9a-f]{7})\b|(?P<file>\.md\b)",
-    re.IGNORECASE,
-)
+_WIKILINK = re.compile(r"\[\[([^\[\]\n|#]{1,200}+)[^\[\]\n]{0,200}+\]\]")
+_EXTENSION = re.compile(r"\.(?:md|MD)\b")
+_ID_DIGITS = re.compile(r"[0-9a-f]{7}\b(?<=\b[g-z].{7})")  # found by its digits, which is far quicker
 _BEFORE_A_FILE_NAME = re.compile(r"[\n`\"“(\[<@*]|\.md\b|\s(?=[/~]|\.{1,2}/|[A-Za-z]:\\)")
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _VIEWERS = word_set("cat sed head tail less more bat nl type get-content")
-_OUR_LISTS = re.compile(r"\bvaultlearn (?:list|show|review|status|sync|links|report)\b|\bInbox\.md\b")
+_LISTING = re.compile(r"vaultlearn (?:list|show|review|status|sync|links|report)\b")
 
 
 def trail_of(session: Session) -> Trail:
@@ -39,17 +38,20 @@ def trail_of(session: Session) -> Trail:
 
 def shows_our_lists(event: Event) -> bool:
     """After this, a session may know of a candidate only because vaultlearn showed it."""
-    return isinstance(event, ToolCall) and event.action in ("shell", "read") and bool(_OUR_LISTS.search(event.subject))
+    if not isinstance(event, ToolCall) or event.action not in ("shell", "read"):
+        return False
+    return "Inbox.md" in event.subject or bool(_LISTING.search(event.subject))
 
 
 def names_in(text: str, folder: str) -> Iterator[tuple[str, int]]:
     """Each name that may be a note's, with its offset."""
-    for found in _NAME.finditer(text):
-        if found["file"]:
-            name = _BEFORE_A_FILE_NAME.split(text[max(0, found.start() - MAX_NAME) : found.start()])[-1]
-            yield _located(unquote(name.strip()) + ".md", folder), found.start()
-        else:
-            yield (found["link"] or found["id"]).strip().removesuffix("\\").removesuffix(".md"), found.start()
+    for link in _WIKILINK.finditer(text):
+        yield link[1].strip().removesuffix("\\").removesuffix(".md"), link.start()
+    for end in (extension.start() for extension in _EXTENSION.finditer(text)):
+        name = _BEFORE_A_FILE_NAME.split(text[max(0, end - MAX_NAME) : end])[-1]
+        yield _located(unquote(name.strip()) + ".md", folder), end
+    for digits in _ID_DIGITS.finditer(text):
+        yield text[digits.start() - 1 : digits.end()], digits.start()
 
 
 def _mentions(session: Session, event: Event, step: int, prompted: bool) -> Iterator[Mention]:

@@ -4,4 +4,4 @@ from vaultlearn.mining.decisions.choices import Choice, notice
 from vaultlearn.mining.decisions.records import conclude
 from vaultlearn.mining.miner import Miner
 
-MINER = Miner(name="decision", version=1, order=60, signal_type=Choice, notice=notice, conclude=conclude)
+MINER = Miner(name="decision", version=2, order=60, signal_type=Choice, notice=notice, conclude=conclude)

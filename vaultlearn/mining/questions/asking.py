@@ -12,10 +12,11 @@ from vaultlearn.model.session import Session
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import content_words
 
-MAX_CLAUSES = 4  # among more, a question is a part of a task
+MAX_TURN = 400  # in a longer turn, a question is a part of a task
 MAX_WORDS = 25
 MAX_ANSWER = 300
 
+_MAY_ASK = re.compile(r"how|wh(?:at|ere|ich|y|o|en)|does|do we|there|can i")
 _PREAMBLE = re.compile(r"(?:remind me|tell me|explain|i forg[eo]t|do you (?:know|remember)|quick question)[,:]? ", re.I)
 _OPEN_QUESTION = re.compile(r"(?:how|what|where|which|why|who|when)(?:['’]?s)?\b(?! about| if| else)", re.IGNORECASE)
 _CLOSED_QUESTION = re.compile(r"(?:does|do we|is there|are there|can i)\b", re.IGNORECASE)
@@ -40,8 +41,9 @@ def notice(session: Session) -> list[Question]:
     questions = []
     for exchange in exchanges(session):
         turn, reply = exchange.turn, last_reply(exchange.after)
-        said = clauses(turn.text) if turn.how not in ("command", "answer") else []
-        for clause in said if len(said) <= MAX_CLAUSES else ():
+        if turn.how in ("command", "answer") or len(turn.text) > MAX_TURN or not _MAY_ASK.search(turn.text.lower()):
+            continue
+        for clause in clauses(turn.text):
             if text := _lasting_question(clause):
                 answer = shorten(one_line(without_emphasis(reply.text)), MAX_ANSWER) if reply else ""
                 questions.append(Question(sighting_of(session, turn, clause), text, answer))
