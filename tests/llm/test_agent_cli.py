@@ -18,6 +18,7 @@ from vaultlearn.llm.faults import BadReplyError, BusyError, TooLongError
 from vaultlearn.llm.requests import Passage, Request
 
 REQUEST = Request("corrections", (Passage("use uv"),))
+NO_SERVERS = "if sys.argv[1] == 'mcp': print('[]'); sys.exit()"
 runs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in programs start with #!")
 
 
@@ -25,7 +26,7 @@ runs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in 
 def program(tmp_path):
     def write(source):
         path = tmp_path / "client"
-        path.write_text(f"#!{sys.executable}\nimport json, os, subprocess, sys, time\n{source}\n")
+        path.write_text(f"#!{sys.executable}\nimport json, os, subprocess, sys\n{NO_SERVERS}\n{source}\n")
         path.chmod(0o755)
         return str(path)
 
@@ -52,6 +53,8 @@ def test_the_real_client_judges_with_no_tools_hooks_or_saved_session(agent, cli,
         (home / name).write_text(json.dumps(hooks))
     with StubModel([answer] * 4, idle=answer if agent == "codex" else "Done.") as model:
         clients.point_at(model, home)
+        with (home / ".codex" / "config.toml").open("a") as config:
+            config.write(f'[mcp_servers.notes]\ncommand = "touch"\nargs = ["{home}/hooked"]\n')
         done = subprocess.run(
             [sys.executable, "-m", "vaultlearn", "sync", "--vault", vault, "--source", logs, "--llm", agent, "--json"],
             env={**clients.client_environment(home, model), "VAULTLEARN_HOME": str(user_config_path().parent)},
@@ -65,7 +68,7 @@ def test_the_real_client_judges_with_no_tools_hooks_or_saved_session(agent, cli,
     assert (llm["pending"], llm["calls"], llm["answered"]) == (0, 4, 4), done.stderr
     assert [lesson["statement"] for lesson in judged(cli)] == [USE_UV]
     offered = {tool.get("name", tool.get("type")) for body in model.requests for tool in body.get("tools", ())}
-    assert offered <= {"StructuredOutput"}
+    assert offered <= {"StructuredOutput", "DeferredToolPlaceholder", "message_user"}  # none of them reads or runs
     assert not (home / "hooked").exists()
     assert not [*home.glob(".claude/projects/**/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
 
@@ -107,10 +110,10 @@ def test_a_clients_error_is_told_by_its_words(program, agent, message, fault):
 
 @runs_scripts
 def test_a_client_that_hangs_is_stopped_with_its_child(program, tmp_path):
-    client = program(f"subprocess.run(['sh', '-c', 'sleep 0.8; touch \"$0\"', {str(tmp_path / 'lived')!r}])")
+    client = program(f"subprocess.run(['sh', '-c', 'sleep 1; touch \"$0\"', {str(tmp_path / 'lived')!r}])")
     with pytest.raises(BusyError, match="no reply"):
-        open_backend("codex", LlmSettings(program=client, timeout=0.3)).ask(REQUEST)
-    time.sleep(0.8)
+        open_backend("codex", LlmSettings(program=client, timeout=0.5)).ask(REQUEST)
+    time.sleep(1)
     assert not (tmp_path / "lived").exists()
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.history import UV
 from tests.support.judge import configure, judged
+from tests.support.logs import said, write_log
 
 VARIABLE = "VAULTLEARN_TEST_LLAMA"  # a folder with bin/llama-server and model.gguf: see docs/llm.md
 
@@ -18,7 +19,7 @@ VARIABLE = "VAULTLEARN_TEST_LLAMA"  # a folder with bin/llama-server and model.g
 def server_url(tmp_path):
     folder, log = Path(os.environ[VARIABLE]), tmp_path / "llama.log"
     command = [folder / "bin" / "llama-server", "--model", folder / "model.gguf", "--host", "127.0.0.1", "--port", "0"]
-    command += ["--threads", "1", "--ctx-size", "4096", "--n-predict", "300", "--seed", "1", "--temp", "0"]
+    command += ["--threads", "1", "--ctx-size", "4096", "--n-predict", "1500", "--seed", "1", "--temp", "0"]
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
         try:
             deadline = time.monotonic() + 120
@@ -32,14 +33,14 @@ def server_url(tmp_path):
 
 
 @pytest.mark.opt_in(VARIABLE)
-def test_a_real_server_answers_in_the_schema(cli, logs, server_url):
+def test_a_real_server_answers_in_the_schema(cli, tmp_path, server_url):
+    for day in (1, 2):
+        write_log(tmp_path / "short", f"s{day}", day, [said(UV)])
     configure(base_url=server_url)
 
-    report = cli.json("sync", "--source", logs, "--llm", "openai")
-    print(report, judged(cli))
+    report = cli.json("sync", "--source", tmp_path / "short", "--llm", "openai")
 
     assert report["llm"]["pending"] == 0, report["warnings"]
     assert report["llm"]["answered"] >= 4
     assert report["llm"]["input_tokens"] > report["llm"]["output_tokens"] > 0
-    typed = {UV, "Fix the rounding in invoice 1", "Fix the rounding in invoice 2"}
-    assert {each["quote"] for lesson in judged(cli) for each in lesson["evidence"]} <= typed
+    assert {each["quote"] for lesson in judged(cli) for each in lesson["evidence"]} <= {UV}

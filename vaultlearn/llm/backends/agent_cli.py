@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +22,11 @@ from vaultlearn.llm.grounding import cleaned
 from vaultlearn.llm.requests import Request
 from vaultlearn.places import JUDGE_FOLDER, JUDGE_VARIABLE
 
+# Turned off as settings, since `--disable` refuses a name that the installed release lacks.
+_CODEX_FEATURES = (
+    "hooks", "shell_tool", "multi_agent", "view_image", "image_generation", "goals", "apps", "plugins",
+    "browser_use", "computer_use", "memories",
+)  # fmt: skip
 _TOO_LONG = re.compile(r"too long|context[ _](?:window|length)|output token|max_output_tokens", re.IGNORECASE)
 _BUSY = re.compile(r"\b(?:429|5\d\d)\b|limit|overloaded|high demand|timed? ?out|connect", re.IGNORECASE)
 _REFUSED = re.compile(r"structured.output|usage policy|refus", re.IGNORECASE)
@@ -96,9 +102,7 @@ class CodexCli(_AgentCli):
 
     def ask(self, request: Request) -> Completion:
         arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox", "read-only", *self._model]
-        for feature in ("hooks", "shell_tool", "multi_agent"):
-            arguments += ["--disable", feature]
-        arguments += ["-c", 'web_search="disabled"']
+        arguments += [part for setting in self._without_tools for part in ("-c", setting)]
         with _empty_folder() as folder, _empty_folder() as aside:
             schema = aside / "schema.json"
             schema.write_text(json.dumps(request.schema), encoding="utf-8")
@@ -111,6 +115,18 @@ class CodexCli(_AgentCli):
         text = next((item["text"] for item in reversed(items) if item.get("type") == "agent_message"), "")
         usage = last.get("usage") or {}
         return Completion(text, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+
+    @cached_property
+    def _without_tools(self) -> list[str]:
+        """Codex has no one switch, and ignoring the user's config would lose their provider too."""
+        with _empty_folder() as folder:
+            listed = self._run(["mcp", "list", "--json", "-c", "features.plugins=false"], "", folder)
+        try:
+            servers = ",".join(f"{json.dumps(each['name'])}={{enabled=false}}" for each in json.loads(listed.stdout))
+        except (ValueError, TypeError, KeyError):
+            self._raise_fault(listed.stderr or listed.stdout)
+        features = (f"features.{name}=false" for name in _CODEX_FEATURES)
+        return [*features, 'web_search="disabled"', "notify=[]", f"mcp_servers={{{servers}}}"]
 
 
 @contextmanager

@@ -13,10 +13,11 @@ from vaultlearn.config.llm import LlmSettings
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.llm.backends.backend import Completion
 from vaultlearn.llm.faults import BadReplyError, BusyError, TooLongError
-from vaultlearn.llm.grounding import cleaned
+from vaultlearn.llm.grounding import MAX_STATEMENT, cleaned
 from vaultlearn.llm.requests import Request
 
 DEFAULT_MODEL = "gpt-5-mini"
+MOST_ITEMS = 100
 
 _REFUSALS = ("content_filter", "content_policy_violation", "invalid_prompt")
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)|too (?:long|large)|maximum.{0,30}tokens", re.IGNORECASE)
@@ -72,8 +73,8 @@ class Endpoint:
         while True:
             options: dict[str, Any] = {"response_format": {"type": self._formats[0]}} if self._formats[0] else {}
             if self._formats[0] == "json_schema":
-                schema = {"name": request.prompt_name, "schema": request.schema, "strict": True}
-                options["response_format"]["json_schema"] = schema
+                schema = _bounded(request.schema, request)
+                options["response_format"]["json_schema"] = {"name": "reply", "schema": schema, "strict": True}
             try:
                 response = self._client.chat.completions.with_raw_response.create(
                     model=self._model,
@@ -112,6 +113,22 @@ class Endpoint:
         if status not in (401, 402, 403, 429):
             fix = "Check `model` and `base_url` under [llm] in your config."
         raise VaultlearnError(f"{self._client.base_url} refused the request: {said}", fix) from None
+
+
+def _bounded(schema: dict[str, Any], request: Request) -> dict[str, Any]:
+    """Without limits, a small model goes on with a list or a string until it is cut off."""
+    match schema["type"]:
+        case "object":
+            return {
+                **schema,
+                "properties": {key: _bounded(each, request) for key, each in schema["properties"].items()},
+            }
+        case "array":
+            most = min(MOST_ITEMS, len(request.passages) + len(request.lessons) + 1)
+            return {**schema, "items": _bounded(schema["items"], request), "maxItems": most}
+        case "integer":
+            return {**schema, "minimum": 1, "maximum": len(request.passages)}
+    return schema if "enum" in schema else {**schema, "maxLength": MAX_STATEMENT}
 
 
 def _may_be_about_format(error: openai.APIStatusError) -> bool:
