@@ -11,6 +11,7 @@ import compileall
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import vaultlearn
 from vaultlearn.hooks.background import STARTING
@@ -47,6 +49,12 @@ EVENTS = {
 }
 
 
+class Run(NamedTuple):
+    clock: float
+    processor: float
+    answered: bool
+
+
 def speed(home: Path) -> None:
     """Each run is a new session's first event, which is the dearest. Runs alternate, so they share any noise."""
     project = home / "shop-api"
@@ -55,23 +63,26 @@ def speed(home: Path) -> None:
     data = install_large_library(home / "vault")
     compileall.compile_dir(Path(vaultlearn.__file__).parent, quiet=1)
     [hooks] = installations()
-    seconds: dict[str, list[float]] = {name: [] for name in ("bare", *EVENTS)}
-    spoke: Counter[str] = Counter()
-    for run in range(RUNS):
-        seconds["bare"].append(timed([sys.executable, "-c", "pass"], {})[0])
+    runs: dict[str, list[Run]] = {name: [] for name in ("bare interpreter", *EVENTS)}
+    for number in range(RUNS):
+        runs["bare interpreter"].append(timed([sys.executable, "-c", "pass"], {}))
         for name, (event, fields) in EVENTS.items():
-            payload = {"hook_event_name": event, "session_id": f"{name}-{run}", "cwd": str(project), **fields}
-            taken, answer = timed(hooks.command, payload)
-            seconds[name].append(taken)
-            spoke[name] += bool(answer)
+            payload = {"hook_event_name": event, "session_id": f"{name}-{number}", "cwd": str(project), **fields}
+            runs[name].append(timed(hooks.command, payload))
         wait_for_sync(home / "vault", data)
-    bare = statistics.median(seconds.pop("bare"))
-    print(
-        f"{LESSONS} lessons, {GUARDS} guards, median of {RUNS} runs. The bare interpreter takes {bare * 1000:.1f} ms."
-    )
-    for name, taken in seconds.items():
-        median = statistics.median(taken)
-        print(f"{name:15} {median * 1000:5.1f} ms  {median / bare:.2f} times  {'answers' if spoke[name] else 'silent'}")
+    print(f"{LESSONS} lessons, {GUARDS} guards, medians of {RUNS} runs")
+    bare_clock, bare_processor = medians(runs["bare interpreter"])
+    for name, taken in runs.items():
+        clock, processor = medians(taken)
+        print(
+            f"{name:17} clock {clock * 1000:5.1f} ms ({clock / bare_clock:.1f} times)"
+            f"  processor {processor * 1000:5.1f} ms ({processor / bare_processor:.1f} times)"
+            f"  {'answers' if taken[-1].answered else 'silent'}"
+        )
+
+
+def medians(runs: list[Run]) -> tuple[float, float]:
+    return statistics.median(run.clock for run in runs), statistics.median(run.processor for run in runs)
 
 
 def install_large_library(vault: Path) -> Path:
@@ -93,12 +104,17 @@ def install_large_library(vault: Path) -> Path:
         return workspace.data_folder
 
 
-def timed(command: list[str], payload: dict[str, object]) -> tuple[float, bytes]:
-    started = time.perf_counter()
+def timed(command: list[str], payload: dict[str, object]) -> Run:
+    started, used = time.perf_counter(), processor_seconds()
     done = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True, check=True)
     if done.stderr:
         sys.exit(f"The hook had a fault: {done.stderr.decode()}")
-    return time.perf_counter() - started, done.stdout
+    return Run(time.perf_counter() - started, processor_seconds() - used, bool(done.stdout))
+
+
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def wait_for_sync(vault: Path, data: Path) -> None:

@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     # An agent waits for each hook, so it is answered before click is imported.
-    if arguments[:1] == ["hook"] and arguments[1:] and not {"-h", "--help"} & set(arguments):
+    if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
         from vaultlearn.hooks.main import main as answer_hook
 
         answer_hook(arguments[1:])

@@ -58,10 +58,11 @@ def test_the_default_vault_answers_with_nothing_heavy_imported(hooks, vault, tea
         (b"not json", ["claude"], "not a JSON object"),
         (b"[" * 100_000, ["claude"], "not a JSON object"),
         (b" " * (17 << 20), ["claude"], "over 16 MiB"),
+        (b"{}", [], "not an agent"),
         (b"{}", ["vim", "--unknown"], "not an agent"),
         (b'{"hook_event_name": "SessionStart"}', ["codex", "--vault", "gone"], "no vault at gone"),
     ],
-    ids=["text", "deep", "large", "agent", "vault"],
+    ids=["text", "deep", "large", "no agent", "agent", "vault"],
 )
 def test_a_fault_lets_the_agent_go_on_and_doctor_shows_it(cli, stdin, arguments, fault):
     assert run_hook(stdin, *arguments).stdout == b""

@@ -25,6 +25,8 @@ def main(arguments: list[str]) -> None:
     if home := options.get("--home"):
         os.environ[places.HOME_VARIABLE] = home
     try:
+        if agent not in MOMENTS:
+            raise VaultlearnError(f"`{agent}` is not an agent.", f"Name one of: {', '.join(MOMENTS)}.")
         raw = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
         if reply := answer(agent, raw, options.get("--vault", "")):
             print(json.dumps(reply), flush=True)
@@ -80,8 +82,6 @@ def _parse(arguments: list[str]) -> tuple[str, dict[str, str]]:
 
 
 def _read_event(agent: str, raw: bytes) -> Event:
-    if agent not in MOMENTS:
-        raise VaultlearnError(f"`{agent}` is not an agent.", f"Name one of: {', '.join(MOMENTS)}.")
     if len(raw) > MAX_EVENT_BYTES:
         raise VaultlearnError("The event is over 16 MiB, so it was not checked.", "Nothing needs doing.")
     try:
