@@ -7,7 +7,7 @@ import pytest
 from tests.support.cli import Cli
 from tests.support.clients import VARIABLE, client_program, point_at, run_client
 from tests.support.git import git
-from tests.support.library import write_lesson
+from tests.support.library import configure, write_lesson
 from tests.support.stub_model import Call, StubModel
 from vaultlearn.workflows.deliveries import read_deliveries
 from vaultlearn.workflows.workspace import open_workspace
@@ -65,6 +65,23 @@ def test_lessons_and_guards_reach_the_client_and_its_log_is_synced(agent, vault,
         assert {delivery.session for delivery in read_deliveries(workspace)} == {session["id"]}
         with workspace.locked():
             assert cli.json("list") == []
+
+
+def test_claude_code_has_the_core_lessons_once_after_a_resume_and_after_compaction(cli, vault, home):
+    configure("[delivery]\nsync_at_end = false")
+    statement, _ = LESSONS["kcore001"]
+    write_lesson(vault, "kcore001", statement)
+    write_lesson(vault, "kwaiting", "Keep functions short.", folder="workshop", status="ready")
+    cli("install", "claude")
+    with StubModel() as model:
+        first = run_client("claude", ["--output-format=stream-json", "--verbose", "-p", PROMPT], home, home, model)
+        for prompt in ("Go on", "/compact", "And now?"):
+            run_client("claude", ["--continue", "-p", prompt], home, home, model)
+    heard = model.heard()
+    assert "This session is being continued" in heard[-1]
+    assert [text.count(statement) for text in (heard[0], heard[1], heard[-1])] == [1, 1, 1]
+    assert "1 new lesson is ready" in first.stdout
+    assert not any("vaultlearn review" in text or "Keep functions short" in text for text in heard)
 
 
 def _sessions_once_synced(cli):
