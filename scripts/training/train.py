@@ -21,12 +21,15 @@ from vaultlearn.mining.said.classifier import WEIGHT_STEP, feature_scale, softma
 from vaultlearn.mining.said.features import essence, features
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.reporting import Reporter
+from vaultlearn.text.words import content_words
 from vaultlearn.workflows.embedding import CachedEmbedder
 
 WEIGHTS = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
 STEPS = 60
+COMMON_FROM = 12  # examples that a word is in
 VECTOR_SCALE = 3.0  # lets the embedding's weights grow larger than the words'
 PENALTY = 0.6
+WEIGHT_FLOOR = 0.1  # smaller weights are dropped, which halves the file
 # Half of the examples are lessons and a sixth of real clauses, so talk about the task gets this head start in log-odds.
 TASK_PRIOR = 1.2
 # People open any kind of clause like this, so the openings must carry no weight.
@@ -91,7 +94,17 @@ def retold(example: Example, tail: str, chance: random.Random) -> str:
 def fingerprint(examples: list[Example]) -> str:
     """Changes with the examples, the topics, and whatever the classifier sees of them."""
     seen = [(*example[1:], essence(example.text), sorted(features(example.text))) for example in examples]
-    settings = (DEFAULT_MODEL, STEPS, VECTOR_SCALE, PENALTY, TASK_PRIOR, WEIGHT_STEP, list(topics()))
+    settings = (
+        DEFAULT_MODEL,
+        STEPS,
+        COMMON_FROM,
+        VECTOR_SCALE,
+        PENALTY,
+        TASK_PRIOR,
+        WEIGHT_FLOOR,
+        WEIGHT_STEP,
+        list(topics()),
+    )
     return hashlib.sha256(json.dumps([settings, seen]).encode()).hexdigest()
 
 
@@ -101,8 +114,13 @@ def theme_of(example: Example) -> str:
     return f"{example.label}/{example.theme if example.label == 'none' else ''}"
 
 
+def common_words() -> list[str]:
+    counts = Counter(stem for example in read_examples() for stem in content_words(example.text))
+    return sorted(stem for stem, count in counts.items() if count >= COMMON_FROM)
+
+
 def word_matrix(examples: list[Example]):
-    """The features of two examples or more, and a sparse row of them for each example."""
+    """The features that recur, and a sparse row of them for each example."""
     from scipy import sparse
 
     found = [features(example.text) for example in examples]
@@ -149,12 +167,14 @@ def train(cache: Path) -> dict[str, np.ndarray]:
     about = {
         "fingerprint": fingerprint(examples),
         "features": vocabulary,
+        "common": common_words(),
         "topics": list(topics()),
         "theme_labels": list(label_of.values()),
     }
     arrays = {"about": np.frombuffer(json.dumps(about).encode(), dtype=np.uint8)}
     for model, given in (("lexical", vectors[:, :0]), ("full", vectors)):
         of_words, of_vectors, bias = fit(words, given, theme_targets, len(themes), PENALTY)
+        of_words[np.abs(of_words) < WEIGHT_FLOOR] = 0
         arrays[f"{model}_words"] = np.clip(np.round(of_words / WEIGHT_STEP), -127, 127).astype(np.int8)
         arrays[f"{model}_bias"] = bias + prior
         if given.size:

@@ -7,7 +7,7 @@ MAX_LINES = 400
 
 _FENCE = re.compile(r"\s{0,8}(?:```|~~~)")
 _QUOTED = re.compile(r"\s{0,8}(?:[>|$❯›●⏺⎿│+@{}<\[]|//|/\*|--|==|#{1,6} |\*\*)|\s{4}|\t")
-_MENTION = re.compile(r"@[\w./]")
+_MENTION = re.compile(r"@[\w./]|\[\[\w")
 # How reviews, reports and logs are laid out, and people in a hurry don't write.
 _REPORT = re.compile(
     r"^\W{0,8}(?:\d{1,2}\. )?\W{0,4}(?:high|medium|low|critical|major|minor|nit|p[0-3]|findings?)"

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class OnnxEmbedder:
         return self._files.name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        tokenizer, session = self._model
+        tokenizer, session = _load(self._files)
         encodings = [tokenizer.encode(printable(text[:MAX_CHARACTERS])) for text in texts]
         inputs = [declared.name for declared in session.get_inputs()]
         # A quantized model scales its activations by the whole batch, so each text is run alone.
@@ -41,25 +41,27 @@ class OnnxEmbedder:
             rows = list(pool.map(lambda encoding: _mean_state(session, inputs, encoding), encodings))
         return _unit_rows(np.array(rows, dtype=np.float32))
 
-    @cached_property
-    def _model(self) -> tuple[Any, Any]:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-        from tokenizers import Tokenizer
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            tokenizer = Tokenizer.from_file(str(self._files.tokenizer))
-            session = onnxruntime.InferenceSession(str(self._files.weights), options, ["CPUExecutionProvider"])
-        except Exception as error:  # neither library has a base class for its errors
-            raise VaultlearnError(
-                f"The embedding model in {self._files.tokenizer.parent} can't be loaded: {error}",
-                "Delete that folder to download the model again, or set another `model` under [embedding].",
-            ) from None
-        # Tokenizers 1.0 encodes only once compiled.
-        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer, session
+@cache
+def _load(files: ModelFiles) -> tuple[Any, Any]:
+    """The tokenizer and the model, kept for as long as the process lives."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    try:
+        tokenizer = Tokenizer.from_file(str(files.tokenizer))
+        session = onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
+    except Exception as error:  # neither library has a base class for its errors
+        raise VaultlearnError(
+            f"The embedding model in {files.tokenizer.parent} can't be loaded: {error}",
+            "Delete that folder to download the model again, or set another `model` under [embedding].",
+        ) from None
+    # Tokenizers 1.0 encodes only once compiled.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer, session
 
 
 def _mean_state(session: Any, inputs: Sequence[str], encoding: Any) -> Vectors:

@@ -10,7 +10,7 @@ _NEGATIONS = word_set("""
     avoid cannot cant dont doesnt isnt arent mustnt never no not shouldnt stop wont quit skip without instead than
     disable nicht nie niemals kein keine keinen nunca não nao jamais pas niet nooit geen не никогда 不 别 別 勿
 """)
-_REPROACH = re.compile(r"\b(?:why (?:did|do|are|would) you(?! not)|too many|too much|no more)\b")
+_REPROACH = re.compile(r"\b(?:why (?:did|do|are|would) you(?! not)|why(?= \S{1,30}\?)|too many|too much|no more)\b")
 _REMINDER = re.compile(r"\b(?:(?:don'?t|do not|never) (?:forget|skip)|why (?:didn'?t|don'?t) (?:you|we)|why not)\b")
 _OPENING_NO = re.compile(
     r"^(?:(?:no|nope|stop|wait)\s*[,.!:;-]+\s*|no (?=use|we|always|never|do|you|just|please|i\b))+"

@@ -40,7 +40,7 @@ def read_written_rules(workspace: Workspace) -> list[WrittenRule]:
     """Sentence by sentence, without what vaultlearn wrote. A file that can't be read is passed over."""
     rules: dict[tuple[str, str], WrittenRule] = {}
     for project, path in _instruction_files(workspace):
-        for rule in _rules_in(path, project):
+        for rule in rules_in(path, project):
             rules.setdefault((project, rule.text), rule)
     return list(rules.values())
 
@@ -61,7 +61,7 @@ def _matching(folder: Path, *patterns: str) -> list[Path]:
         return []
 
 
-def _rules_in(path: Path, project: str) -> Iterator[WrittenRule]:
+def rules_in(path: Path, project: str) -> Iterator[WrittenRule]:
     try:
         status = path.stat()
         text = decode_text(path.read_bytes()) if path.is_file() and status.st_size <= MAX_BYTES else ""

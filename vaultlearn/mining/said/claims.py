@@ -1,9 +1,11 @@
 """The second pass: each remark read with its vector and its cues, as evidence of some strength for a lesson."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.classifier import Reading, classify
 from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.orders import is_standing_order
@@ -12,12 +14,13 @@ from vaultlearn.mining.said.strength import strength_of
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.vectors import Embedder
-from vaultlearn.text.polarity import opposes, stance
+from vaultlearn.text.polarity import forbids, opposes, stance
 from vaultlearn.text.words import content_words
 
 TOPIC_FROM = {"routine": 0.4, "rule": 0.3}
-DEED_STRENGTH = 0.7
-UNREAD_STRENGTH = 0.35  # of a clause that only its recurrence speaks for
+DEED_FIT = 0.7
+UNREAD_STRENGTH = 0.42  # of a clause that only its recurrence speaks for
+_ASKS_FOR_MORE = re.compile(r"(?:always|add|write|include|use)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,12 @@ class Claim:
     @property
     def sighting(self) -> Sighting:
         return self.remark.sighting
+
+    @property
+    def topic_fit(self) -> float:
+        if self.topic and self.topic == self.remark.deed:
+            return max(DEED_FIT, self.reading.topic_fit)
+        return self.reading.topic_fit if self.topic else 0.0
 
     @property
     def quote(self) -> str:
@@ -67,7 +76,7 @@ def _claim(remark: Remark, reading: Reading) -> Claim:
     strength = strength_of(remark, reading, standing=standing)
     topic = _topic_of(remark, reading)
     if topic:
-        strength = max(strength, DEED_STRENGTH if topic == remark.deed else 0, reading.topic_fit)
+        strength = max(strength, DEED_FIT if topic == remark.deed else 0, reading.topic_fit)
     elif remark.foreign or not remark.promising:
         strength = max(strength, UNREAD_STRENGTH)
     return Claim(remark, essence(quote), content_words(quote), reading, topic, standing, strength)
@@ -85,4 +94,6 @@ def fits_topic(quote: str, name: str) -> bool:
     topic = topics()[name]
     if topic.label == "routine":
         return not stance(quote).unwanted
+    if _ASKS_FOR_MORE.match(gist(quote)) and not stance(quote).unwanted and forbids(topic.statement):
+        return not stance(quote).wanted & stance(topic.statement).unwanted
     return not opposes(quote, topic.statement)

@@ -39,6 +39,7 @@ class Reading(NamedTuple):
 
 class _Weights(NamedTuple):
     rows: dict[str, int]  # of each feature in the words' weights
+    common: frozenset[str]
     topics: list[str]
     theme_labels: Vectors  # one-hot: the label of each theme of examples, of which the topics come first
     arrays: dict[str, Vectors]
@@ -67,6 +68,10 @@ def classify(clauses: Sequence[str], embedder: Embedder | None = None) -> list[R
 
 def is_known_word(stem: str) -> bool:
     return stem in _weights().rows
+
+
+def is_common_word(stem: str) -> bool:
+    return stem in _weights().common
 
 
 def softmax(logits: Vectors) -> Vectors:
@@ -98,6 +103,7 @@ def _weights() -> _Weights:
     about = json.loads(arrays.pop("about").tobytes())
     return _Weights(
         {feature: row for row, feature in enumerate(about["features"])},
+        frozenset(about["common"]),
         about["topics"],
         np.eye(len(LABELS), dtype=np.float32)[[LABELS.index(label) for label in about["theme_labels"]]],
         arrays,

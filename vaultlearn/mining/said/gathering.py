@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.said.claims import Claim, read_claims, worth_reading
+from vaultlearn.mining.said.classifier import is_common_word
 from vaultlearn.mining.said.remarks import Remark, is_foreign
-from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting
+from vaultlearn.mining.taken import taken_by
+from vaultlearn.mining.tastes.aspects import TASTE
+from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
 from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import overlap
 
@@ -17,6 +19,9 @@ GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
 ALIKE_FROM = 0.6
 TOPIC_MARGIN = 0.15  # how much more alike a claim must be to join a topic that the classifier didn't give it
 WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
+SAME_STOP = 0.3  # added to likeness, as is the next
+RARE_WORD = 0.15
+RARE_WORD_FROM = 0.6  # the strength that both claims need for it
 COMPARED = 6  # members of a group that a newcomer is checked against
 
 
@@ -61,17 +66,13 @@ def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple
     """A group for each lesson that a person's words can belong to, and the remarks that are in none of them."""
     filed: dict[str, dict[str, Remark]] = defaultdict(dict)
     unfiled = []
-    discovered = _discovered(context)
+    is_discovery = taken_by({"discovery"}, context)
     for remark in remarks:
         if lesson_id := context.filed_under(remark.sighting, SAID_KINDS):
             filed[lesson_id].setdefault(remark.sighting.turn, remark)
-        elif not any(remark.sighting.quote in quote for quote in discovered.get(remark.sighting.turn, ())):
+        elif not is_discovery(remark.sighting):
             unfiled.append(remark)
-    lessons = [
-        lesson
-        for _, lesson in sorted(context.lessons.items())
-        if lesson.kind in SAID_KINDS and lesson.status != "merged"
-    ]
+    lessons = [lesson for _, lesson in sorted(context.lessons.items()) if _takes_quotes(lesson)]
     batch = []
     for lesson in lessons:
         # A quote whose log is gone still counts.
@@ -84,14 +85,10 @@ def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple
     return groups, unfiled
 
 
-def _discovered(context: MiningContext) -> dict[str, list[str]]:
-    """The quotes, by turn, that the person flagged as an insight. They are a discovery, and not a fact as well."""
-    filed = (context.filed.get(lesson.id, ()) for lesson in context.lessons.values() if lesson.kind == "discovery")
-    found = (finding.sightings for finding in context.earlier if finding.kind == "discovery")
-    quotes = defaultdict(list)
-    for sighting in chain(*filed, *found):
-        quotes[sighting.turn].append(sighting.quote)
-    return quotes
+def _takes_quotes(lesson: Lesson) -> bool:
+    """An open preference is worded and counted by its own miner."""
+    is_counted = TASTE in lesson.properties and lesson.status in (*OPEN_STATUSES, "dormant")
+    return lesson.kind in SAID_KINDS and lesson.status != "merged" and not is_counted
 
 
 def _bare(sighting: Sighting) -> Remark:
@@ -114,6 +111,15 @@ def _without_steps(claims: Sequence[Claim]) -> list[Claim]:
     return [claim for claim in claims if claim.topic != "commit" or claim.sighting.turn not in pushing]
 
 
+def _kinship(first: Claim, second: Claim) -> float:
+    """What else ties two claims that share a word: the word is rare, or both stopped the same command."""
+    shared = first.stems & second.stems
+    stopped = [claim.sighting.after.split()[:3] for claim in (first, second) if "stopped" in claim.remark.cues]
+    if shared and len(stopped) == 2 and stopped[0] == stopped[1] != []:
+        return SAME_STOP
+    return RARE_WORD * (min(first.strength, second.strength) >= RARE_WORD_FROM and not all(map(is_common_word, shared)))
+
+
 def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
     """Adds claims to the groups that they are like, and returns the new groups that the others form."""
     rows: list[Claim] = []
@@ -124,10 +130,11 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
     rows += loose
 
     def affinity(row: int, members: Sequence[int], cosine: float) -> float:
-        if likeness(cosine, 1) < ALIKE_FROM:
+        if likeness(cosine, 1) + SAME_STOP < ALIKE_FROM:
             return 0
         claim, others = rows[row], [rows[member] for member in (members[0], *members[1:][-COMPARED:])]
         fit = likeness(cosine, max(overlap(claim.stems, other.stems) for other in others))
+        fit += max(_kinship(claim, other) for other in others)
         fit -= TOPIC_MARGIN * bool(others[0].topic)
         return 0 if fit < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else fit
 

@@ -12,12 +12,19 @@ _STANDING = re.compile(
     r"|(?:we|you(?: should| must)?) (?:always|never|only ever)|(?:in|for) this (?:repo|repository|project|codebase))\b",
     re.IGNORECASE,
 )
-_RECALLING = re.compile(r"\b(?:i|you|n'?t|not) remember\b", re.IGNORECASE)
+_RECALLING = re.compile(r"(?:\bi|\byou|n'?t|not) remember\b", re.IGNORECASE)
 
 
 def is_standing_order(clause: str) -> bool:
     """Most clauses with "always" or "never" describe a program. An order opens with the word, or says who."""
-    first, second = [*words(gist(clause)), "", ""][:2]
-    if first in ("always", "never") and second in VERBS:
-        return True
-    return first == "remember" or bool(_STANDING.search(clause) and not _RECALLING.search(clause))
+    return is_outright_order(clause) or bool(_STANDING.search(clause) and not _RECALLING.search(clause))
+
+
+def is_outright_order(clause: str) -> bool:
+    """One that leaves the classifier nothing to judge: "never edit…", "remember that…", "from now on…"."""
+    said = words(gist(clause))
+    if len(said) < 3 or clause.endswith("?"):
+        return False
+    if said[0] == "remember":
+        return said[1] not in ("when", "how", "what", "we", "the")
+    return (said[0] in ("always", "never") and said[1] in VERBS) or said[:3] == ["from", "now", "on"]

@@ -7,15 +7,17 @@ from msgspec import Struct
 
 from vaultlearn.mining.clauses import gist, paragraph_clauses
 from vaultlearn.mining.pasted import own_paragraphs
-from vaultlearn.mining.said.classifier import Reading, classify, is_known_word
+from vaultlearn.mining.said.classifier import Reading, classify, is_common_word, is_known_word
 from vaultlearn.mining.said.cues import Cue, cues_of, deed_of, exchanges, last_act
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.session import Session, Turn
-from vaultlearn.text.words import stem, words
+from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 
 PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
+SHORT_PASTED_FROM = 0.6  # a short turn is seldom a paste, however well it is written
+SHORT_TURN = 160
 PROMISING_FROM = 0.2  # below it, a clause isn't worth embedding unless it recurs word for word
 MAX_CLAUSES = 40
 SHORT_WORDS = 14
@@ -53,8 +55,11 @@ def notice(session: Session) -> list[Remark]:
 
 
 def is_foreign(clause: str) -> bool:
+    """Whether few of its words are known at all, and fewer still are everyday English."""
     said = [word for word in words(clause) if word.isalpha()]
-    return len(said) > 2 and 2 * sum(is_known_word(stem(word)) for word in said) < len(said)
+    known = sum(is_known_word(stem(word)) for word in said)
+    everyday = sum(word in FUNCTION_WORDS or is_common_word(stem(word)) for word in said)
+    return len(said) > 2 and known + everyday < len(said)
 
 
 def _is_short_order(clause: str) -> bool:
@@ -69,6 +74,7 @@ def _typed_clauses(turn: Turn) -> Iterator[tuple[str, Reading]]:
     if not paragraphs:
         return
     of_turn = fmean(reading.pasted for part in readings for reading in part)
+    limit = SHORT_PASTED_FROM if len(turn.text) <= SHORT_TURN else PASTED_FROM
     for clauses, part in zip(paragraphs, readings, strict=True):
-        if (of_turn + fmean(reading.pasted for reading in part)) / 2 < PASTED_FROM:
+        if (of_turn + fmean(reading.pasted for reading in part)) / 2 < limit:
             yield from zip(clauses, part, strict=True)

@@ -7,7 +7,8 @@ from vaultlearn.mining.said.candidates import Candidate
 
 # In log-odds, as `Candidate.confidence` gives them.
 LISTED_FROM = -0.3
-READY_FROM = 1.5
+READY_FROM = 1.2
+ROUTINE_READY_FROM = 2.5  # routines are many and their wordings loose
 ORDER_READY_FROM = 0.5
 ECHOES_FROM = 0.08  # the fit at which a claim is probably a poor wording of its topic
 
@@ -32,12 +33,13 @@ def is_ready(candidate: Candidate, thresholds: Thresholds) -> bool:
     if candidate.is_ordered and not candidate.wording.needs_wording and candidate.confidence >= ORDER_READY_FROM:
         return True
     recurs = candidate.seen.reaches(getattr(thresholds, candidate.kind), thresholds.days)
-    return recurs and candidate.confidence >= READY_FROM
+    return recurs and candidate.confidence >= (ROUTINE_READY_FROM if candidate.kind == "routine" else READY_FROM)
 
 
 def _is_likely(candidate: Candidate) -> bool:
     recurs = candidate.seen.sessions > 1
-    return candidate.confidence >= LISTED_FROM and (candidate.kind != "routine" or recurs or candidate.is_ordered)
+    must_recur = candidate.kind == "routine" and not candidate.is_ordered
+    return candidate.confidence >= LISTED_FROM and (recurs or not must_recur)
 
 
 def _echoes(candidate: Candidate, taken: set[str]) -> bool:

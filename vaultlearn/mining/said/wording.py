@@ -1,17 +1,20 @@
 """A lesson's statement, title and trigger: the person's own words where they stand alone, else a topic's."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.claims import Claim
 from vaultlearn.mining.said.gathering import Group
 from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
-from vaultlearn.mining.said.topics import topics
+from vaultlearn.mining.said.topics import Topic, topics
 from vaultlearn.model.lesson import Kind
-from vaultlearn.text.words import overlap
+from vaultlearn.text.words import content_words, overlap
 
 CANDIDATES = 12
+PLAIN_FROM = 0.6  # the quotes' fits to their topic, summed
+_COMMAND = re.compile(r"`([a-z][\w.-]{0,20}(?: [\w:./=-]{1,30}){1,4})`")
 _CONSEQUENTIAL = re.compile(r"(?:always )?(commit|push|merge|deploy|delete|publish|release|ship)\b", re.IGNORECASE)
 _ON_REQUEST = "When asked "
 
@@ -34,9 +37,11 @@ def word(group: Group, kind: Kind) -> Wording:
     own = [(claim, text) for claim in claims if not claim.remark.foreign and (text := phrase(claim.quote))]
     topic = topics().get(group.topic)
     if topic:
-        own = [(claim, text) for claim, text in own if claim.standing]
+        # The topic's words are put in the person's mouth only when the quotes plainly say the same.
+        is_plain = sum(claim.topic_fit for claim in group.claims) >= PLAIN_FROM
+        own = [(claim, text) for claim, text in own if claim.standing or not is_plain or _is_specific(claim, claims)]
         if not own:
-            return Wording(topic.statement, topic.title, topic.when)
+            return Wording(_with_command(topic, claims), topic.title, topic.when, needs_wording=not is_plain)
     if not own:
         quoted = sentence(gist(claims[0].quote) or claims[0].quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
@@ -47,6 +52,23 @@ def word(group: Group, kind: Kind) -> Wording:
             f"{_ON_REQUEST}to {verb}, {verb}{statement[request.end() :]}", title_of(statement), f"asked to {verb}"
         )
     return Wording(statement, title_of(statement), trigger_of(statement) or (topic.when if topic else ""))
+
+
+def _is_specific(claim: Claim, claims: list[Claim]) -> bool:
+    """Whether it adds a detail to a rule that every other quote repeats, as "in commit messages" does to "no emoji"."""
+    topic = topics().get(claim.topic)
+    detail = frozenset.intersection(*(other.stems for other in claims)) - content_words(
+        topic.statement if topic else ""
+    )
+    return bool(topic and topic.label == "rule" and len(claims) > 1 and len(detail) > 1)
+
+
+def _with_command(topic: Topic, claims: list[Claim]) -> str:
+    """Names the command, where the person keeps naming the same one."""
+    named = Counter(command for claim in claims for command in set(_COMMAND.findall(claim.quote)))
+    command = max(sorted(named), key=named.__getitem__, default="")
+    is_usual = topic.label == "routine" and named[command] >= max(2, len(claims) / 3)
+    return f"{topic.statement} Use `{command}`." if is_usual else topic.statement
 
 
 def _most_typical_first(claims: list[Claim]) -> list[Claim]:

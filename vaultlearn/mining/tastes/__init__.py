@@ -1,0 +1,1 @@
+"""The miner of preferences: tastes that show in which work a person keeps, refuses or has redone."""
