@@ -13,7 +13,7 @@ _BY_NAME = re.compile(
 )
 # Worktree layouts inside the repository, or beside it.
 _BY_PLACE = re.compile(r"(?:/\.(?:claude|gemini)/worktrees|/\.conductor|/\.trees|(?:/\.|[.-]|__)worktrees)/")
-_ORIGIN = re.compile(r"(?:\w+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+(?=/))?[:/]+(.*\w)")
+_ORIGIN = re.compile(r"(?:\w+://)?(?:[^/]{0,400}@)?([\w.-]{2,})(?::\d+(?=/))?[:/]+(.{0,400}\w)")
 _ORIGIN_SETTING = re.compile(r'^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*(\S+)', re.MULTILINE)
 _HOME = re.compile(r"(?i)(?:[a-z]:)?(?:/(?:home|users)(?:/[^/]+)?|/(?:root|tmp|srv|opt|mnt|var))?")
 

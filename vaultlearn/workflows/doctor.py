@@ -7,6 +7,7 @@ import sqlite3
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.reporting import Check
 from vaultlearn.workflows import checks
+from vaultlearn.workflows.checks.stores import damaged_ledger
 from vaultlearn.workflows.workspace import Workspace
 
 FIRST = "stores"
@@ -20,7 +21,7 @@ def examine(workspace: Workspace) -> list[Check]:
         except VaultlearnError as error:
             results.append(Check(name, "problem", error.problem, error.fix))
         except sqlite3.DatabaseError as error:
-            results.append(Check(name, "problem", f"The ledger can't be read: {error}.", "Run: vaultlearn sync"))
+            results.append(damaged_ledger(workspace, str(error)))
         except OSError as error:
             results.append(Check(name, "problem", f"{error}.", "Check that the path exists and that you may use it."))
-    return results
+    return list(dict.fromkeys(results))

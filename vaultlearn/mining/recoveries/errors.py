@@ -35,7 +35,8 @@ _PATTERNS = {cause: re.compile(pattern, re.IGNORECASE | re.MULTILINE) for cause,
 # A test, a compiler, a linter or a merge has found something in the code.
 _WORK_IN_PROGRESS = re.compile(
     r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|(?<!port )\b\d+ (?:tests? )?fail|Found \d+ error"
-    r"|CONFLICT \(|panic:|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError|Sibling tool call|Cancelled: parallel"
+    r"|CONFLICT \(|panic:|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError"
+    r"|Sibling tool call|Cancelled: parallel"
 )
 _MAY_BE_AN_ERROR = re.compile("no |not |error|unknown|denied")
 _ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|cannot|unable|refus|deprecated|must|denied|blocked|timed out)")
@@ -43,7 +44,7 @@ _SAYS_NOTHING = re.compile(
     r"(?i)exit(?:ed)? (?:with )?(?:code|status)|(?:task|run|command) (?:failed|exited|finished)|error code"
 )
 _HEADING = re.compile(r"^(?:\s*(?:<tool_use_error>|[\w ]{1,24}:(?= )|ERROR\b))+\s*")
-_PARTICULAR = re.compile(r"""[`'"<>|;…]|\S*[/\\\d]|[.,:!](?:\s|$)| - """)
+_PARTICULAR = re.compile(r"""[`'"<>|;…]|\S{0,120}[/\\\d]|[.,:!](?:\s|$)| - """)
 _MOST_LINE_CHARS = 200
 
 

@@ -7,7 +7,7 @@ from vaultlearn.config.folders import user_config_path
 from vaultlearn.ledger.database import FILE_NAME
 from vaultlearn.ledger.known_notes import KnownNotes
 from vaultlearn.model.reporting import Check
-from vaultlearn.text.terminal import counted
+from vaultlearn.text.terminal import counted, one_line
 from vaultlearn.workflows.editor_changes import require_workshop
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.workspace import Workspace
@@ -17,11 +17,13 @@ def check(workspace: Workspace) -> Iterator[Check]:
     config = user_config_path()
     yield Check("config", "ok", str(config) if config.exists() else f"Defaults. Yours would be {config}")
     yield from _check_vault(workspace)
-    if workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
-        yield Check("ledger", "ok", str(workspace.data_folder))
-    else:
-        fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
-        yield Check("ledger", "problem", "The ledger is damaged.", fix)
+    (finding,) = workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()
+    yield Check("ledger", "ok", str(workspace.data_folder)) if finding == "ok" else damaged_ledger(workspace, finding)
+
+
+def damaged_ledger(workspace: Workspace, cause: str) -> Check:
+    fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
+    return Check("ledger", "problem", f"The ledger can't be read: {one_line(cause)}.", fix)
 
 
 def _check_vault(workspace: Workspace) -> Iterator[Check]:
