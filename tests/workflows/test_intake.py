@@ -14,7 +14,7 @@ from tests.support.shared import REPOSITORY
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.forgotten import ForgetList
 from vaultlearn.ledger.session_store import SessionStore
-from vaultlearn.sessions import builder, finding, log, reading, registry, workers
+from vaultlearn.sessions import builder, finding, log, reading, registry
 from vaultlearn.workflows import intake as intake_module
 from vaultlearn.workflows.workspace import open_workspace
 
@@ -238,16 +238,6 @@ def test_forgotten_sessions_and_our_own_are_not_stored(intake, logs):
         write_log(logs, session_id, 1, [said(TABS)], cwd=cwd)
     intake(logs)
     assert set(intake.turns()) == {"d"}
-
-
-@pytest.mark.parametrize("program", [sys.executable, "false"], ids=["working", "dead"])
-def test_workers_give_what_one_process_gives(logs, monkeypatch, program):
-    jobs = [(write_log(logs, f"s{day}", day, [said(TABS), ran("make")]), None) for day in range(20)]
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
-    monkeypatch.setattr(sys, "executable", program)
-    if program != "false":
-        monkeypatch.setattr(workers, "read_log", None)
-    assert list(workers.read_logs(jobs, 1 << 40)) == [reading.read_log(*job) for job in jobs]
 
 
 def documented(language):

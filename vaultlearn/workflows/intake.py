@@ -20,6 +20,7 @@ from vaultlearn.workflows.workspace import Workspace
 
 UNREADABLE = "files that could not be read"
 UNRECOGNISED = "files in no known format"
+_BYTES_WORTH_A_WORKER = 24 << 20
 _FILES_NAMED = 3
 _SOURCES_REMEMBERED = 10
 
@@ -108,17 +109,19 @@ def _conditions(workspace: Workspace) -> str:
 
 
 def _read(workspace: Workspace, files: Sequence[LogFile], report: IntakeReport) -> None:
-    from vaultlearn.sessions.workers import read_logs
+    from vaultlearn.sessions.reading import Reading, read_log
     from vaultlearn.workflows.storing import FILTERED, Shelver
+    from vaultlearn.workflows.workers import in_workers
 
     cursors, shelver = CursorStore(workspace.ledger), Shelver(workspace)
     sessions_before, turns_before = shelver.store.totals()
     jobs = [(Path(file.path), cursors.get(file.path)) for file in files]
     total_bytes = sum(file.size for file in files)
+    readings = in_workers(read_log, jobs, Reading, worth=min(len(jobs), total_bytes // _BYTES_WORTH_A_WORKER))
     skipped: Counter[str] = Counter()
     troubles = []
     with workspace.reporter.progress("Reading logs", total_bytes) as advance:
-        for reading, file, (_, last) in zip(read_logs(jobs, total_bytes), files, jobs, strict=True):
+        for reading, file, (_, last) in zip(readings, files, jobs, strict=True):
             cursor = reading.cursor
             is_outdated = last is not None and last.parser != PARSER_VERSION
             with workspace.ledger.transaction():

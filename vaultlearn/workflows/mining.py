@@ -1,6 +1,6 @@
 """Runs the miners: each looks at the sessions that changed, then concludes from everything it has noticed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,15 @@ from vaultlearn.mining.registry import miners
 from vaultlearn.model import moments
 from vaultlearn.model.finding import Finding
 from vaultlearn.model.lesson import Lesson
+from vaultlearn.model.session import Session
 from vaultlearn.workflows.editor_changes import absent_lessons
 from vaultlearn.workflows.embedding import load_embedder
 from vaultlearn.workflows.lessons import sightings_by_lesson
 from vaultlearn.workflows.surroundings import WorkspaceSurroundings
+from vaultlearn.workflows.workers import in_workers
 from vaultlearn.workflows.workspace import Workspace
 
+SESSIONS_WORTH_A_WORKER = 100
 # A costly miner concludes at every sync of a short history, and on a long one when this much is new.
 SHORT_HISTORY_SESSIONS = 500
 DUE_GROWTH = 1.02
@@ -55,10 +58,21 @@ def notice_signals(workspace: Workspace) -> None:
     }
     with workspace.ledger.transaction(), workspace.reporter.progress("Looking for lessons", len(behind)) as advance:
         store.remove_sessions({session for seen in noticed.values() for session in seen} - revisions.keys())
-        for session in sessions.each(list(behind)) if behind else ():
-            for miner in behind[session.id]:
-                store.save(miner.name, session.id, f"{miner.version}:{revisions[session.id]}", miner.notice(session))
+        jobs = (
+            ([miner.notice for miner in waiting], msgspec.msgpack.encode(sessions.get(session)))
+            for session, waiting in behind.items()
+        )
+        results = in_workers(_notice, jobs, list[list[Any]], worth=len(behind) // SESSIONS_WORTH_A_WORKER)
+        for result, (session, waiting) in zip(results, behind.items(), strict=True):
+            for miner, signals in zip(waiting, result, strict=True):
+                store.save(miner.name, session, f"{miner.version}:{revisions[session]}", signals)
             advance(1)
+
+
+def _notice(notices: Sequence[Callable[[Session], Sequence[Any]]], packed: bytes) -> list[list[Any]]:
+    """The session comes packed, since pickling its events would take nearly as long as looking at them."""
+    session = msgspec.msgpack.decode(packed, type=Session)
+    return [list(notice(session)) for notice in notices]
 
 
 def conclude(workspace: Workspace, context: MiningContext) -> list[Finding]:

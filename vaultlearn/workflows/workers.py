@@ -1,4 +1,4 @@
-"""Reads many logs on several cores.
+"""Spreads work over several cores.
 
 The workers are plain child processes. Unlike multiprocessing's, they never import the caller's main module, and they
 end when their pipe closes, however the parent died.
@@ -10,39 +10,40 @@ import signal
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from itertools import starmap
 from queue import SimpleQueue
+from typing import Any, TypeVar
 
 import msgspec
 
-from vaultlearn.model.cursor import Cursor
-from vaultlearn.sessions.reading import Reading, read_log
+Job = tuple[Any, ...]  # the arguments of one call
+Result = TypeVar("Result")
 
-Job = tuple[Path, Cursor | None]
-
-BYTES_WORTH_A_WORKER = 24 << 20
 _MOST_WORKERS = 4
-_READ_AHEAD = 16
-_DECODER = msgspec.msgpack.Decoder(Reading)
+_JOBS_AHEAD = 16
 
 
-def read_logs(jobs: Sequence[Job], total_bytes: int) -> Iterator[Reading]:
-    """In the order of the jobs."""
-    count = min(_cores(), _MOST_WORKERS, len(jobs), total_bytes // BYTES_WORTH_A_WORKER)
+def in_workers(
+    work: Callable[..., Result], jobs: Iterable[Job], result_type: type[Result], worth: int
+) -> Iterator[Result]:
+    """`starmap(work, jobs)`, on as many cores as the work is worth. Jobs travel by pickle, and results by msgpack."""
+    count = min(_cores(), _MOST_WORKERS, worth)
     if count < 2:
-        yield from (read_log(*job) for job in jobs)
+        yield from starmap(work, jobs)
         return
     idle: SimpleQueue[_Worker] = SimpleQueue()
+    decoder = msgspec.msgpack.Decoder(result_type)
 
-    def read(job: Job) -> Reading:
+    def run(job: Job) -> Result:
         worker = idle.get()
         try:
-            return worker.read(job)
+            answer = worker.ask(work, job)
         finally:
             idle.put(worker)
+        return decoder.decode(answer) if answer else work(*job)
 
     with ExitStack() as stack:
         threads = ThreadPoolExecutor(count)
@@ -50,10 +51,10 @@ def read_logs(jobs: Sequence[Job], total_bytes: int) -> Iterator[Reading]:
         for _ in range(count):
             idle.put(worker := _Worker())
             stack.callback(worker.stop)
-        ahead: deque[Future[Reading]] = deque()
+        ahead: deque[Future[Result]] = deque()
         for job in jobs:
-            ahead.append(threads.submit(read, job))
-            if len(ahead) > _READ_AHEAD:
+            ahead.append(threads.submit(run, job))
+            if len(ahead) > _JOBS_AHEAD:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
@@ -67,21 +68,23 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # each worker has one core
         )
 
-    def read(self, job: Job) -> Reading:
-        """Falls back on this process if the worker is gone."""
+    def ask(self, work: Callable[..., object], job: Job) -> bytes:
+        """Empty if the worker is gone, so that the caller does the job itself."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests is not None
         assert answers is not None
-        try:
-            pickle.dump(job, requests)
+        with suppress(OSError, ValueError):
+            pickle.dump((work, job), requests)
             requests.flush()
-            return _DECODER.decode(answers.read(int.from_bytes(answers.read(8))))
-        except (OSError, ValueError):
-            if self._is_stopped:
-                raise
-            return read_log(*job)
+            size = int.from_bytes(answers.read(8))
+            if size and len(answer := answers.read(size)) == size:
+                return answer
+        if self._is_stopped:
+            raise CancelledError
+        return b""
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -99,7 +102,8 @@ def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # a plug-in's print must not reach the pipe
     with suppress(EOFError):
         while True:
-            answer = msgspec.msgpack.encode(read_log(*pickle.load(sys.stdin.buffer)))
+            work, job = pickle.load(sys.stdin.buffer)
+            answer = msgspec.msgpack.encode(work(*job))
             answers.write(len(answer).to_bytes(8) + answer)
             answers.flush()
 
