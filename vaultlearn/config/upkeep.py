@@ -1,7 +1,12 @@
-"""Measuring lessons, and the opt-in policies that act on the result."""
+"""The opt-in policies: what a sync may commit without asking."""
+
+from typing import Literal
 
 from vaultlearn.config.table import Table
 
 
 class UpkeepSettings(Table, frozen=True):
-    pass
+    # Only the kinds that rest on the person's own words can be listed.
+    promote: tuple[Literal["correction", "preference", "routine", "fact"], ...] = ()
+    revert_harmed: bool = False
+    set_standing: bool = False

@@ -87,4 +87,5 @@ class VaultMap:
 
     def _is_view(self, path: str) -> bool:
         is_index = path.endswith(f"/{INDEX_NAME}") and is_under(path, self.folders.library)
-        return is_index or path == f"{self.folders.workshop}/Inbox.md" or is_under(path, self.folders.templates)
+        is_overview = path in (f"{self.folders.workshop}/Inbox.md", f"{self.folders.workshop}/Report.md")
+        return is_index or is_overview or is_under(path, self.folders.templates)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.model import moments
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, PropertyValue
 from vaultlearn.vault import library
 from vaultlearn.vault.catalog import BRANCH, MERGED_INTO
@@ -14,6 +15,8 @@ from vaultlearn.workflows.workspace import Workspace
 
 STANDINGS = ("established", "proven", "deprecated")
 SET_BY_OTHER_VERDICTS = ("id", "kind", "status", MERGED_INTO, BRANCH, library.PERSONAL)
+REVISED = "revised"  # when a change to one of the parts below began a new evaluation
+_WHAT_AGENTS_GET = {"statement", "when", "scope", "avoid", "core", "paths", "error", "deliver-as"}
 _PROPERTY_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 
 Changes = Mapping[str, PropertyValue | None]
@@ -48,6 +51,8 @@ def revise(
             text = set_properties(set_statement(text, statement), {"needs-wording": None})
         revised = draft.write(lesson.path, text)
         differences = _differences(lesson, revised, list(changes))
+        if lesson.status == "promoted" and _WHAT_AGENTS_GET & differences.keys():
+            revised = draft.write(lesson.path, set_properties(text, {REVISED: moments.now()}))
         summary = f"Revised its {', '.join(differences)}" if differences else "Nothing to revise: it already says that"
         return conclude(workspace, draft, "revise", revised, summary, reason, *differences.values(), dry_run=dry_run)
 
