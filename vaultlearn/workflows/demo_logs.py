@@ -15,7 +15,7 @@ _TOOLS = {"$": ("Bash", "command"), "~": ("Edit", "file_path"), "?": ("Read", "f
 def write_demo_logs(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     history = Path(__file__).with_name("demo_history.txt").read_text(encoding="utf-8")
-    for block in history.split("\n== ")[1:]:
+    for serial, block in enumerate(history.split("\n== ")[1:], 1):
         heading, *lines = block.strip().splitlines()
         day, agent = heading.split()
         start = moments.parse(f"{day}T09:00")
@@ -23,7 +23,7 @@ def write_demo_logs(folder: Path) -> Path:
             {"id": number, "timestamp": moments.stamp(start + timedelta(seconds=40 * number)), **message}
             for number, message in enumerate(_messages(lines))
         ]
-        episode = {"session": f"demo-{day}", "agent": agent, "project": PROJECT, "messages": messages}
+        episode = {"session": f"demo-{serial}", "agent": agent, "project": PROJECT, "messages": messages}
         (folder / f"{day}.jsonl").write_text(json.dumps(episode) + "\n", encoding="utf-8")
     return folder
 
