@@ -34,4 +34,7 @@ class Surroundings(Protocol):
 
     def notes(self) -> Sequence[VaultNote]: ...
 
+    def has_note(self, target: str) -> bool:
+        """Whether a path or a name means a note. Quick, since it reads none."""
+
     def note_history(self, trails: Sequence[Trail]) -> NoteHistory: ...

@@ -18,6 +18,7 @@ from vaultlearn.text.words import content_words, overlap
 
 LISTED_FROM = 2.25  # in log-odds
 SUBJECT_WEIGHT = 0.5
+DOUBT = 1.2  # a choice further than this from `LISTED_FROM` isn't worth embedding
 USUAL_SUBJECT_ODDS = 1.3  # among the turns that get this far
 SAME_FROM = 0.72  # the cosine of two statements
 SAME_SUBJECT_FROM = 0.4  # the overlap of their words
@@ -85,7 +86,8 @@ def follow(choices: Sequence[Choice], context: MiningContext) -> list[Record]:
 def _weighed(choices: Sequence[Choice], context: MiningContext) -> list[Choice]:
     """Once each, oldest first, and likelier where the agent had been talking of design."""
     unique = {choice.sighting.turn: choice for choice in reversed(choices)}.values()
-    subjects = subject_odds([choice.discussion for choice in unique if choice.discussion], context.embedder)
+    doubtful = (choice for choice in unique if choice.discussion and abs(choice.odds - LISTED_FROM) < DOUBT)
+    subjects = subject_odds([choice.discussion for choice in doubtful], context.embedder)
     added = {discussion: SUBJECT_WEIGHT * (odds - USUAL_SUBJECT_ODDS) for discussion, odds in subjects.items()}
     weighed = (replace(choice, odds=choice.odds + added.get(choice.discussion, 0)) for choice in unique)
     return sorted(weighed, key=lambda choice: (choice.sighting.at, choice.sighting.turn))

@@ -43,7 +43,7 @@ def gather(claims: Sequence[Claim], context: MiningContext, history: Callable[[]
         if same := next(iter(known.alike(claim.text)), None):
             (same.denials if opposes(claim.text, same.claim.text) else same.repeats).append(claim)
             continue
-        joins = _first_meeting(claim, history)
+        joins = _first_meeting(claim, context, history)
         if (joins or claim.origin != "remark") and not is_taken(claim.sighting):
             founded = Discovery(_new_id(claim), claim, joins=joins)
             known.add(claim.text, discoveries.setdefault(founded.id, founded))
@@ -72,7 +72,7 @@ def _existing(
         # Its log may be gone, or the person may have written the note.
         first = next(iter(context.filed.get(lesson.id, ())), Sighting("", "", "", lesson.first_seen, "person", ""))
         founder = by_id.get(lesson.id) or Claim(first, gist=lesson.statement)
-        joins = _named_notes(founder, history) if founder.origin == "remark" else ()
+        joins = _named_notes(founder, context, history) if founder.origin == "remark" else ()
         found[lesson.id] = Discovery(lesson.id, founder, lesson, joins)
     return found
 
@@ -85,16 +85,20 @@ def _wordings(discoveries: dict[str, Discovery]) -> list[tuple[str, Discovery]]:
     return [(each.claim.text, each) for each in discoveries.values()] + authored
 
 
-def _first_meeting(claim: Claim, history: Callable[[], NoteHistory]) -> tuple[str, ...]:
+def _first_meeting(claim: Claim, context: MiningContext, history: Callable[[], NoteHistory]) -> tuple[str, ...]:
     """Meeting alone is too weak a sign, so the claim must also say something of the notes."""
-    paths = _named_notes(claim, history)
-    if len(content_words(claim.text) - content_words(" ".join((*claim.names, *paths)))) < OWN_STEMS:
+    paths = _named_notes(claim, context, history)
+    if not paths or len(content_words(claim.text) - content_words(" ".join((*claim.names, *paths)))) < OWN_STEMS:
         return ()
     strangers = (pair for pair in combinations(paths, 2) if not history().had_met(*pair, before=claim.sighting.at))
     return next(strangers, ())
 
 
-def _named_notes(claim: Claim, history: Callable[[], NoteHistory]) -> tuple[str, ...]:
+def _named_notes(claim: Claim, context: MiningContext, history: Callable[[], NoteHistory]) -> tuple[str, ...]:
     if not 2 <= len(claim.names) <= MAX_NAMES or claim.prompted:
         return ()
-    return tuple(dict.fromkeys(path for name in claim.names if (path := history().resolve(name))))
+    # Most names are of a project's files, and the graph is slow to build.
+    names = [name for name in claim.names if name in context.lessons or context.surroundings.has_note(name)]
+    if len(names) < 2:
+        return ()
+    return tuple(dict.fromkeys(path for name in names if (path := history().resolve(name))))
