@@ -1,7 +1,8 @@
 """Cuts a typed turn into clauses that each ask or tell one thing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.verbs import NOUNLIKE, VERBS
@@ -40,7 +41,7 @@ def clauses(text: str) -> list[str]:
     return [clause for paragraph in own_paragraphs(text) for clause in paragraph_clauses(paragraph)]
 
 
-def paragraph_clauses(lines: list[str]) -> list[str]:
+def paragraph_clauses(lines: Sequence[str]) -> list[str]:
     thoughts = (thought for line in lines for sentence in sentences(line) for thought in _thoughts(sentence))
     parts = (part.strip() for thought in thoughts for part in _requests(thought))
     return [part[:MAX_CLAUSE] for part in parts if any(letter.isalpha() for letter in part)]
@@ -51,6 +52,7 @@ def sentences(line: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(line[bullet.end() if bullet else 0 :]) if sentence]
 
 
+@lru_cache(maxsize=4096)
 def gist(clause: str) -> str:
     """A clause without its greeting and politeness: "ok, can you commit please?" is "commit"."""
     start = 0

@@ -1,6 +1,7 @@
 """Tells what a person wrote in a turn from what they pasted into it, by its layout."""
 
 import re
+from functools import lru_cache
 
 MAX_LINE = 2000
 MAX_LINES = 400
@@ -28,7 +29,8 @@ _OWN_ORDER = re.compile(r"\b(?:remember|note|mind|rules?|always|never|told you|i
 _PLAIN_WORD = re.compile(r"[(\"'`]?[^\W\d_]+(?:['’-][^\W\d_]+)?[)\"'`]?[.,;:!?]{0,3}")
 
 
-def own_paragraphs(text: str) -> list[list[str]]:
+@lru_cache(maxsize=512)  # several miners ask about each turn
+def own_paragraphs(text: str) -> tuple[tuple[str, ...], ...]:
     """The lines that read as typed, by paragraph. Each is a verbatim part of the text."""
     paragraphs = []
     for block in _blocks(text):
@@ -37,7 +39,7 @@ def own_paragraphs(text: str) -> list[list[str]]:
         if 3 * len(typed) < 2 * len(block):
             typed = typed[:1] if _is_prose(block[0]) else typed[-1:] if block[0].lstrip().startswith(">") else []
         paragraphs.append(typed)
-    return [paragraph for paragraph in paragraphs if paragraph]
+    return tuple(tuple(paragraph) for paragraph in paragraphs if paragraph)
 
 
 def _blocks(text: str) -> list[list[str]]:

@@ -12,6 +12,7 @@ from vaultlearn.model.lesson import GLOBAL_SCOPE, Kind, Sighting, mint_id
 
 SUREST = 0.85  # no single clause is stronger evidence than this
 BACKGROUND = 0.2  # the strength of a clause that says nothing either way
+HABIT_STRENGTH = 0.55  # the least for each order that names the same instrument
 ECHO = 0.6  # what the second session counts for; later ones count for less and less
 
 
@@ -54,10 +55,15 @@ class Candidate:
     def confidence(self) -> float:
         """The log-odds that it is a lesson: those of its strongest claim, and what each other session adds."""
         best: dict[str, float] = {}
+        least = HABIT_STRENGTH if self.is_habit else 0.0
         for claim in self.group.claims:
-            best[claim.sighting.session] = max(best.get(claim.sighting.session, 0.0), claim.strength)
+            best[claim.sighting.session] = max(best.get(claim.sighting.session, least), claim.strength)
         first, *others = sorted((log_odds(min(strength, SUREST)) for strength in best.values()), reverse=True)
         return first + sum(ECHO * (odds - log_odds(BACKGROUND)) / rank**0.5 for rank, odds in enumerate(others, 1))
+
+    @cached_property
+    def is_habit(self) -> bool:
+        return bool(self.group.instrument) and self.seen.sessions > 1
 
     @cached_property
     def is_ordered(self) -> bool:

@@ -49,19 +49,20 @@ class Claim:
 
 
 def worth_reading(remarks: Sequence[Remark]) -> list[Remark]:
-    """Drops copies of a turn, and unpromising remarks unless their words recur in other sessions."""
+    """Drops copies of a turn, and unpromising remarks but for those whose words recur in other sessions."""
     unique: dict[tuple[str, str], Remark] = {}
-    sessions = defaultdict(set)
     for remark in remarks:
         unique.setdefault((remark.sighting.turn, remark.sighting.quote), remark)
-    stems = {key: content_words(key[1]) for key, remark in unique.items() if not remark.promising}
-    for key, said in stems.items():
-        sessions[said].add(unique[key].sighting.session)
-    return [
-        remark
-        for key, remark in unique.items()
-        if remark.promising or remark.foreign or (len(stems[key]) > 2 and len(sessions[stems[key]]) > 2)
-    ]
+    doubtful = {key: content_words(key[1]) for key, remark in unique.items() if _is_doubtful(remark)}
+    sessions = defaultdict(set)
+    for key, stems in doubtful.items():
+        sessions[stems].add(unique[key].sighting.session)
+    recurring = {stems for stems, where in sessions.items() if len(stems) > 2 and len(where) > 2}
+    return [remark for key, remark in unique.items() if key not in doubtful or doubtful[key] in recurring]
+
+
+def _is_doubtful(remark: Remark) -> bool:
+    return not (remark.promising or remark.foreign or remark.instrument)
 
 
 def read_claims(remarks: Sequence[Remark], embedder: Embedder) -> list[Claim]:
@@ -77,7 +78,7 @@ def _claim(remark: Remark, reading: Reading) -> Claim:
     topic = _topic_of(remark, reading)
     if topic:
         strength = max(strength, DEED_FIT if topic == remark.deed else 0, reading.topic_fit)
-    elif remark.foreign or not remark.promising:
+    elif remark.foreign or _is_doubtful(remark):
         strength = max(strength, UNREAD_STRENGTH)
     return Claim(remark, essence(quote), content_words(quote), reading, topic, standing, strength)
 

@@ -1,6 +1,7 @@
 """What the classifier sees of a clause: its word stems, their pairs, its opening and its shape."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from vaultlearn.mining.clauses import gist
@@ -22,7 +23,8 @@ def essence(clause: str) -> str:
     return _NAME.sub("foo", gist(clause))
 
 
-def features(clause: str) -> set[str]:
+@lru_cache(maxsize=4096)  # several miners ask about each clause
+def features(clause: str) -> frozenset[str]:
     said = [_token(word) for word in words(_NAME.sub("foo", clause))]
     core = words(essence(clause)) or [""]
     opening = [_token(word) for word in core[:2]]
@@ -37,7 +39,7 @@ def features(clause: str) -> set[str]:
         "path": _PATH.search(clause),
         f"length{min(len(core).bit_length(), 6)}": True,
     }
-    return {
+    found = {
         *said,
         *(f"{first} {second}" for first, second in pairwise(said)),
         *(f"head:{word}" for word in head),
@@ -46,6 +48,7 @@ def features(clause: str) -> set[str]:
         f"{_token(core[-1])}$",
         *(f"<{name}>" for name, present in shapes.items() if present),
     }
+    return frozenset(found)
 
 
 def _token(word: str) -> str:

@@ -8,6 +8,7 @@ from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.said.claims import Claim, read_claims, worth_reading
 from vaultlearn.mining.said.classifier import is_common_word
+from vaultlearn.mining.said.instruments import instrument_of
 from vaultlearn.mining.said.remarks import Remark, is_foreign
 from vaultlearn.mining.taken import taken_by
 from vaultlearn.mining.tastes.aspects import TASTE
@@ -37,6 +38,12 @@ class Group:
     def members(self) -> list[Claim]:
         return [*self.claims, self.anchor] if self.anchor else self.claims
 
+    @property
+    def instrument(self) -> str:
+        """The one that most of its claims name."""
+        named = Counter(claim.remark.instrument for claim in self.claims)
+        return next((name for name, count in named.items() if 2 * count > len(self.claims)), "")
+
     def add(self, claim: Claim) -> None:
         self.claims.append(claim)
         self.grew = True
@@ -53,6 +60,7 @@ def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
             by_topic[claim.topic].add(claim)
     loose = [claim for claim in claims if not claim.topic and claim.strength >= GROUPED_FROM]
     groups += _group_by_likeness(loose, groups, context)
+    groups = _group_by_instrument(claims, groups)
     for group in groups:
         group.claims.sort(key=lambda claim: claim.sighting.at)
     return groups
@@ -92,7 +100,7 @@ def _takes_quotes(lesson: Lesson) -> bool:
 
 
 def _bare(sighting: Sighting) -> Remark:
-    return Remark(sighting, foreign=is_foreign(sighting.quote))
+    return Remark(sighting, foreign=is_foreign(sighting.quote), instrument=instrument_of(sighting.quote))
 
 
 def _topic_owners(groups: Sequence[Group]) -> dict[str, Group]:
@@ -143,3 +151,17 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
         for row in members[len(seed) :]:
             group.add(rows[row])
     return [Group(claims=[rows[row] for row in members], grew=True) for members in grouped[len(groups) :]]
+
+
+def _group_by_instrument(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Group]:
+    """Gathers the claims that nothing was like, where they name the same instrument."""
+    settled = [group for group in groups if group.lesson or group.topic or len(group.claims) > 1]
+    placed = {claim for group in settled for claim in group.claims}
+    hosts = {group.instrument: group for group in settled if not group.topic}
+    for claim in claims:
+        if (name := claim.remark.instrument) and claim not in placed:
+            if name not in hosts:
+                settled.append(hosts.setdefault(name, Group()))
+            hosts[name].add(claim)
+            placed.add(claim)
+    return settled + [group for group in groups if placed.isdisjoint(group.claims) and group.claims]

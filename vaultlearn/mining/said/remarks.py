@@ -9,6 +9,7 @@ from vaultlearn.mining.clauses import gist, paragraph_clauses
 from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.said.classifier import Reading, classify, is_common_word, is_known_word
 from vaultlearn.mining.said.cues import Cue, cues_of, deed_of, exchanges, last_act
+from vaultlearn.mining.said.instruments import instrument_of
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.lesson import Sighting
@@ -22,6 +23,7 @@ PROMISING_FROM = 0.2  # below it, a clause isn't worth embedding unless it recur
 MAX_CLAUSES = 40
 SHORT_WORDS = 14
 BRIEF_TURN = 60
+BRIEF_CLAUSES = 10
 
 
 class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -31,6 +33,7 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     promising: bool = True
     foreign: bool = False  # in a language that the classifier doesn't know
     deed: str = ""  # the topic that the agent's next commands point to, for a turn of a few words
+    instrument: str = ""
 
 
 def notice(session: Session) -> list[Remark]:
@@ -46,11 +49,12 @@ def notice(session: Session) -> list[Remark]:
             promising = reading.lasting >= PROMISING_FROM / (1 + 2 * len({*cues} - {"talk"})) or is_standing_order(
                 clause
             )
-            if promising or foreign or _is_short_order(clause):
+            instrument = instrument_of(clause) if len(typed) <= BRIEF_CLAUSES else ""
+            if promising or foreign or instrument or _is_short_order(clause):
                 sighting = Sighting(
                     turn.key, session.id, session.agent, turn.at, "person", clause, after, session.project
                 )
-                remarks.append(Remark(sighting, cues, len(typed), promising, foreign, deed))
+                remarks.append(Remark(sighting, cues, len(typed), promising, foreign, deed, instrument))
     return remarks
 
 

@@ -42,6 +42,9 @@ def word(group: Group, kind: Kind) -> Wording:
         own = [(claim, text) for claim, text in own if claim.standing or not is_plain or _is_specific(claim, claims)]
         if not own:
             return Wording(_with_command(topic, claims), topic.title, topic.when, needs_wording=not is_plain)
+    elif group.instrument and len(claims) > 1:
+        # The other orders name the means along with one task.
+        own = [(claim, text) for claim, text in own if claim.standing or text.startswith("Use ")]
     if not own:
         quoted = sentence(gist(claims[0].quote) or claims[0].quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
