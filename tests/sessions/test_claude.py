@@ -132,3 +132,8 @@ def test_options_survive_the_cut_of_a_long_reply(session_of):
         1
     ]
     assert "\n**Option 1: a queue**\n**Option 2: a lock**\n" in reply.text
+
+
+@pytest.mark.parametrize(("entrypoint", "how"), [("sdk-cli", "command"), ("sdk-ts", "prompt"), ("cli", "prompt")])
+def test_only_a_headless_prompt_is_a_command_argument(session_of, entrypoint, how):
+    assert typed(session_of([{**line, "entrypoint": entrypoint} for line in lines(said(RULE))])) == [(how, RULE)]

@@ -107,3 +107,11 @@ def test_a_compressed_log_reads_the_same(tmp_path):
     packed = log.with_suffix(".jsonl.zst")
     packed.write_bytes(zstandard.compress(log.read_bytes()))
     assert read_log(packed).sessions == read_log(log).sessions != ()
+
+
+@pytest.mark.parametrize(("source", "how"), [("exec", "command"), ("cli", "prompt")])
+def test_only_a_headless_prompt_is_a_command_argument(tmp_path, source, how):
+    header, *rest = records("s1", 1, [said(RULE)], agent="codex")
+    header["payload"]["source"] = source
+    [session] = read_log(write_records(tmp_path / "log.jsonl", [header, *rest])).sessions
+    assert [(turn.how, turn.text) for turn in session.turns] == [(how, RULE)]

@@ -19,7 +19,8 @@ class Turn(Struct, frozen=True, tag="turn", omit_defaults=True, gc=False):
     at: str
     text: str
     # queued: typed while the agent worked. rejection: typed in refusing the call before it.
-    # command: a slash command's arguments. answer: typed in reply to the agent's question tool.
+    # command: a slash command's arguments, or the prompt of a headless run, which a script or an agent often wrote.
+    # answer: typed in reply to the agent's question tool.
     how: Literal["prompt", "queued", "rejection", "command", "answer"] = "prompt"
 
 

@@ -74,6 +74,7 @@ class _Line(CamelRecord):
     attachment: _Attachment | None = None
     origin: _Origin | None = None
     prompt_source: str | None = None
+    entrypoint: str | None = None
     is_meta: bool | None = None
     is_sidechain: bool | None = None
     is_compact_summary: bool | None = None
@@ -186,7 +187,7 @@ class _Conversation:
             text = text.partition("]")[2]
         if not line.is_machine:
             self._from_queue.clear()
-            self._say(line, text, "prompt")
+            self._say(line, text, "command" if line.entrypoint == "sdk-cli" else "prompt")
 
     def _take_result(self, line: _Line, block: _Block) -> None:
         call_id, output = block.tool_use_id or "", text_of(block.content)

@@ -92,7 +92,7 @@ def read(log: Log) -> Iterator[Session]:
             if _is_sub_agent(line.payload):
                 log.skipped[SUB_AGENT] += 1
                 return
-            thread = _Thread(_begin(log, line))
+            thread = _Thread(_begin(log, line), is_headless=line.payload.source == "exec")
         if line.type not in _TYPES:
             log.skipped[UNKNOWN] += 1
         elif line.type == "response_item":
@@ -120,8 +120,9 @@ def _begin(log: Log, first: _Line) -> SessionBuilder:
 
 
 class _Thread:
-    def __init__(self, session: SessionBuilder) -> None:
+    def __init__(self, session: SessionBuilder, *, is_headless: bool) -> None:
         self.session = session
+        self._is_headless = is_headless
         # A fork restamps what it copies, so a message is known by its turn and its text.
         self._turn = ""
         self._copies: Counter[str] = Counter()
@@ -177,7 +178,9 @@ class _Thread:
         is_mid_turn = bool(self._turn and self._copies)
         self._copies[words] += 1
         identity = f"{self._scope()} {self._copies[words]} {words}"
-        self.session.said(identity, at, words, "queued" if is_mid_turn else "prompt")
+        self.session.said(
+            identity, at, words, "command" if self._is_headless else "queued" if is_mid_turn else "prompt"
+        )
 
     def _reply(self, text: str, at: When) -> None:
         self._accept_unconfirmed()

@@ -28,7 +28,7 @@ _LOOKS_FAILED = re.compile(r"(?i)\s{0,9}(?:error\b|traceback \(|fatal:|exit code
 
 
 class Function(Record):
-    name: str = ""
+    name: str | None = None
     arguments: Any = None
 
 
@@ -132,7 +132,7 @@ def _take(session: SessionBuilder, message: Message, place: int) -> None:
         session.replied(identity, at, text)
         for number, call in enumerate(message.tool_calls or ()):
             function = call.function or call
-            session.called(f"{identity} {number} {call.id}", at, function.name, function.arguments, str(call.id))
+            session.called(f"{identity} {number} {call.id}", at, function.name or "", function.arguments, str(call.id))
         if message.interrupted:
             session.interrupted(identity, at)
     elif role == "tool":
