@@ -39,7 +39,7 @@ def answer(agent: str, raw: bytes, named_vault: str) -> dict[str, object]:
     in_judges_folder = os.path.basename(event.folder).startswith(places.JUDGE_FOLDER)
     if in_judges_folder or os.environ.get(places.JUDGE_VARIABLE) or not event.moment:
         return {}
-    vault = _find_vault(named_vault, event.folder)
+    vault = find_vault(named_vault, event.folder)
     folder = places.vault_folder("data", vault)
     snapshot = open_snapshot(folder)
     try:
@@ -93,7 +93,7 @@ def _read_event(agent: str, raw: bytes) -> Event:
     return Event(agent, payload)
 
 
-def _find_vault(named: str, folder: str) -> str:
+def find_vault(named: str, folder: str) -> str:
     around = (up for up in places.folders_upward(folder) if _is_vault(up))
     found = named or os.environ.get(places.VAULT_VARIABLE) or next(around, "") or _default_vault()
     if not found or not _is_vault(os.path.expanduser(found)):

@@ -1,6 +1,7 @@
 """Finds log files. It imports no reader, since a sync with nothing new needs only this."""
 
 import os
+import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,6 +45,12 @@ def usual_sources() -> list[Source]:
         Source(openclaw / "agents", "openclaw", (".jsonl", ".zst", "openclaw-agent.sqlite")),
         Source(home / ".cursor/projects", "cursor", (".jsonl", ".txt"), "agent-transcripts"),
     ]
+
+
+def package_times() -> list[int]:
+    """They change when a package is installed, which may add a reader."""
+    folders = (folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder))
+    return [os.stat(folder).st_mtime_ns for folder in folders]
 
 
 def find_logs(source: Source) -> list[LogFile]:

@@ -2,10 +2,10 @@
 
 import json
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -14,12 +14,13 @@ from vaultlearn.ledger.cursors import CursorStore
 from vaultlearn.ledger.inbound import Inbound
 from vaultlearn.model.cursor import Cursor
 from vaultlearn.model.session import Session
-from vaultlearn.sessions.finding import PARSER_VERSION, LogFile, Source, find_logs, usual_sources
+from vaultlearn.sessions.finding import PARSER_VERSION, LogFile, Source, find_logs, package_times, usual_sources
 from vaultlearn.text.terminal import counted
 from vaultlearn.workflows.workspace import Workspace
 
 UNREADABLE = "files that could not be read"
 UNRECOGNISED = "files in no known format"
+_SETTLED_MARK = "intake"
 _BYTES_WORTH_A_WORKER = 24 << 20
 _FILES_NAMED = 3
 _SOURCES_REMEMBERED = 10
@@ -35,28 +36,36 @@ class IntakeReport(Struct):
     skipped: dict[str, int] = field(default_factory=dict)  # by what was skipped, as a plural phrase
 
 
+class _Survey(NamedTuple):
+    report: IntakeReport  # as it stands before any log is read
+    found: dict[Source, list[LogFile]]
+    due: list[LogFile]
+
+
 def take_in(workspace: Workspace, sources: Sequence[Path] = ()) -> IntakeReport:
     """With no sources, reads the usual folders and the configured ones. The caller holds the lock."""
-    chosen = [_given(path) for path in sources] or default_sources(workspace)
-    found = {source: find_logs(source) for source in chosen}
-    files = {file.path: file for files in found.values() for file in files}
-    shown = (source for source in chosen if source.path != Inbound(workspace.data_folder).folder)
-    report = IntakeReport(tuple(str(source.path) for source in shown), len(files))
-
-    ledger, cursors = workspace.ledger, CursorStore(workspace.ledger)
-    conditions = _conditions(workspace)
-    is_settled = ledger.mark("intake") == conditions
+    ledger, conditions = workspace.ledger, _conditions(workspace)
+    is_settled = ledger.mark(_SETTLED_MARK) == conditions
     if not is_settled:
-        cursors.retry_passed_over()
-    known = cursors.signatures()
-    due = [file for file in files.values() if file.signature not in known]
+        CursorStore(ledger).retry_passed_over()
+    report, found, due = _survey(workspace, sources)
     if due or not is_settled:
-        ledger.set_mark("intake", "")  # so that the run after an interrupted one settles the projects
+        ledger.set_mark(_SETTLED_MARK, "")  # so that the run after an interrupted one settles the projects
         _read(workspace, due, report)
-        ledger.set_mark("intake", conditions)
-        _remember_sources(workspace, chosen if sources else ())
+        ledger.set_mark(_SETTLED_MARK, conditions)
+        _remember_sources(workspace, list(found) if sources else ())
         _warn_of_barren_sources(workspace, found, set(due))
     return report
+
+
+def idle_intake(workspace: Workspace, sources: Sequence[Path]) -> IntakeReport | None:
+    """What `take_in` would report, if it has nothing to do."""
+    report, _, due = _survey(workspace, sources)
+    return None if due or workspace.ledger.mark(_SETTLED_MARK) != _conditions(workspace) else report
+
+
+def chosen_sources(workspace: Workspace, sources: Sequence[Path]) -> list[Source]:
+    return [_given(path) for path in sources] or default_sources(workspace)
 
 
 def store_sessions(workspace: Workspace, sessions: Iterable[Session]) -> bool:
@@ -100,12 +109,18 @@ def _given(path: Path) -> Source:
     return Source(path)
 
 
+def _survey(workspace: Workspace, sources: Sequence[Path]) -> _Survey:
+    found = {source: find_logs(source) for source in chosen_sources(workspace, sources)}
+    files = {file.path: file for files in found.values() for file in files}
+    shown = (source for source in found if source.path != Inbound(workspace.data_folder).folder)
+    known = CursorStore(workspace.ledger).signatures()
+    due = [file for file in files.values() if file.signature not in known]
+    return _Survey(IntakeReport(tuple(str(source.path) for source in shown), len(files)), found, due)
+
+
 def _conditions(workspace: Workspace) -> str:
-    """What decides whether a log is passed over: the filters, and the installed packages, which may add a reader."""
-    packages = [
-        os.stat(folder).st_mtime_ns for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)
-    ]
-    return f"{workspace.user.projects!r} {packages}"
+    """What decides whether a log is passed over: the filters, and the readers."""
+    return f"{workspace.user.projects!r} {package_times()}"
 
 
 def _read(workspace: Workspace, files: Sequence[LogFile], report: IntakeReport) -> None:

@@ -14,8 +14,8 @@ from vaultlearn.hooks.snapshot import sound_digest
 from vaultlearn.ledger.database import is_damage, set_aside
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.vault.files import list_files, signature
-from vaultlearn.workflows.applying import finish_interrupted
-from vaultlearn.workflows.intake import take_in
+from vaultlearn.workflows.applying import finish_interrupted, has_unfinished_work
+from vaultlearn.workflows.intake import IntakeReport, idle_intake, take_in
 from vaultlearn.workflows.sync_report import InboxSummary, LlmReport, SyncReport, WorkshopUpdate
 from vaultlearn.workflows.workspace import Workspace
 
@@ -48,29 +48,37 @@ def sync(
         return _sync(workspace, sources, backend, dry_run)
 
 
+def idle_report(workspace: Workspace, sources: Sequence[Path]) -> SyncReport | None:
+    """What a sync without a judge would report now, if it has nothing to do. Changes nothing."""
+    intake = idle_intake(workspace, sources)
+    settled = _still_settled(workspace, _inputs(workspace))
+    if intake is None or settled is None or has_unfinished_work(workspace):
+        return None
+    return _report(workspace, intake, WorkshopUpdate(settled.inbox), None)
+
+
 def _sync(workspace: Workspace, sources: Sequence[Path], backend: BackendName, dry_run: bool) -> SyncReport:
     if not dry_run:
         finish_interrupted(workspace)
     with workspace.ledger.rehearsal() if dry_run else nullcontext():
         intake = take_in(workspace, sources)
-        summaries = SessionStore(workspace.ledger).summaries()
-        revisions = [(summary.id, summary.revision) for summary in summaries]
-        inputs = hashlib.sha256(msgspec.json.encode((__version__, workspace.settings, workspace.user, revisions)))
-        update, llm = _update_unless_settled(workspace, inputs.hexdigest(), backend, dry_run)
-    turns = sum(summary.turns for summary in summaries)
-    return SyncReport(intake, len(summaries), turns, update, tuple(workspace.reporter.warnings), llm)
+        return _report(workspace, intake, *_update_unless_settled(workspace, backend, dry_run))
+
+
+def _report(workspace: Workspace, intake: IntakeReport, update: WorkshopUpdate, llm: LlmReport | None) -> SyncReport:
+    sessions, turns = SessionStore(workspace.ledger).totals()
+    return SyncReport(intake, sessions, turns, update, tuple(workspace.reporter.warnings), llm)
 
 
 def _update_unless_settled(
-    workspace: Workspace, inputs: str, backend: BackendName, dry_run: bool
+    workspace: Workspace, backend: BackendName, dry_run: bool
 ) -> tuple[WorkshopUpdate, LlmReport | None]:
-    if mark := workspace.ledger.mark(SETTLED_MARK):
-        settled = msgspec.json.decode(mark, type=_Settled)
-        is_judged = backend == "off" or (settled.judged and (workspace.data_folder / JUDGEMENTS_FILE).exists())
-        is_unchanged = settled.inputs == inputs and settled.notes == signature(list_files(workspace.root))
-        if is_judged and is_unchanged and sound_digest(str(workspace.data_folder)):
-            idle = None if backend == "off" else LlmReport(backend, str(workspace.data_folder / REQUESTS_FOLDER))
-            return WorkshopUpdate(settled.inbox), idle
+    inputs = _inputs(workspace)
+    if settled := _still_settled(workspace, inputs):
+        if backend == "off":
+            return WorkshopUpdate(settled.inbox), None
+        if settled.judged and (workspace.data_folder / JUDGEMENTS_FILE).exists():
+            return WorkshopUpdate(settled.inbox), LlmReport(backend, str(workspace.data_folder / REQUESTS_FOLDER))
     # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.
     from vaultlearn.workflows.workshop import rehearse_update, update_workshop
 
@@ -80,3 +88,16 @@ def _update_unless_settled(
     settled = _Settled(inputs, notes, update.inbox, judged=llm is not None and llm.is_settled)
     workspace.ledger.set_mark(SETTLED_MARK, msgspec.json.encode(settled).decode())
     return update, llm
+
+
+def _inputs(workspace: Workspace) -> str:
+    revisions = [(summary.id, summary.revision) for summary in SessionStore(workspace.ledger).summaries()]
+    return hashlib.sha256(msgspec.json.encode((__version__, workspace.settings, workspace.user, revisions))).hexdigest()
+
+
+def _still_settled(workspace: Workspace, inputs: str) -> _Settled | None:
+    if not (mark := workspace.ledger.mark(SETTLED_MARK)):
+        return None
+    settled = msgspec.json.decode(mark, type=_Settled)
+    is_unchanged = settled.inputs == inputs and settled.notes == signature(list_files(workspace.root))
+    return settled if is_unchanged and sound_digest(str(workspace.data_folder)) else None

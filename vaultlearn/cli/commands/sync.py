@@ -1,3 +1,6 @@
+import sys
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import click
@@ -10,8 +13,22 @@ from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.places import SETTINGS_FILE
-from vaultlearn.workflows.sync import sync
-from vaultlearn.workflows.workspace import locate_vault
+from vaultlearn.workflows.intake import chosen_sources
+from vaultlearn.workflows.sync import idle_report, sync
+from vaultlearn.workflows.sync_report import SyncReport
+from vaultlearn.workflows.unchanged import keep_output, stamp
+from vaultlearn.workflows.workspace import Workspace, locate_vault
+
+
+class _HeldOutput(StringIO):
+    """Takes what would be printed, coloured and cut as it would be."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_terminal = sys.stdout.isatty()
+
+    def isatty(self) -> bool:
+        return self._is_terminal
 
 
 @click.command("sync")
@@ -48,7 +65,16 @@ def command(
     if make_vault:
         _init_if_needed(vault, dry_run)
     workspace = workspace_at(vault)
-    report = sync(workspace, sources, dry_run=dry_run, llm=llm)
+    with workspace.locked():
+        report = sync(workspace, sources, dry_run=dry_run, llm=llm)
+        if not (dry_run or report.llm or report.warnings):
+            _keep_next_output(workspace, sources, as_json)
+    _say_report(report, workspace, as_json, dry_run=dry_run)
+    if report.llm and report.llm.problem:
+        raise VaultlearnError(report.llm.problem, report.llm.fix)
+
+
+def _say_report(report: SyncReport, workspace: Workspace, as_json: bool, *, dry_run: bool = False) -> None:
     if as_json:
         say_json(report)
     elif dry_run:
@@ -61,8 +87,17 @@ def command(
             workspace.reporter.notice(line)
     else:
         say_summary(report, workspace.root, name_vault=locate_vault(None, workspace.user) != workspace.root)
-    if report.llm and report.llm.problem:
-        raise VaultlearnError(report.llm.problem, report.llm.fix)
+
+
+def _keep_next_output(workspace: Workspace, sources: tuple[Path, ...], as_json: bool) -> None:
+    """Stamps first and looks second, so that a log that grows in between is not taken as read."""
+    workspace.close()  # which writes to the ledger's file
+    watched = chosen_sources(workspace, sources)
+    stamped = stamp(workspace.root, watched)
+    if report := idle_report(workspace, sources):
+        with redirect_stdout(_HeldOutput()) as output:
+            _say_report(report, workspace, as_json)
+        keep_output(workspace.root, watched, stamped, output.getvalue())
 
 
 def _init_if_needed(vault: Path | None, dry_run: bool) -> None:
