@@ -34,7 +34,7 @@ def make_library(vault: Path, lessons_file: Path) -> dict[str, str]:
         slug, statement = line.split("\t")[:2]
         ids[slug] = f"k{number:07}"
         write_lesson(vault / f"library/{number}.md", ids[slug], "promoted", statement)
-    (vault / SETTINGS_FILE).touch()
+    (vault / SETTINGS_FILE).write_text("format = 1\n")
     return ids
 
 

@@ -1,5 +1,7 @@
 """Problems that the user can fix. Each names its cause and its remedy."""
 
+FULL_DISK_FIX = "Free some space, then run the command again: it finishes what was started."
+
 
 class VaultlearnError(Exception):
     """Shown as two lines, the problem and the fix, with exit status 1."""

@@ -17,7 +17,7 @@ PROMOTION = Plan((*MOVE, BACKLINK), "Promote an idea")
 
 def furnish(root):
     (root / "workshop").mkdir(parents=True)
-    files = {"vaultlearn.toml": "", ".gitignore": "workshop/\n", "Plan 1.md": "plan\n", "workshop/Idea.md": "idea\n"}
+    files = {"vaultlearn.toml": "\n", ".gitignore": "workshop/\n", "Plan 1.md": "plan\n", "workshop/Idea.md": "idea\n"}
     for name, text in files.items():
         (root / name).write_text(text)
     return open_workspace(root)

@@ -16,7 +16,7 @@ from vaultlearn.workflows.workspace import open_workspace
 
 QUESTION = "how do I run the test suite"
 NOTES = {
-    "vaultlearn.toml": "",
+    "vaultlearn.toml": "\n",
     "Testing.md": "Unit tests are run with pytest. See [[Services]].",
     "Services.md": "Postgres and Redis start in containers.",
     "Bread.md": "Sourdough needs a long, cold rise.",

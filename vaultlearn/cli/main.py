@@ -11,7 +11,8 @@ import click
 
 from vaultlearn import __version__
 from vaultlearn.cli import commands
-from vaultlearn.errors import VaultlearnError
+from vaultlearn.errors import FULL_DISK_FIX, VaultlearnError
+from vaultlearn.ledger.database import primary_code
 from vaultlearn.text.terminal import printable
 
 HELP_GROUPS = {
@@ -22,7 +23,6 @@ HELP_GROUPS = {
     "Measure": ("effect", "feedback", "audit", "report"),
 }
 OTHER_GROUP = "Connect"
-FULL_DISK_FIX = "Free some space, then run the command again: it finishes what was started."
 
 
 class Commands(click.Group):
@@ -76,10 +76,12 @@ def _explain_file_error(error: OSError) -> str:
 
 
 def _explain_ledger_error(error: sqlite3.DatabaseError) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = primary_code(error)
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return f"The ledger could not be written: {error}.\n{FULL_DISK_FIX}"
-    return f"The ledger could not be used: {error}.\nRun `vaultlearn sync`, which rebuilds it, or `vaultlearn doctor`."
+    if code == sqlite3.SQLITE_BUSY:
+        return "The ledger is in use by another program.\nLet it finish, then run the command again."
+    return f"The ledger could not be used: {error}.\nRun `vaultlearn doctor` to see where it is and what is wrong."
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -1,5 +1,7 @@
 """The folders of `places`, as paths."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from vaultlearn import places
@@ -23,4 +25,7 @@ def make_private(folder: Path) -> Path:
     """Makes a folder that its owner alone can open."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
+    if os.name == "posix" and folder.stat().st_mode & 0o077:  # as after a restore from a backup
+        with suppress(OSError):
+            folder.chmod(0o700)
     return folder

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 
@@ -55,7 +55,7 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _with_known_names(values: dict[str, Any], shape: type[Table], path: Path) -> dict[str, Any]:
-    """Accepts names in any letter case, with `-` for `_`."""
+    """Accepts names and choices in any letter case, and names with `-` for `_`."""
     defaults = shape()
     known = {}
     for written, value in values.items():
@@ -72,8 +72,19 @@ def _with_known_names(values: dict[str, Any], shape: type[Table], path: Path) ->
             value = _with_known_names(value, type(default), path)
         elif isinstance(default, tuple) and isinstance(value, str):
             value = [value]
-        known[name] = value
+        known[name] = _as_listed(value, _choices(shape.__annotations__[name]))
     return known
+
+
+def _choices(annotation: object) -> set[str]:
+    """The words of any `Literal` in a setting's type."""
+    return {annotation} if isinstance(annotation, str) else set().union(*map(_choices, get_args(annotation)))
+
+
+def _as_listed(value: Any, choices: set[str]) -> Any:
+    if isinstance(value, list):
+        return [_as_listed(item, choices) for item in value]
+    return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 
 def save_setting(path: Path, names: tuple[str, ...], value: object) -> None:

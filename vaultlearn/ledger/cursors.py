@@ -5,6 +5,7 @@ import os
 import msgspec
 
 from vaultlearn.ledger.database import Ledger
+from vaultlearn.ledger.sealing import seal, unseal
 from vaultlearn.model.cursor import Cursor
 
 _DECODER = msgspec.msgpack.Decoder(Cursor)
@@ -26,18 +27,18 @@ class CursorStore:
 
     def get(self, path: str) -> Cursor | None:
         row = self._db.execute("SELECT cursor FROM cursors WHERE path = ?", (os.fsencode(path),)).fetchone()
-        return _DECODER.decode(row[0]) if row else None
+        return _DECODER.decode(unseal(row[0])) if row else None
 
     def save(self, path: str, signature: str, cursor: Cursor, *, passed_over: bool) -> None:
         self._db.execute(
             "INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?)",
-            (os.fsencode(path), signature, passed_over, msgspec.msgpack.encode(cursor)),
+            (os.fsencode(path), signature, passed_over, seal(msgspec.msgpack.encode(cursor))),
         )
 
     def pass_over(self, sessions: set[str]) -> None:
         """Marks the logs of sessions that a new filter has removed."""
         for path, cursor in self._db.execute("SELECT path, cursor FROM cursors").fetchall():
-            if sessions.intersection(_DECODER.decode(cursor).sessions):
+            if sessions.intersection(_DECODER.decode(unseal(cursor)).sessions):
                 self._db.execute("UPDATE cursors SET retry = 1 WHERE path = ?", (path,))
 
     def retry_passed_over(self) -> None:

@@ -3,10 +3,11 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vaultlearn.errors import NewerFormatError
+from vaultlearn.ledger.sealing import seal, unseal
 
 FORMAT = 1
 FILE_NAME = "ledger.sqlite"
@@ -16,7 +17,7 @@ DAMAGED_NAME = f"{FILE_NAME}.damaged"
 class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
-        self.ensure("CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        self.ensure("CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value BLOB NOT NULL)")
 
     def ensure(self, *statements: str) -> None:
         """Creates a store's tables. Unlike `executescript`, it leaves an open transaction open."""
@@ -47,10 +48,10 @@ class Ledger:
 
     def mark(self, name: str) -> str:
         row = self.db.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
-        return str(row[0]) if row else ""
+        return unseal(row[0]).decode() if row else ""
 
     def set_mark(self, name: str, value: str) -> None:
-        self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))
+        self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, seal(value.encode())))
 
     def clear_marks(self) -> None:
         """Marks only save work, so this makes the next sync do all of it."""
@@ -62,8 +63,9 @@ class Ledger:
 
 def open_ledger(folder: Path) -> Ledger:
     path = folder / FILE_NAME
-    # SQLite gives its side files the mode of this one.
-    os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+    # SQLite gives its side files the mode of this one. Opening one that exists would drop this process's locks on it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     connection = sqlite3.connect(path, timeout=30, isolation_level=None)
     try:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -80,8 +82,20 @@ def open_ledger(folder: Path) -> Ledger:
         raise
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def is_damage(error: BaseException | None) -> bool:
+    is_garbled_text = isinstance(error, sqlite3.OperationalError) and str(error).startswith("Could not decode")
+    return is_garbled_text or primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def primary_code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def file_identity(folder: Path) -> int | None:
+    """Changes when the ledger is replaced by a new one."""
+    with suppress(FileNotFoundError):
+        return (folder / FILE_NAME).stat().st_ino
+    return None
 
 
 def set_aside(folder: Path) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from vaultlearn.ledger.database import Ledger
+from vaultlearn.ledger.sealing import seal, unseal
 from vaultlearn.model.lesson import Lesson
 
 _decode = msgspec.json.Decoder(Lesson).decode
@@ -16,13 +17,14 @@ class KnownNotes:
         ledger.ensure("CREATE TABLE IF NOT EXISTS known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL)")
 
     def all(self) -> dict[str, Lesson]:
-        return {lesson_id: _decode(lesson) for lesson_id, lesson in self._db.execute("SELECT * FROM known_notes")}
+        rows = self._db.execute("SELECT * FROM known_notes")
+        return {lesson_id: _decode(unseal(lesson)) for lesson_id, lesson in rows}
 
     def remember(self, lessons: Iterable[Lesson]) -> None:
         self._db.executemany(
             """INSERT INTO known_notes VALUES (?, ?)
                ON CONFLICT DO UPDATE SET lesson = excluded.lesson WHERE lesson != excluded.lesson""",
-            ((lesson.id, msgspec.json.encode(lesson)) for lesson in lessons),
+            ((lesson.id, seal(msgspec.json.encode(lesson))) for lesson in lessons),
         )
 
     def forget(self, ids: Iterable[str]) -> None:

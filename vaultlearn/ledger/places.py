@@ -3,6 +3,7 @@
 import msgspec
 
 from vaultlearn.ledger.database import Ledger
+from vaultlearn.ledger.sealing import seal, unseal
 from vaultlearn.model.projects import Site
 
 _DECODER = msgspec.json.Decoder(Site)
@@ -19,10 +20,10 @@ class PlaceStore:
     def all(self) -> dict[tuple[str, str], Site]:
         """By folder and origin as logged, in the order in which they were first seen."""
         rows = self._db.execute("SELECT folder, origin, site FROM places ORDER BY rowid")
-        return {(folder, origin): _DECODER.decode(site) for folder, origin, site in rows}
+        return {(folder, origin): _DECODER.decode(unseal(site)) for folder, origin, site in rows}
 
     def save(self, folder: str, origin: str, site: Site) -> None:
         self._db.execute(
             "INSERT INTO places VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET site = excluded.site",
-            (folder, origin, msgspec.json.encode(site)),
+            (folder, origin, seal(msgspec.json.encode(site))),
         )

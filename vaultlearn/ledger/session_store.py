@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vaultlearn.ledger.database import Ledger
+from vaultlearn.ledger.sealing import seal, unseal
 from vaultlearn.model.copies import merged, without_copies
 from vaultlearn.model.session import Session
 
@@ -118,7 +119,7 @@ class SessionStore:
     def _whole(self, session_id: str) -> Session | None:
         query = "SELECT body, project FROM session_bodies JOIN sessions USING (id) WHERE id = ?"
         row = self._db.execute(query, (session_id,)).fetchone()
-        return replace(_DECODER.decode(row[0]), project=row[1]) if row else None
+        return replace(_DECODER.decode(unseal(row[0])), project=row[1]) if row else None
 
     def _copied(self, session_id: str) -> set[str]:
         row = self._db.execute("SELECT copied FROM session_bodies WHERE id = ?", (session_id,)).fetchone()
@@ -129,7 +130,7 @@ class SessionStore:
             "INSERT OR REPLACE INTO sessions (id, agent, project, folder, origin, started) VALUES (?, ?, ?, ?, ?, ?)",
             (session.id, session.agent, session.project, session.folder, session.origin, session.started),
         )
-        body = msgspec.msgpack.encode(session)
+        body = seal(msgspec.msgpack.encode(session))
         self._db.execute("INSERT OR REPLACE INTO session_bodies VALUES (?, '', ?)", (session.id, body))
         self._db.execute("DELETE FROM session_anchors WHERE id = ?", (session.id,))
         anchors = {(event.key, session.id) for event in (*session.events[:1], *session.turns)}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 
 from vaultlearn.ledger.database import Ledger
+from vaultlearn.ledger.sealing import seal, unseal
 from vaultlearn.model.lesson import Sighting
 
 _decode = msgspec.json.Decoder(Sighting).decode
@@ -26,14 +27,14 @@ class SightingStore:
         """Oldest first, under the id that each was filed with."""
         filed = defaultdict(list)
         for lesson_id, sighting in self._db.execute("SELECT lesson, sighting FROM sightings ORDER BY rowid"):
-            filed[lesson_id].append(_decode(sighting))
+            filed[lesson_id].append(_decode(unseal(sighting)))
         return {lesson_id: sorted(found, key=lambda sighting: sighting.at) for lesson_id, found in filed.items()}
 
     def file(self, lesson_id: str, sightings: Iterable[Sighting]) -> None:
         self._db.executemany(
             """INSERT INTO sightings VALUES (?, ?, ?, ?, ?)
                ON CONFLICT DO UPDATE SET session = excluded.session, sighting = excluded.sighting""",
-            ((lesson_id, each.turn, each.quote, each.session, msgspec.json.encode(each)) for each in sightings),
+            ((lesson_id, each.turn, each.quote, each.session, seal(msgspec.json.encode(each))) for each in sightings),
         )
 
     def hide(self, lesson_id: str, turns: Iterable[str]) -> None:

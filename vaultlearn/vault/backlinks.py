@@ -9,7 +9,7 @@ from vaultlearn.vault.properties import body_start
 
 RELATED = "Related"
 # A list item that is one link and nothing else, as we write them.
-LINK_ITEM = re.compile(r"[-*+] (?:\[\[[^\[\]\n]++\]\]|\[(?:\\.|[^\\\]\n])*+\]\([^\s()]++\))")
+LINK_ITEM = re.compile(r"[-*+] (?:\[\[[^\[\]\n]++\]\]|\[(?:\\.|[^\\\]\n]){0,500}+\]\([^\s()]++\))")
 _BULLET = re.compile(r"([-*+])[ \t]")
 
 Means = Callable[[str], bool]  # whether a link's target is the note in question

@@ -81,7 +81,7 @@ def _excerpts(text: str) -> list[tuple[Block, Sighting]]:
                 at=parts["at"],
                 role=cast(Role, parts["role"]),
                 quote=parts["quote"].strip(),
-                after=parts["after"] or "",
+                after=(parts["after"] or "").strip(),
             )
             found.append((block, sighting))
     return found

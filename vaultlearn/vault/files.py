@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from vaultlearn.vault.names import name_key
+
 MAX_NOTE_BYTES = 2 << 20
 _SYNC_COPY = re.compile(r"\.sync-conflict-\d{8}-\d{6}|\([^()]*conflicted copy[^()]*\)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
@@ -53,7 +55,7 @@ def signature(files: Iterable[VaultFile]) -> str:
 
 
 def is_under(path: str, folder: str) -> bool:
-    return path.casefold().startswith(f"{folder.casefold()}/")
+    return name_key(path).startswith(f"{name_key(folder)}/")
 
 
 def read_note(root: Path, path: str) -> str:

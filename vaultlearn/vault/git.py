@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from vaultlearn.config.files import replace_file
-from vaultlearn.errors import VaultlearnError
+from vaultlearn.errors import FULL_DISK_FIX, VaultlearnError
 from vaultlearn.model import moments
 from vaultlearn.text.terminal import shorten
 
@@ -27,6 +27,7 @@ UNFINISHED = {
     "rebase-apply": "rebase",
 }
 FALLBACK_IDENTITY = {"user.name": "vaultlearn", "user.email": "vaultlearn@localhost"}
+FULL_DISK_WORDS = ("No space left", "Out of diskspace", "quota exceeded")
 LOCK_RETRY_SECONDS = (0.1, 0.3, 0.6, 1.0)
 LOCK_FIX = "Let the other git program finish. If none is running, delete that lock file."
 
@@ -209,7 +210,8 @@ def _git(folder: Path, *arguments: str, feed: str = "", allow: int = 0) -> str:
     if ".lock" in complaint and "File exists" in complaint:
         raise GitError(f"git is locked: {complaint.splitlines()[0].removeprefix('fatal: ')}", LOCK_FIX)
     said = shorten((complaint or output).strip(), 1000) or f"exit status {status}, perhaps from a hook"
-    raise GitError(f"git failed: {said}", "Put right what git or its hook reports.")
+    is_full = any(words in complaint for words in FULL_DISK_WORDS)
+    raise GitError(f"git failed: {said}", FULL_DISK_FIX if is_full else "Put right what git or its hook reports.")
 
 
 def _execute(folder: Path, arguments: tuple[str, ...], feed: str) -> tuple[int, str, str]:

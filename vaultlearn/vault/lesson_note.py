@@ -9,6 +9,7 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import KINDS, STATUSES, Lesson, PropertyValue, Status
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import find_section, first_paragraph, gap_before, sections, splice
+from vaultlearn.text.redact import redact
 from vaultlearn.vault import evidence
 from vaultlearn.vault.properties import body_start, read_properties, set_properties
 
@@ -72,7 +73,7 @@ def read_statement(text: str) -> str:
 def set_statement(text: str, statement: str) -> str:
     start, end = first_paragraph(text, body_start(text))
     ending = "" if start < end else "\n\n" if end < len(text) else "\n"
-    return splice(text, start, end, inert.prose(statement) + ending)
+    return splice(text, start, end, inert.prose(redact(statement)) + ending)
 
 
 def set_section(text: str, heading: str, markdown: str | None) -> str:

@@ -15,7 +15,7 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.vault.files import MAX_NOTE_BYTES, VaultFile, is_under
 from vaultlearn.vault.lesson_note import parse_lesson
-from vaultlearn.vault.properties import BrokenHeaderError
+from vaultlearn.vault.properties import BOM, BrokenHeaderError, body_start
 
 # A file system's clock is coarse: a note changed this recently could change again and keep its time.
 SETTLED_NS = 2_000_000_000
@@ -68,7 +68,7 @@ def _scan(root: Path, file: VaultFile, stamp: tuple[int, int, int], folders: Fol
             raw = note.read(MAX_NOTE_BYTES + 1)
     except OSError as error:
         return Scanned(stamp, problem=f"{file.path}: {error.strerror}." if is_ours else "")
-    head = raw[:8192].replace(b"\0", b"")  # without NULs, a note saved as UTF-16 is recognised too
+    head = raw[:8192].replace(b"\0", b"").replace(b"\r", b"\n")  # so that one saved as UTF-16 or with CR is recognised
     id_line = _ID_LINE.search(head)
     if not id_line or not _KIND_LINE.search(head):
         return Scanned(stamp)
@@ -86,6 +86,12 @@ def _parse(path: str, raw: bytes) -> Lesson | None:
     except UnicodeDecodeError:
         raise VaultlearnError(f"{path} is not UTF-8.", "Save it as UTF-8.") from None
     try:
-        return parse_lesson(path, text)
+        lesson = parse_lesson(path, text)
     except BrokenHeaderError as error:
         raise BrokenHeaderError(error.why, path) from None
+    if body_start(text) <= len(BOM) and text.removeprefix(BOM).lstrip().startswith("---"):
+        raise VaultlearnError(
+            f"{path}: its properties are not seen as such.",
+            "Make `---` its very first line, and save it with LF or CRLF line endings.",
+        )
+    return lesson

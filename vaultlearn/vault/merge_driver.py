@@ -44,7 +44,7 @@ def merge_files(ours: Path, base: Path, theirs: Path) -> bool:
         return False
     text = merged.decode(errors="surrogateescape")
     for conflict in reversed(list(_CONFLICT.finditer(text))):
-        lines = _settle(*(re.findall(r"[^\n]*\n", side) for side in conflict.groups()))
+        lines = _settle(*(re.findall(r"(?m)^.*\n", side) for side in conflict.groups()))
         if lines is None:
             return False
         text = text[: conflict.start()] + "".join(lines) + text[conflict.end() :]

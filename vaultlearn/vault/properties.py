@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import PropertyValue
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import splice
+from vaultlearn.text.redact import redact
 
 BOM = "\ufeff"
 MAX_HEADER_LENGTH = 65_536
 UNQUOTED_WORDS = ("kind", "status", "standing")
+FREE_TEXT = ("when", "rejected-because", "retired-because")  # typed by a person, who may paste a secret
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
@@ -33,7 +36,8 @@ def body_start(text: str) -> int:
 
 def read_properties(text: str) -> dict[str, PropertyValue]:
     """Flat values by lower-case name. Empty and nested values are left out."""
-    flat = {name.lower(): _flat(value) for name, value in _load(text).items()}
+    span = _header_span(text)
+    flat = {name.lower(): _flat(value) for name, value in (_load(text[slice(*span)]) if span else {}).items()}
     return {name: value for name, value in flat.items() if value is not None}
 
 
@@ -43,7 +47,7 @@ def set_properties(text: str, changes: Mapping[str, PropertyValue | None]) -> st
     if _header_span(text) is None:
         start = body_start(text)
         text = splice(text, start, start, "---\n---\n")
-    wanted = {name: _made_inert(value) for name, value in changes.items()}
+    wanted = {name: _made_safe(name, value) for name, value in changes.items()}
     changed = {name: value for name, value in wanted.items() if not _same(before.get(name), value)}
     for name, value in changed.items():
         text = _replace(text, name, "" if value is None else f"{name}: {_render(name, value)}\n")
@@ -65,14 +69,12 @@ def _header_span(text: str) -> tuple[int, int] | None:
     return opening.end(), closing.start()
 
 
-def _load(text: str) -> dict[str, Any]:
-    span = _header_span(text)
-    if span is None:
-        return {}
+@lru_cache(maxsize=64)  # updating one note reads its header many times
+def _load(header: str) -> Mapping[str, Any]:
     from vaultlearn.vault.header_yaml import load_mapping
 
     try:
-        return load_mapping(text[span[0] : span[1]])
+        return load_mapping(header)
     except ValueError as error:
         raise BrokenHeaderError(str(error)) from None
 
@@ -83,7 +85,9 @@ def _flat(value: Any) -> PropertyValue | None:
     return value if isinstance(value, str | int | float | bool) else None
 
 
-def _made_inert(value: PropertyValue | None) -> PropertyValue | None:
+def _made_safe(name: str, value: PropertyValue | None) -> PropertyValue | None:
+    if name in FREE_TEXT and isinstance(value, str):
+        value = redact(value)
     if isinstance(value, list):
         return [inert.property_text(item) for item in value]
     return inert.property_text(value) if isinstance(value, str) else value

@@ -1,9 +1,11 @@
 """Makes planned changes on disk: inside the vault, atomically, and only over the bytes that were read."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from vaultlearn.config.files import replace_file
+from vaultlearn.config.files import remove_temporary_files, replace_file
 from vaultlearn.errors import EditedMeanwhileError, VaultlearnError
 from vaultlearn.model.plan import FileChange
 
@@ -40,13 +42,13 @@ def write_together(root: Path, changes: Sequence[FileChange]) -> None:
 
     Deletions come last, so that a crash never leaves a moved note in neither place.
     """
-    for change in sorted(changes, key=lambda change: change.after is None):
-        found = read_if_present(root / change.path)
-        if found == change.before:
-            _put(root / change.path, change.after)
-        elif found != change.after:
-            _undo(root, changes)
-            raise EditedMeanwhileError(change.path)
+    try:
+        for change in sorted(changes, key=lambda change: change.after is None):
+            if read_if_present(root / change.path) != change.after:
+                _make(root, change)
+    except EditedMeanwhileError:
+        _undo(root, changes)
+        raise
 
 
 def independent_groups(changes: Sequence[FileChange]) -> Iterator[Sequence[FileChange]]:
@@ -62,18 +64,21 @@ def independent_groups(changes: Sequence[FileChange]) -> Iterator[Sequence[FileC
 def remove_leftovers(root: Path, changes: Sequence[FileChange]) -> None:
     """Deletes the temporary files of a writer that was killed."""
     for folder in {(root / change.path).parent for change in changes}:
-        for leftover in folder.glob(".vaultlearn-*.tmp"):
-            leftover.unlink(missing_ok=True)
+        remove_temporary_files(folder)
 
 
 def _undo(root: Path, changes: Sequence[FileChange]) -> None:
     for change in changes:
         if read_if_present(root / change.path) == change.after:
-            _put(root / change.path, change.before)
+            with suppress(EditedMeanwhileError):
+                _make(root, FileChange(change.path, change.after, change.before))
 
 
-def _put(path: Path, content: bytes | None) -> None:
-    if content is None:
-        path.unlink(missing_ok=True)
+def _make(root: Path, change: FileChange) -> None:
+    """Looks for an edit at the last moment, since getting the new bytes on disk is slow enough for one to come."""
+    refuse = partial(refuse_if_edited, root, [change])
+    if change.after is None:
+        refuse()
+        (root / change.path).unlink(missing_ok=True)
     else:
-        replace_file(path, content)
+        replace_file(root / change.path, change.after, last_check=refuse)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from vaultlearn.config.files import remove_temporary_files
 from vaultlearn.config.folders import make_private
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.database import scrub
@@ -164,4 +165,5 @@ def _erase_stores(workspace: Workspace, ids: set[str], deleted: Collection[str])
     shutil.rmtree(workspace.cache_folder)
     make_private(workspace.cache_folder)
     refresh_views(workspace)
+    remove_temporary_files(workspace.data_folder)
     scrub(ledger, workspace.data_folder)

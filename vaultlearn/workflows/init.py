@@ -17,7 +17,7 @@ from vaultlearn.model.reporting import Reporter
 from vaultlearn.places import SETTINGS_FILE
 from vaultlearn.vault import git
 from vaultlearn.vault.files import is_under
-from vaultlearn.workflows.applying import apply_plan
+from vaultlearn.workflows.applying import apply_plan, finish_interrupted
 from vaultlearn.workflows.refresh import refresh_views
 from vaultlearn.workflows.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
@@ -65,11 +65,15 @@ def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Ini
     if root.exists() and not root.is_dir():
         raise VaultlearnError(f"{root} is a file.", "Name a folder for the vault.")
     root.mkdir(parents=True, exist_ok=True)
-    created = not (root / SETTINGS_FILE).exists()
-    adopted = created and any(entry.name[0] != "." or entry.name == ".obsidian" for entry in root.iterdir())
-    is_new = created and not adopted
-    repository = git.find_repository(root) or (git.init_repository(root) if is_new or with_git else None)
     with Workspace(root, user, reporter) as workspace, workspace.locked():
+        finish_interrupted(workspace)
+        created = not (root / SETTINGS_FILE).exists()
+        adopted = created and any(entry.name[0] != "." or entry.name == ".obsidian" for entry in root.iterdir())
+        is_new = created and not adopted
+        repository = git.find_repository(root) or (git.init_repository(root) if is_new or with_git else None)
+        # Before the settings, since once they exist `sync --init` doesn't come here again.
+        if not user.default_vault or not (Path(user.default_vault).expanduser() / SETTINGS_FILE).exists():
+            save_setting(user_config_path(), ("default_vault",), str(root))
         if created:
             settings = FileChange(SETTINGS_FILE, None, _settings(_folders_beside(root) if adopted else Folders()))
             # In the person's own repository, the first commit of ours is a promotion.
@@ -77,8 +81,6 @@ def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Ini
     with Workspace(root, user, reporter) as workspace, workspace.locked():
         _make_workshop(workspace)
         folders = workspace.settings.folders
-    if not user.default_vault or not (Path(user.default_vault).expanduser() / SETTINGS_FILE).exists():
-        save_setting(user_config_path(), ("default_vault",), str(root))
     remarks = _remarks(root, has_git=repository is not None)
     return Initialised(str(root), created, adopted, folders.workshop, folders.library, repository is not None, remarks)
 

@@ -1,5 +1,6 @@
 """The notes to link a new lesson with, and the library lesson that may already say it."""
 
+from vaultlearn.config.files import require_room
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.search.index import IndexUnavailableError
 from vaultlearn.vault import library
@@ -9,6 +10,7 @@ from vaultlearn.workflows.sameness import LIKELY, likeness
 from vaultlearn.workflows.workspace import Workspace
 
 CONSIDERED = 20
+INDEX_ROOM_BYTES = 4 << 20
 MAX_RELATED = 3
 CLOSE = 0.45  # a cosine that is enough on its own
 NEAR = 0.35  # enough for a note that is also linked with a close one
@@ -20,6 +22,8 @@ def find_relatives(workspace: Workspace, draft: LinkedDraft, lesson: Lesson) -> 
     try:
         (matches,) = search.nearest([lesson.statement], CONSIDERED)
     except IndexUnavailableError as error:
+        # A full disk soon passes, while a promotion made without its links would stay so.
+        require_room(workspace.cache_folder, INDEX_ROOM_BYTES)
         workspace.reporter.warn(f"Related notes were not looked for. {error}")
         return [], None
     hidden = {lesson.path}

@@ -11,6 +11,7 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model import moments
 from vaultlearn.model.lesson import LIBRARY_STATUSES, Lesson
 from vaultlearn.model.plan import Plan
+from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import git, library, merge_driver
 from vaultlearn.vault.catalog import MERGED_INTO, load_catalog
@@ -93,7 +94,7 @@ def commit_message(verdict: Verdict, lesson: Lesson, *reasons: str) -> str:
     subject = shorten(f"{verdict.capitalize()}: {one_line(lesson.title)}", LINE_WIDTH)
     paragraphs = (
         textwrap.fill(
-            shorten(one_line(reason), MAX_PARAGRAPH), LINE_WIDTH, break_long_words=False, break_on_hyphens=False
+            shorten(redact(one_line(reason)), MAX_PARAGRAPH), LINE_WIDTH, break_long_words=False, break_on_hyphens=False
         )
         for reason in reasons
         if reason

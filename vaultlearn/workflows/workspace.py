@@ -11,7 +11,7 @@ from vaultlearn.config.folders import cache_folder, data_folder, make_private
 from vaultlearn.config.user import UserConfig, load_user_config
 from vaultlearn.config.vault import load_vault_settings
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.ledger.database import Ledger, open_ledger
+from vaultlearn.ledger.database import Ledger, file_identity, is_damage, open_ledger, set_aside
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.places import LOCK_FILE, SETTINGS_FILE, VAULT_VARIABLE
 
@@ -25,6 +25,7 @@ class Workspace:
         self.reporter = reporter
         self.settings = load_vault_settings(root)
         self._lock_held = False
+        self._ledger_file: int | None = None
 
     @cached_property
     def data_folder(self) -> Path:
@@ -36,6 +37,7 @@ class Workspace:
 
     @cached_property
     def ledger(self) -> Ledger:
+        self._ledger_file = file_identity(self.data_folder)
         return open_ledger(self.data_folder)
 
     @contextmanager
@@ -71,8 +73,17 @@ class Workspace:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_error: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         self.close()
+        if is_damage(error):
+            # Left in place, the damage might lie where a sync with nothing new never looks.
+            with self.locked():
+                if self._ledger_file and self._ledger_file == file_identity(self.data_folder):
+                    set_aside(self.data_folder)
+            raise VaultlearnError(
+                f"The ledger in {self.data_folder} was damaged, and has been set aside. No lesson or verdict is lost.",
+                "Run `vaultlearn sync` to rebuild it from your notes and logs, then run this command again.",
+            ) from None
 
 
 def locate_vault(given: Path | None, user: UserConfig) -> Path | None:
@@ -93,5 +104,9 @@ def open_workspace(given: Path | None = None, reporter: Reporter | None = None) 
         raise VaultlearnError(
             f"{root} is not a vaultlearn vault: it has no {SETTINGS_FILE}.",
             f"Check the path, or set it up: vaultlearn init {root}",
+        )
+    if not (root / SETTINGS_FILE).stat().st_size:  # the defaults might move the workshop, or publish quotes
+        raise VaultlearnError(
+            f"{root / SETTINGS_FILE} is empty.", "Restore it, or write `format = 1` in it to get the defaults."
         )
     return Workspace(root, user, reporter or Reporter())
