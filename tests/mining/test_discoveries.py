@@ -171,7 +171,7 @@ def test_a_long_explanation_enters_with_its_reservation(study, vault):
     assert "Said with a reservation: “The same probably holds" in (vault / discovery["path"]).read_text("utf-8")
 
 
-JOINING = "Both [[Backpressure]] and [[Onboarding]] describe one problem: work arrives faster than anyone absorbs it."
+JOINING = "[[Backpressure]] and [[Onboarding]] describe one problem: work arrives faster than anyone absorbs it."
 
 
 def test_a_claim_that_joins_strangers_is_a_discovery(study, vault):

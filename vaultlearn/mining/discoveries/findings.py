@@ -70,7 +70,7 @@ def _finding(discovery: Discovery, history: NoteHistory, context: MiningContext)
         score=min(TOP_SCORE, FIRST_SCORES[origin] + SCORE_PER_REFERENCE * count),
         reasons=(
             _ORIGINS[origin],
-            f"It has {counted(count, 'later reference')} of the {needed} that validate it.",
+            f"It has {counted(count, 'later reference')}, and is validated at {needed}.",
             "Put the first paragraph in your own words before you promote it.",
         ),
         sections=(
