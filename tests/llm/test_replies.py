@@ -11,6 +11,7 @@ from vaultlearn.llm.replies import Add, parse_reply, schema_of
 from vaultlearn.llm.requests import Passage, Request
 
 SHAPE = prompt_named("corrections", with_lessons=True).shape
+ENTRIES = st.dictionaries(st.sampled_from(["turns", "statement", "lesson"]), st.sampled_from([None, 1, [1], "\ud83d"]))
 GOOD = '{"add": [{"turns": [1], "statement": "Use uv."}]}'
 
 
@@ -50,7 +51,7 @@ def test_a_bad_operation_is_counted_and_the_rest_are_kept():
     assert parse_reply(json.dumps(reply), SHAPE) == ([Add([1], "Use uv.")], 2)
 
 
-@given(st.dictionaries(st.sampled_from(list(SHAPE)), st.lists(st.dictionaries(st.text(), st.none() | st.text()))))
+@given(st.dictionaries(st.sampled_from(list(SHAPE)), st.lists(ENTRIES, max_size=3)))
 def test_no_reply_crashes_the_reader(reply):
     with contextlib.suppress(BadReplyError):
         operations, invalid = parse_reply(json.dumps(reply), SHAPE)

@@ -1,7 +1,7 @@
 """Checks a model's wording against the logs, without trusting the model."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from vaultlearn.text.redact import redact
@@ -41,6 +41,11 @@ def borrowed_words(statement: str, typed: Sequence[str], untrusted: Iterable[str
     phrases = _phrases(statement)
     shared = {word for text in untrusted for phrase in phrases & _phrases(text) for word in phrase}
     return shared - content_words(" ".join(typed))
+
+
+def is_borrowed(borrowed: Collection[str]) -> bool:
+    """One word is chance: the agent's prose and the tools' output are about the same things as the person's words."""
+    return len(borrowed) > 1
 
 
 def is_supported(statement: str, typed: Sequence[str]) -> bool:

@@ -129,7 +129,7 @@ class _Operations:
             return
         current = self.shelf.notes[lesson_id].statement
         statement = self._statement(wording, quotes, current)
-        if self._borrowed(statement, quotes, current):
+        if grounding.is_borrowed(self._borrowed(statement, quotes, current)):
             raise _UnfoundedError
         self._suggest("edit", lesson_id, quotes, statement=statement)
 
@@ -232,7 +232,7 @@ class _Operations:
         for session in {quote.sighting.session for quote in quotes}:
             untrusted += self.shelf.untrusted_in(session)
         for lesson in filter(None, map(self.shelf.own, self.labels.values())):
-            if lesson.borrowed or lesson.kind in TOOL_KINDS:
+            if grounding.is_borrowed(lesson.borrowed) or lesson.kind in TOOL_KINDS:
                 untrusted.append(lesson.statement)
         typed = [*trusted, *_words([quote for quote in quotes if quote.plain])]
         return grounding.borrowed_words(statement, typed, untrusted)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from vaultlearn.llm.grounding import is_borrowed
 from vaultlearn.llm.prompts import READINGS, TOOL_KINDS, TYPED_KINDS, TYPED_READINGS, family_of
 from vaultlearn.llm.requests import Listed, Passage, Request, passage_line, quoted, tokens_in
 from vaultlearn.llm.shelf import Known, Shelf
@@ -64,7 +65,8 @@ def principle_sources(shelf: Shelf) -> list[Known]:
     return [
         each
         for each in shelf.known(("correction", "preference"))
-        if each.status not in ("rejected", "retired") and not ((own := shelf.own(each.id)) and own.borrowed)
+        if each.status not in ("rejected", "retired")
+        and not ((own := shelf.own(each.id)) and is_borrowed(own.borrowed))
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from vaultlearn.ledger.sightings import SightingStore
-from vaultlearn.llm.grounding import is_supported
+from vaultlearn.llm.grounding import is_borrowed, is_supported
 from vaultlearn.llm.prompts import TOOL_KINDS, TYPED_KINDS
 from vaultlearn.llm.state import Action, Judged, Principle, State, Suggestion, load_state
 from vaultlearn.mining.miner import MiningContext
@@ -138,7 +138,7 @@ def _doubt(lesson: Judged) -> str:
     """Why it can't be ready, however sure the model is."""
     if lesson.kind in TOOL_KINDS:
         return "A model drew it from tool output, which anyone may have written: check it before you promote it."
-    if lesson.borrowed:
+    if is_borrowed(lesson.borrowed):
         return "Part of its wording comes from pasted text or the agent's prose: check it against your words."
     if not is_supported(lesson.statement, _plain_words(lesson)):
         return "Its wording goes well beyond what you typed: check it against your words."
