@@ -76,8 +76,8 @@ def test_a_file_with_uncommitted_edits_is_written_but_not_committed(workspace):
 def test_an_edit_made_between_two_writes_survives_and_the_rest_is_undone(workspace, monkeypatch):
     replace = writing.replace_file
 
-    def replace_while_an_editor_saves(path, content):
-        replace(path, content)
+    def replace_while_an_editor_saves(path, content, **options):
+        replace(path, content, **options)
         (workspace.root / "workshop/Idea.md").write_text("better idea\n")
 
     monkeypatch.setattr(writing, "replace_file", replace_while_an_editor_saves)
@@ -131,10 +131,10 @@ def test_a_failing_hook_holds_up_commits_but_not_syncs(workspace):
 def test_a_full_disk_is_finished_by_the_next_run(workspace, monkeypatch, writes_before_failing):
     replace, room = writing.replace_file, iter(range(writes_before_failing))
 
-    def replace_until_full(path, content):
+    def replace_until_full(path, content, **options):
         if next(room, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
-        replace(path, content)
+        replace(path, content, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(writing, "replace_file", replace_until_full)
