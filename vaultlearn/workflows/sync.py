@@ -12,6 +12,7 @@ from vaultlearn import __version__
 from vaultlearn.config.llm import JUDGEMENTS_FILE, REQUESTS_FOLDER, BackendName
 from vaultlearn.hooks.snapshot import sound_digest
 from vaultlearn.ledger.database import is_damage, set_aside
+from vaultlearn.ledger.feedback import read_feedback
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.vault.files import list_files, signature
 from vaultlearn.workflows.applying import finish_interrupted, has_unfinished_work
@@ -92,7 +93,8 @@ def _update_unless_settled(
 
 def _inputs(workspace: Workspace) -> str:
     revisions = [(summary.id, summary.revision) for summary in SessionStore(workspace.ledger).summaries()]
-    return hashlib.sha256(msgspec.json.encode((__version__, workspace.settings, workspace.user, revisions))).hexdigest()
+    inputs = (__version__, workspace.settings, workspace.user, revisions, read_feedback(workspace.data_folder))
+    return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
 
 
 def _still_settled(workspace: Workspace, inputs: str) -> _Settled | None:

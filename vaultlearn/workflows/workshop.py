@@ -23,6 +23,7 @@ from vaultlearn.workflows.mining import conclude, mining_context, notice_signals
 from vaultlearn.workflows.refresh import refresh_views
 from vaultlearn.workflows.sharing import fold_covered
 from vaultlearn.workflows.sync_report import Headline, InboxSummary, LlmReport, WorkshopUpdate
+from vaultlearn.workflows.upkeep import keep_up
 from vaultlearn.workflows.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
 
@@ -51,12 +52,15 @@ def update_workshop(
     if llm:
         catalog = read_catalog(workspace)  # the person may have gone on editing while the model thought
     _mine_if_changed(workspace, catalog, inputs)
+    by_policy = keep_up(workspace)
+    outcomes += by_policy
     refresh_views(workspace)
     catalog = read_catalog(workspace)
     _warn_of_unusable_notes(workspace, catalog)
     is_settled = (
         len(workspace.reporter.warnings) == warnings_before
         and workspace.ledger.mark(MINED_MARK)
+        and not by_policy  # the miners have yet to see those verdicts
         and not approved(catalog.lessons.values())
         and not follow_editor(workspace, catalog).plan().changes
     )
