@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from vaultlearn.llm.grounding import is_borrowed
 from vaultlearn.llm.prompts import READINGS, TOOL_KINDS, TYPED_KINDS, TYPED_READINGS, family_of
 from vaultlearn.llm.requests import Listed, Passage, Request, passage_line, quoted, tokens_in
-from vaultlearn.llm.shelf import Known, Shelf
+from vaultlearn.llm.shelf import SAME_EVIDENCE, Known, Shelf
 from vaultlearn.model.lesson import SAID_KINDS
 from vaultlearn.text.terminal import shorten
 
@@ -127,7 +127,8 @@ def _tidy_requests(shelf: Shelf, size: int) -> Iterator[Request]:
         batch = new[start : start + step]
         others = [each for each in known if each not in batch]
         nearest = shelf.nearest(others, [each.statement for each in batch], min(room - len(batch), 3 * len(batch)))
-        yield Request("tidy", lessons=(*(_listed_as_new(each, shelf) for each in batch), *map(_listed, nearest)))
+        listed = [_listed_as_new(each, [*batch, *nearest], shelf) for each in batch]
+        yield Request("tidy", lessons=(*listed, *map(_listed, nearest)))
 
 
 def _principles_request(shelf: Shelf, size: int) -> Request | None:
@@ -145,8 +146,17 @@ def _listed(known: Known) -> Listed:
     return Listed(known.id, f"({marks}) {quoted(shorten(known.statement, 240))}")
 
 
-def _listed_as_new(known: Known, shelf: Shelf) -> Listed:
-    quotes = shelf.state.lessons[known.id].quotes
-    latest = max((quote.sighting for quote in quotes), key=lambda sighting: sighting.at)
-    example = f" from {quoted(shorten(latest.quote, 90))}" if latest.role == "person" else ""
-    return Listed(known.id, f"(new {known.kind} ×{len(quotes)}, {latest.at[:10]}) {quoted(known.statement)}{example}")
+def _listed_as_new(known: Known, together: Sequence[Known], shelf: Shelf) -> Listed:
+    sightings = shelf.sightings(known.id)
+    latest = max(sightings, key=lambda sighting: sighting.at)
+    line = f"(new {known.kind} ×{len(sightings)}, {latest.at[:10]}) {quoted(known.statement)}"
+    if latest.role == "person":
+        line += f" from {quoted(shorten(latest.quote, 90))}"
+    turns = {sighting.turn for sighting in sightings}
+    twins = [
+        f"L{number}"
+        for number, other in enumerate(together, 1)
+        if other != known
+        and len(turns & {each.turn for each in shelf.sightings(other.id)}) > SAME_EVIDENCE * len(turns)
+    ]
+    return Listed(known.id, f"{line} with {' '.join(twins)}" if twins else line)

@@ -13,7 +13,7 @@ from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.recurrence import Recurrence, recurrence
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.model.finding import WORDED_BY, Finding, Item, Section
-from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
+from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Kind, Lesson, Sighting
 from vaultlearn.model.moments import day
 from vaultlearn.model.proposal import Proposal
 from vaultlearn.text.terminal import counted, shorten
@@ -22,7 +22,9 @@ from vaultlearn.workflows.proposals import file_proposal
 from vaultlearn.workflows.workspace import Workspace
 
 BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
-LISTED_FROM = 0.5
+# A doubtful rule costs one glance at the end of the list, while doubtful decisions come by the dozen.
+LISTED_FROM: dict[Kind, float] = {"correction": 0.0, "decision": 0.8}
+OTHERS_LISTED_FROM = 0.5
 READY_FROM = 0.85
 RECURRING_KINDS = TOOL_KINDS | {"routine"}  # nothing until they happen twice
 
@@ -49,11 +51,17 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     reported = {finding.id for finding in local}
     silent = [_as_it_stands(lesson) for lesson in context.lessons.values() if lesson.id not in reported]
     read = {turn for session in state.read for turn in state.turns_read(session)} - state.unjudged
+    cited = {sighting.turn for finding in judged if finding.kind != "routine" for sighting in finding.sightings}
+
+    def overruled(finding: Finding) -> Finding:
+        # The judge doesn't see the options that the agent laid out, so its silence says nothing of a decision.
+        return _overruled(finding, state, cited if finding.kind == "decision" else read, context)
+
     return [
         *judged,
         *(finding for finding in principles if _links(finding) <= noted),
-        *(_overruled(finding, state, read, context) for finding in local),
-        *(finding for finding in (_overruled(each, state, read, context) for each in silent) if finding.withdrawn),
+        *map(overruled, local),
+        *(finding for finding in map(overruled, silent) if finding.withdrawn),
     ]
 
 
@@ -130,7 +138,9 @@ def _score(lesson: Judged, seen: Recurrence, belief: float, newest: str) -> floa
 
 
 def _too_slight(lesson: Judged, seen: Recurrence, belief: float) -> str:
-    is_slight = belief < LISTED_FROM or (lesson.kind in RECURRING_KINDS and seen.sessions < 2)
+    is_slight = belief < LISTED_FROM.get(lesson.kind, OTHERS_LISTED_FROM) or (
+        lesson.kind in RECURRING_KINDS and seen.sessions < 2
+    )
     return "There is not enough evidence yet." if is_slight else ""
 
 
