@@ -195,3 +195,13 @@ def test_our_own_block_and_an_opposite_line_do_not_count_as_written(say, cli, ho
     write_rules(home / ".codex" / "AGENTS.md", text, "2026-01-01")
     [lesson] = say(UV)
     assert "Already written down" not in note(cli, lesson)
+
+
+def test_orders_that_name_the_same_means_are_one_lesson(say):
+    [lesson] = say("show the release timeline with excalidraw", "explain the retry path using excalidraw")
+    assert (lesson["sessions"], lesson["needs_wording"]) == (2, True)
+
+
+def test_a_turn_gives_two_lessons_only_for_two_orders(say):
+    lessons = say("Never use pip, use uv. We use uv in this repo. Always put fixtures in conftest files.")
+    assert sorted("uv" in lesson["statement"] for lesson in lessons) == [False, True]

@@ -31,6 +31,7 @@ def test_opposites(first, second):
         ("add tests", "no trivial tests"),
         ("why did you push?", "don't push"),
         ("use uv because pip is not installed", "use uv"),
+        ("why aren't we using fixtures?", "use fixtures"),
         ("", "never"),
     ],
 )

@@ -33,7 +33,7 @@ _FILLER = re.compile(
     r"|i (?:think|guess|feel like) )",
     re.IGNORECASE,
 )
-_TRAILING = re.compile(r"[, ]+(?:please|pls|thanks|too|as well|again|now|for me)$", re.IGNORECASE)
+_TRAILING = re.compile(r"(?<![, ])[, ]+(?:please|pls|thanks|too|as well|again|now|for me)$", re.IGNORECASE)
 
 
 def clauses(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from vaultlearn.mining.clauses import gist, paragraph_clauses
 from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.said.classifier import Reading, classify, is_common_word, is_known_word
-from vaultlearn.mining.said.cues import Cue, cues_of, deed_of, exchanges, last_act
+from vaultlearn.mining.said.cues import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.mining.said.instruments import instrument_of
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.verbs import VERBS
@@ -20,6 +20,7 @@ PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
 SHORT_PASTED_FROM = 0.6  # a short turn is seldom a paste, however well it is written
 SHORT_TURN = 160
 PROMISING_FROM = 0.2  # below it, a clause isn't worth embedding unless it recurs word for word
+SURELY_PROMISING = 0.6  # a long turn raises that bar up to this, and each cue lowers it
 MAX_CLAUSES = 40
 SHORT_WORDS = 14
 BRIEF_TURN = 60
@@ -37,25 +38,25 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def notice(session: Session) -> list[Remark]:
-    remarks = []
-    for exchange in exchanges(session):
-        if exchange.turn.how in ("command", "answer"):  # a command's arguments, or a pick among the agent's options
-            continue
-        turn, cues, after = exchange.turn, cues_of(exchange), last_act(exchange.before)
-        typed = list(_typed_clauses(turn))[:MAX_CLAUSES]
-        deed = deed_of(exchange.after) if len(typed) == 1 and len(turn.text) <= BRIEF_TURN else ""
-        for clause, reading in typed:
-            foreign = is_foreign(clause)
-            promising = reading.lasting >= PROMISING_FROM / (1 + 2 * len({*cues} - {"talk"})) or is_standing_order(
-                clause
-            )
-            instrument = instrument_of(clause) if len(typed) <= BRIEF_CLAUSES else ""
-            if promising or foreign or instrument or _is_short_order(clause):
-                sighting = Sighting(
-                    turn.key, session.id, session.agent, turn.at, "person", clause, after, session.project
-                )
-                remarks.append(Remark(sighting, cues, len(typed), promising, foreign, deed, instrument))
-    return remarks
+    # A command's arguments, and a pick among the agent's options, belong to their task.
+    typed = (exchange for exchange in exchanges(session) if exchange.turn.how not in ("command", "answer"))
+    return [remark for exchange in typed for remark in _remarks(session, exchange)]
+
+
+def _remarks(session: Session, exchange: Exchange) -> Iterator[Remark]:
+    turn, cues, after = exchange.turn, cues_of(exchange), last_act(exchange.before)
+    typed = list(_typed_clauses(turn))[:MAX_CLAUSES]
+    is_brief = len(typed) <= BRIEF_CLAUSES
+    deed = deed_of(exchange.after) if len(typed) == 1 and len(turn.text) <= BRIEF_TURN else ""
+    # A stray line of output has unknown words too, so it takes the whole turn.
+    in_other_language = is_foreign(" ".join(clause for clause, _ in typed))
+    needed = PROMISING_FROM * max(1, len(typed) / 4) / (1 + len({*cues} - {"talk"}))
+    for clause, reading in typed:
+        promising = reading.lasting >= min(needed, SURELY_PROMISING) or is_standing_order(clause)
+        foreign, instrument = in_other_language and is_foreign(clause), instrument_of(clause) if is_brief else ""
+        if promising or foreign or instrument or _is_short_order(clause):
+            sighting = Sighting(turn.key, session.id, session.agent, turn.at, "person", clause, after, session.project)
+            yield Remark(sighting, cues, len(typed), promising, foreign, deed, instrument)
 
 
 def is_foreign(clause: str) -> bool:

@@ -1,9 +1,10 @@
 """Which new groups are worth a note, and which are ready for review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vaultlearn.config.mining import Thresholds
 from vaultlearn.mining.said.candidates import Candidate
+from vaultlearn.text.words import content_words
 
 # In log-odds, as `Candidate.confidence` gives them.
 LISTED_FROM = -0.3
@@ -11,21 +12,19 @@ READY_FROM = 1.2
 ROUTINE_READY_FROM = 2.5  # routines are many and their wordings loose
 ORDER_READY_FROM = 0.5
 ECHOES_FROM = 0.08  # the fit at which a claim is probably a poor wording of its topic
+_PLACES = content_words("repo repository project codebase")
 
 
 def worth_listing(new: Sequence[Candidate], known: Sequence[Candidate]) -> list[Candidate]:
     """The likely ones, but for those that only repeat a likelier one."""
-    turns = {sighting.turn for candidate in known for sighting in candidate.sightings}
     likely = sorted(filter(_is_likely, new), key=lambda candidate: (not candidate.group.topic, -candidate.confidence))
     taken = {candidate.group.topic for candidate in (*known, *likely)}
+    holders = {sighting.turn: candidate for candidate in known for sighting in candidate.sightings}
     kept = []
     for candidate in likely:
-        own_turns = {sighting.turn for sighting in candidate.sightings}
-        # The other clauses of a turn that teaches a lesson mostly give its reason.
-        repeats = own_turns <= turns or _echoes(candidate, taken)
-        if candidate.group.topic or (candidate.is_ordered and not candidate.wording.needs_wording) or not repeats:
+        if candidate.group.topic or not (_repeats(candidate, holders) or _echoes(candidate, taken)):
             kept.append(candidate)
-            turns |= own_turns
+            holders |= {sighting.turn: candidate for sighting in candidate.sightings}
     return kept
 
 
@@ -40,6 +39,16 @@ def _is_likely(candidate: Candidate) -> bool:
     recurs = candidate.seen.sessions > 1
     must_recur = candidate.kind == "routine" and not candidate.is_ordered
     return candidate.confidence >= LISTED_FROM and (recurs or not must_recur)
+
+
+def _repeats(candidate: Candidate, holders: Mapping[str, Candidate]) -> bool:
+    """The other clauses of a turn that teaches a lesson mostly give its reason, unless they order something else."""
+    if any(sighting.turn not in holders for sighting in candidate.sightings):
+        return False
+    if not candidate.is_ordered or candidate.wording.needs_wording:
+        return True
+    held = {stem for claim in holders[candidate.sightings[0].turn].group.claims for stem in claim.stems}
+    return all(stem in held or stem in _PLACES for claim in candidate.group.claims for stem in claim.stems)
 
 
 def _echoes(candidate: Candidate, taken: set[str]) -> bool:

@@ -7,12 +7,17 @@ from typing import NamedTuple
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.claims import Claim
 from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.orders import is_outright_order
 from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
 from vaultlearn.mining.said.topics import Topic, topics
 from vaultlearn.model.lesson import Kind
 from vaultlearn.text.words import content_words, overlap
 
 CANDIDATES = 12
+SPEAKS_FROM = 0.6
+_PASSING = re.compile(
+    r"\b(?:i'?m|i thought|wondering|we (?:also need|are \w+ing|can)|right now|continue)\b", re.IGNORECASE
+)
 PLAIN_FROM = 0.6  # the quotes' fits to their topic, summed
 _COMMAND = re.compile(r"`([a-z][\w.-]{0,20}(?: [\w:./=-]{1,30}){1,4})`")
 _CONSEQUENTIAL = re.compile(r"(?:always )?(commit|push|merge|deploy|delete|publish|release|ship)\b", re.IGNORECASE)
@@ -34,7 +39,7 @@ class Wording(NamedTuple):
 def word(group: Group, kind: Kind) -> Wording:
     claims = _most_typical_first(group.claims)
     phrase = as_fact if kind == "fact" else as_instruction
-    own = [(claim, text) for claim in claims if not claim.remark.foreign and (text := phrase(claim.quote))]
+    own = [(claim, text) for claim in claims if _can_speak(claim) and (text := phrase(claim.quote))]
     topic = topics().get(group.topic)
     if topic:
         # The topic's words are put in the person's mouth only when the quotes plainly say the same.
@@ -55,6 +60,13 @@ def word(group: Group, kind: Kind) -> Wording:
             f"{_ON_REQUEST}to {verb}, {verb}{statement[request.end() :]}", title_of(statement), f"asked to {verb}"
         )
     return Wording(statement, title_of(statement), trigger_of(statement) or (topic.when if topic else ""))
+
+
+def _can_speak(claim: Claim) -> bool:
+    """Whether its words can stand for the lesson. A remark that only its context picked out is about its task."""
+    if claim.remark.foreign or _PASSING.search(claim.quote):
+        return False
+    return is_outright_order(claim.quote) or claim.reading.lasting >= SPEAKS_FROM
 
 
 def _is_specific(claim: Claim, claims: list[Claim]) -> bool:
