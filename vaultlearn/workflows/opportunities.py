@@ -65,21 +65,22 @@ def timeline_of(
 
 def last_change(lesson: Lesson) -> str:
     """The start of the day of its promotion, or the moment of a later revision. Empty if the note has neither."""
-    return max(_moment(lesson.text_of(name)) for name in ("promoted", REVISED))
+    return max(moment_of(lesson.text_of(name)) for name in ("promoted", REVISED))
 
 
 def _since(lesson: Lesson, deliveries: Sequence[Delivery]) -> str:
     """A note has only the day of its promotion. A guard counts from its first hit, as it did nothing until then."""
-    promoted = _moment(lesson.text_of("promoted"))
+    promoted = moment_of(lesson.text_of("promoted"))
     first = next((each.at for each in deliveries if each.at >= promoted), "")
     # The sessions that taught it may be from the same day.
-    last_day = moments.day(promoted or _moment(lesson.last_seen))
+    last_day = moments.day(promoted or moment_of(lesson.last_seen))
     day_end = f"{last_day}T23:59:59.999Z" if last_day else ""
     guarded = next((each.at for each in deliveries if each.outcome in GUARD_OUTCOMES), "")
-    return max(min(filter(None, (first, day_end)), default=""), _moment(lesson.text_of(REVISED)), guarded)
+    return max(min(filter(None, (first, day_end)), default=""), moment_of(lesson.text_of(REVISED)), guarded)
 
 
-def _moment(written: str) -> str:
+def moment_of(written: str) -> str:
+    """A date or time as a person or an editor left it. Empty if it is neither."""
     try:
         return moments.stamp(moments.parse(written))
     except (ValueError, OverflowError):
