@@ -2,18 +2,19 @@
 
 uv run python scripts/placebo_effect.py HISTORIES [--keep FOLDER]
 
-HISTORIES has a folder of logs for each person. The older half of each is synced, whatever is ready is promoted on
-the day that this half ends, and then the rest is synced.
+HISTORIES has a folder of logs for each person. The older half of each is synced, whatever is ready is promoted as of
+the last session of that half, and then the rest is synced.
 """
 
 import argparse
 import shutil
 import tempfile
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 from vaultlearn.ledger.session_store import SessionStore
-from vaultlearn.model.moments import day
+from vaultlearn.model import moments
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.sessions.reading import read_sessions
 from vaultlearn.workflows.demo import demo_vault
@@ -33,7 +34,8 @@ def placebo(history: Path, folder: Path) -> list[Effect]:
     logs = logs_by_age(history)
     with demo_vault(folder, Reporter()) as workspace:
         sync(workspace, logs[: len(logs) // 2])
-        midpoint = day(SessionStore(workspace.ledger).summaries()[-1].started)
+        newest = SessionStore(workspace.ledger).summaries()[-1].started
+        midpoint = moments.stamp(moments.parse(newest) + timedelta(seconds=1))
         for lesson in read_catalog(workspace).with_status("ready"):
             promote(workspace, lesson.id, statement=lesson.statement, day=midpoint)
         sync(workspace, logs[len(logs) // 2 :])

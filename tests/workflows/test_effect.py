@@ -150,8 +150,8 @@ def test_a_contradicted_lesson_is_superseded_with_links_both_ways(cli, vault, lo
     old = lesson_in(vault, taught)
     new = lesson_in(vault, old.text_of("superseded-by"))
     assert (old.status, new.status) == ("retired", "promoted")
-    assert new.title in old.sections["Related"]
-    assert old.title in new.sections["Related"]
+    assert f"[[{new.title}]]" in (vault / old.path).read_text("utf-8")
+    assert f"[[{old.title}]]" in (vault / new.path).read_text("utf-8")
 
 
 def test_of_two_opposites_in_the_library_the_older_is_proposed_for_retirement(cli, vault, logs):
@@ -190,11 +190,12 @@ def test_silence_retires_nothing_but_a_lack_of_opportunities_does(cli, vault, lo
     assert "idle" not in findings(cli.json("effect", working)[0])
 
 
-def test_a_rise_in_stumbles_is_found_without_any_repeat(cli, vault, logs):
+@pytest.mark.parametrize(("output", "is_harmful"), [("Connection refused", True), ("FAILED test_tax.py", False)])
+def test_a_rise_in_stumbles_is_harm_unless_the_check_is_doing_its_job(cli, vault, logs, output, is_harmful):
     lesson_id = add_promoted(vault, "Run `make check` after a change.", promoted=day_of(20))
     for days, ok in ((range(20), True), (range(21, 41), False)):
-        work(logs, days, [said("fix it"), edited("/work/shop-api/a.py"), ran("make check", ok=ok)])
-    assert findings(effect_after_sync(cli, logs, lesson_id)) == {"harmful": f"vaultlearn revert {lesson_id}"}
+        work(logs, days, [said("fix it"), edited("/work/shop-api/a.py"), ran("make check", ok, output)])
+    assert ("harmful" in findings(effect_after_sync(cli, logs, lesson_id))) == is_harmful
 
 
 def test_the_persons_feedback_changes_the_standing_in_a_commit(cli, vault):

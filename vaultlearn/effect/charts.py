@@ -19,7 +19,10 @@ def columns(labels: Sequence[str], values: Sequence[float], unit: str) -> str:
 
 def rows(labels: Sequence[str], grey: Sequence[float], blue: Sequence[float], unit: str) -> str:
     """Horizontal bars. The blue ones are drawn over the grey."""
-    return _chart(labels, [grey, blue], unit, [GREY, BLUE], 70 + ROW_HEIGHT * len(labels), " horizontal")
+    # Mermaid draws a stub for 0, which would cover the other colour, and nothing for a value below its axis.
+    hidden = -max(1, *grey, *blue)
+    series = [[value or hidden for value in values] for values in (grey, blue)]
+    return _chart(labels, series, unit, [GREY, BLUE], 70 + ROW_HEIGHT * len(labels), " horizontal")
 
 
 def _chart(

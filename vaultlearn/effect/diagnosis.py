@@ -45,6 +45,7 @@ class Case(NamedTuple):
     gone: str  # a sentence on what it names that no longer exists
     idle_since: str
     unserved: Collection[str]  # agents that could have the hooks, and don't
+    is_request: bool  # it is given only when the person asks for its step
     can_be_guarded: bool  # it has no guard yet, and names something to check
 
 
@@ -67,6 +68,8 @@ def _harm(case: Case) -> Iterator[Remedy]:
         detail = f"It is reported harmful ({case.record})."
     else:
         return
+    if "avoid" not in case.lesson.properties:
+        detail += " Take it back, or keep it as a warning by revising it with `--set avoid=true`."
     yield Remedy(Diagnosis("harmful", detail, command("revert", case.lesson.id)))
 
 
@@ -107,6 +110,8 @@ def _non_delivery(case: Case) -> Iterator[Remedy]:
     agent = Counter(each.agent for each in missed).most_common(1)[0][0]
     if agent in case.unserved:
         remedy = command("install", agent)
+    elif case.is_request:
+        remedy = command("revise", case.lesson.id, "--when", "THE WORDS THAT YOU ASK WITH")
     elif case.lesson.text_of("core").casefold() != "true":
         remedy = command("revise", case.lesson.id, "--set", "core=true")
     else:

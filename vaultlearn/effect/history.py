@@ -21,12 +21,13 @@ class Activity(Struct, frozen=True, omit_defaults=True, gc=False):
     started: str
     ended: str
     commands: tuple[str, ...] = ()
-    failed: tuple[str, ...] = ()  # commands that failed at least once
+    failed: tuple[str, ...] = ()  # commands that stumbled at least once
     missing: tuple[str, ...] = ()  # commands and tools that were not found, the last time that they were tried
     paths: tuple[str, ...] = ()  # read or changed
     words: tuple[str, ...] = ()  # stems of what the person typed
     edited: bool = False
-    is_rough: bool = False  # an unusual share of its calls failed
+    used_shell: bool = False
+    is_rough: bool = False  # an unusual share of its calls stumbled
 
 
 class Work(NamedTuple):
@@ -36,10 +37,12 @@ class Work(NamedTuple):
     paths: tuple[str, ...] = ()  # globs
     words: frozenset[str] = frozenset()
     any_edit: bool = False
+    any_command: bool = False
 
     def in_words(self) -> str:
         parts = [
             *(["edited files"] if self.any_edit else []),
+            *(["ran commands"] if self.any_command else []),
             *([f"ran {_either(self.commands)}"] if self.commands else []),
             *([f"touched {_either(self.paths)}"] if self.paths else []),
             *(["spoke of its subject"] if self.words else []),
@@ -65,7 +68,7 @@ class History:
         shared = Counter(session for word in work.words for session in self._by_word.get(word, ()))
         needed = max(min(SHARED_WORDS, len(work.words)), len(work.words) // 3)
         found.update(session for session, count in shared.items() if count >= needed)
-        return found | self._editing if work.any_edit else found
+        return found.union(self._editing if work.any_edit else (), self._running if work.any_command else ())
 
     def running(self, commands: Iterable[str]) -> set[str]:
         return _with_any(commands, self._by_command)
@@ -82,6 +85,10 @@ class History:
     @cached_property
     def _editing(self) -> set[str]:
         return {activity.session for activity in self.activities if activity.edited}
+
+    @cached_property
+    def _running(self) -> set[str]:
+        return {activity.session for activity in self.activities if activity.used_shell}
 
     @cached_property
     def _by_command(self) -> dict[str, list[str]]:

@@ -84,14 +84,13 @@ def _explain(verdict: Verdict, baseline: Baseline, needed: int | None) -> str:
         return "Repeats go on: their rate has moved by less than half."
     if needed:
         return f"Too early to tell: it takes about {needed} more opportunities."
-    if baseline.low.opportunities < FEWEST:
-        had = counted(baseline.high.opportunities, "opportunity", "opportunities")
-        lack = f"It had {had} before, and a baseline takes {FEWEST + BURST_OPPORTUNITIES} or more"
-    else:
-        lack = (
-            f"Outside its burst it came up in {Count.of(baseline.low)} opportunities before, too few to show a change"
-        )
-    return f"{lack}. A holdout could tell, given some 50 opportunities on each side."
+    if baseline.low.opportunities >= FEWEST:
+        return f"Too rare for a drop to show: outside the burst that earned it, it came up in {Count.of(baseline.low)}."
+    had = counted(baseline.high.opportunities, "opportunity", "opportunities")
+    return (
+        f"It had {had} before, and a baseline takes about {FEWEST + BURST_OPPORTUNITIES}. "
+        "A holdout could tell instead, after some 50 on each side."
+    )
 
 
 def _rounded(interval: tuple[float, float]) -> tuple[float, float]:

@@ -9,7 +9,7 @@ Verdict = Literal["helped", "no-change", "harmed", "unknown"]
 
 # scripts/simulate_effect.py measures the error rates that these give.
 WIDTH = 2.42  # standard errors; 1.96 would do for a single look
-HARM_MARGIN = 1.25  # `harmed` can revert a lesson, so it takes more
+HARM_MARGIN = 1.17  # `harmed` can revert a lesson, so it takes more
 CORRELATION = 0.3  # repeats come in runs, so an opportunity is worth less than an independent trial
 FEWEST = 8  # opportunities on each side
 BURST_OPPORTUNITIES = 5
@@ -91,7 +91,7 @@ def _worth(*sides: Tally) -> float:
 def _width(opportunities: int) -> float:
     """Allows for a look after every opportunity: wide at first, narrowest near 40, and then growing without end."""
     opportunities = max(opportunities, FEWEST)
-    return WIDTH * sqrt(1 + (10 / opportunities) ** 2 + 0.15 * log(max(1, opportunities / 40)))
+    return WIDTH * sqrt(1 + (8 / opportunities) ** 2 + 0.15 * log(max(1, opportunities / 40)))
 
 
 def _largest_lead(one: Tally, other: Tally, width: float) -> float:

@@ -15,6 +15,7 @@ from vaultlearn.hooks.calls import Place, is_outside
 from vaultlearn.ledger.session_store import SessionStore, SessionSummary
 from vaultlearn.ledger.signals import SignalStore
 from vaultlearn.mining.programs import command_name
+from vaultlearn.mining.recoveries.errors import read_trouble
 from vaultlearn.mining.steps import TOOL, steps_of
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.session import Session, ToolCall
@@ -23,7 +24,7 @@ from vaultlearn.workflows.workspace import Workspace
 
 Summary = TypeVar("Summary")
 
-VERSION = 1  # raise it when `Activity` or the way it is made changes
+VERSION = 2  # raise it when `Activity` or the way it is made changes
 PROMPT_CHARACTERS = 400
 ROUGH_SHARE = 0.2
 ROUGH_FROM = 2  # failed calls
@@ -47,7 +48,7 @@ def guard_hits(workspace: Workspace, lesson: Lesson, rule: GuardRule) -> list[Hi
 
 def activity_of(session: Session) -> Activity:
     calls = session.calls
-    stumbles = [call for call in calls if call.outcome in ("failed", "timeout")]
+    stumbles = [call for call in calls if _is_stumble(call)]
     last_call = {name: call for call in calls for name in _commands(call)}
     named = list({path for call in calls for path in call.paths})
     typed = " ".join(turn.text[:PROMPT_CHARACTERS] for turn in session.turns)
@@ -65,6 +66,7 @@ def activity_of(session: Session) -> Activity:
         ),
         words=tuple(sorted(content_words(typed))),
         edited=any(call.action == "edit" for call in calls),
+        used_shell=any(call.action == "shell" for call in calls),
         is_rough=len(stumbles) >= max(ROUGH_FROM, ROUGH_SHARE * len(calls)),
     )
 
@@ -78,6 +80,8 @@ def work_of(lesson: Lesson, history: History) -> Work:
     commands = _command_names([*occasions, *(each.text for each in named if each.kind == "command")], history)
     own_paths = [*lesson.list_of("paths"), *(each.text for each in in_trigger if each.kind == "path")]
     paths = tuple(dict.fromkeys(own_paths or (each.text for each in named if each.kind == "path")))
+    if lesson.kind == "recovery" and not commands:
+        return Work(any_command=True)
     if lesson.kind not in RULE_KINDS:
         return Work(commands, paths) if commands or paths else Work(words=content_words(lesson.statement))
     # A rule that only asks for a step also applies where the step was left out.
@@ -97,6 +101,11 @@ def _tool_name(word: str) -> str:
 
 def _commands(call: ToolCall) -> list[str]:
     return [step.name.removeprefix(TOOL) for step in steps_of(call)] if call.action != "edit" else []
+
+
+def _is_stumble(call: ToolCall) -> bool:
+    """A test or a linter that finds a fault in the code has done its job."""
+    return call.outcome == "timeout" or (call.outcome == "failed" and read_trouble(call.output) is not None)
 
 
 def _was_not_found(command: str, call: ToolCall) -> bool:

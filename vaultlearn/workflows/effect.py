@@ -114,6 +114,7 @@ class Assessor:
             gone=self._checkouts.what_is_gone(lesson),
             idle_since=self._idle_since(lesson, timeline),
             unserved=self._unserved,
+            is_request=role_of(lesson) == "request",
             can_be_guarded=not guard and propose_guard(lesson) is not None,
         )
         is_fresh = len(timeline.after) < EVALUATION_OPPORTUNITIES and self._age(timeline.since) < EVALUATION_DAYS
@@ -141,9 +142,8 @@ class Assessor:
         return max(later, key=self._last_said, default=None)
 
     def _last_said(self, lesson: Lesson) -> tuple[str, str, str]:
-        """Approving a lesson says it again."""
         said = max((each.at for each in self.sightings.get(lesson.id, ())), default=lesson.last_seen)
-        return max(said, last_change(lesson)), said, lesson.id
+        return said, last_change(lesson), lesson.id
 
     def _idle_since(self, lesson: Lesson, timeline: Timeline) -> str:
         latest = timeline.after[-1].started if timeline.after else timeline.since

@@ -69,14 +69,17 @@ def last_change(lesson: Lesson) -> str:
 
 
 def _since(lesson: Lesson, deliveries: Sequence[Delivery]) -> str:
-    """A note has only the day of its promotion. A guard counts from its first hit, as it did nothing until then."""
-    promoted = moment_of(lesson.text_of("promoted"))
-    first = next((each.at for each in deliveries if each.at >= promoted), "")
-    # The sessions that taught it may be from the same day.
-    last_day = moments.day(promoted or moment_of(lesson.last_seen))
-    day_end = f"{last_day}T23:59:59.999Z" if last_day else ""
+    """A guard counts from its first hit, since it did nothing until then."""
     guarded = next((each.at for each in deliveries if each.outcome in GUARD_OUTCOMES), "")
-    return max(min(filter(None, (first, day_end)), default=""), moment_of(lesson.text_of(REVISED)), guarded)
+    return max(_promoted_at(lesson, deliveries), moment_of(lesson.text_of(REVISED)), guarded)
+
+
+def _promoted_at(lesson: Lesson, deliveries: Sequence[Delivery]) -> str:
+    """Given only a day, which may also hold the sessions that taught it: the day's first delivery, or its end."""
+    promoted = moment_of(lesson.text_of("promoted")) or moment_of(lesson.last_seen)
+    if not promoted.endswith("T00:00:00.000Z"):
+        return promoted
+    return min([f"{moments.day(promoted)}T23:59:59.999Z", *(each.at for each in deliveries if each.at >= promoted)])
 
 
 def moment_of(written: str) -> str:
