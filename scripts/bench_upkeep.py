@@ -41,6 +41,7 @@ def write_lesson(chance: random.Random, library: Path, number: int) -> None:
     opening = chance.choice([f"Never run `make {word}`.", f"Don't edit `{word}/*.py`.", ""])
     header = {"id": f"k{number:07}", "kind": "correction", "status": "promoted", "scope": ["shop"]}
     text = set_properties(f"{opening} {sentence(chance, 8)}\n".lstrip(), header | {"promoted": "2026-04-01"})
+    library.mkdir(exist_ok=True)
     (library / f"Lesson {number}.md").write_text(text)
 
 
