@@ -1,5 +1,7 @@
 """What each operation does to the workshop, and that the library only ever gets proposals."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, teach
@@ -13,11 +15,11 @@ LATER = "We have gone back to pip for the docs."
 REWORDED = "Use uv in this repo, and pip for the docs."
 
 
-def answering(operation, word=LATER, **more):
+def answering(operation, **more):
     def reply(question):
         if question.prompt != "corrections":
             return {}
-        return {operation: [{"lesson": question.lessons("uv")[0], "turns": question.turns(word), **more}]}
+        return {operation: [{"lesson": question.lessons("uv")[0], "turns": question.turns(LATER), **more}]}
 
     return reply
 
@@ -115,20 +117,26 @@ def test_one_lesson_from_two_prompts_becomes_one_note(cli, logs):
 
     def judge(question):
         if question.prompt == "tidy":
+            assert len(question.lessons('" with L')) == 1
             return {"merge": [{"lessons": question.lessons(), "into": question.lessons(USE_UV)[0]}]}
-        return finds_uv(question) or finds("with uv", "Install with uv.", "routines")(question)
+        return finds_uv(question) or finds("uv", "Install with uv.", "routines")(question)
 
     settle(cli, logs, judge)
     assert [(each["statement"], each["sessions"]) for each in cli.json("list")] == [(USE_UV, 4)]
 
 
-def test_a_doubtful_lesson_waits_unlisted_for_a_second_session(cli, tmp_path):
-    logs = teach(tmp_path / "once", "hm, uv is nicer", [1])
-    settle(cli, logs, finds("nicer", "Prefer uv.", holds="perhaps"))
+def test_a_routine_waits_unlisted_for_a_second_session(cli, tmp_path):
+    logs = teach(tmp_path / "once", "refresh the uv lock", [1])
+    settle(cli, logs, finds("uv lock", "Refresh the uv lock.", "routines"))
     assert not judged(cli)
 
-    settle(cli, teach(logs, "uv again", [2]), answering("agree", "uv again"))
-    assert [(each["status"], each["sessions"]) for each in judged(cli)] == [("seen", 2)]
+    settle(cli, teach(logs, "and the uv lock too", [2]), finds("uv lock", "Refresh the uv lock.", "routines"))
+    assert [each["sessions"] for each in judged(cli)] == [2]
+
+
+def test_a_doubtful_rule_is_listed_and_not_ready(cli, logs):
+    settle(cli, logs, finds("use uv", USE_UV, holds="perhaps"))
+    assert [lesson["status"] for lesson in judged(cli)] == ["seen"]
 
 
 def test_asking_often_to_push_makes_a_skill(cli, vault, tmp_path):
@@ -170,3 +178,11 @@ def test_a_principle_is_listed_only_if_it_explains_a_lesson_that_its_drafter_nev
     assert all((thing in texts["principles"]) != (thing in texts["reach"]) for thing in things)
     notes = [(vault / each["path"]).read_text() for each in cli.json("list", "--kind", "principle")]
     assert [note.count("Add no") for note in notes] == ([5] if reaches else [])
+
+
+def test_forget_leaves_no_word_of_a_session_with_the_judge(cli, logs, vault):
+    _, reports = settle(cli, teach(logs, "Keep zebras out.", [3]), finds("zebras", "Keep zebras out of it."))
+    cli("forget", "--session", "Keepzebrasou-3")
+    settle(cli, logs, finds("zebras", "Keep zebras out of it."))
+    left = {**contents(vault), **contents(Path(reports[0]["folder"]).parent)}
+    assert not [name for name, content in left.items() if b"zebras out" in content]

@@ -43,7 +43,9 @@ def reading_requests(unread: Mapping[str, Sequence[Passage]], shelf: Shelf, allo
 
 
 def review_requests(shelf: Shelf, size: int) -> list[Request]:
-    requests = list(_tidy_requests(shelf, size))
+    requests = list(_tidy_requests(shelf, size, with_examples=True))
+    if sum(request.tokens for request in requests) > shelf.state.allowance:
+        requests = list(_tidy_requests(shelf, size, with_examples=False))
     principles = _principles_request(shelf, size) if requests else None
     # Twice its size, to leave room for the test that follows it.
     if principles and sum(each.tokens for each in requests) + 2 * principles.tokens <= shelf.state.allowance:
@@ -118,7 +120,7 @@ def _ends(text: str, length: int) -> str:
     return f"{shorten(text, length - len(tail))} {tail.partition(' ')[2] or tail}"
 
 
-def _tidy_requests(shelf: Shelf, size: int) -> Iterator[Request]:
+def _tidy_requests(shelf: Shelf, size: int, *, with_examples: bool) -> Iterator[Request]:
     known = shelf.known(TYPED_KINDS | TOOL_KINDS)
     new = [each for each in known if (own := shelf.own(each.id)) and not own.tidied]
     room = max(2, (size - Request("tidy").tokens) // TOKENS_PER_LESSON)
@@ -127,7 +129,7 @@ def _tidy_requests(shelf: Shelf, size: int) -> Iterator[Request]:
         batch = new[start : start + step]
         others = [each for each in known if each not in batch]
         nearest = shelf.nearest(others, [each.statement for each in batch], min(room - len(batch), 3 * len(batch)))
-        listed = [_listed_as_new(each, [*batch, *nearest], shelf) for each in batch]
+        listed = [_listed_as_new(each, [*batch, *nearest], shelf, with_examples) for each in batch]
         yield Request("tidy", lessons=(*listed, *map(_listed, nearest)))
 
 
@@ -146,11 +148,11 @@ def _listed(known: Known) -> Listed:
     return Listed(known.id, f"({marks}) {quoted(shorten(known.statement, 240))}")
 
 
-def _listed_as_new(known: Known, together: Sequence[Known], shelf: Shelf) -> Listed:
+def _listed_as_new(known: Known, together: Sequence[Known], shelf: Shelf, with_example: bool) -> Listed:
     sightings = shelf.sightings(known.id)
     latest = max(sightings, key=lambda sighting: sighting.at)
     line = f"(new {known.kind} ×{len(sightings)}, {latest.at[:10]}) {quoted(known.statement)}"
-    if latest.role == "person":
+    if with_example and latest.role == "person":
         line += f" from {quoted(shorten(latest.quote, 90))}"
     turns = {sighting.turn for sighting in sightings}
     twins = [
