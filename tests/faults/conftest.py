@@ -1,4 +1,4 @@
-"""Three jobs to disturb, all on the demo's history."""
+"""Jobs to disturb, all on the demo's history."""
 
 import shutil
 import subprocess
@@ -46,6 +46,14 @@ def promotion(tmp_path_factory, logs):
     job = Job(folder, Stores(vault, folder / "start"), "promote", best["id"])
     assert any(b"## Related" in content for content in job.result.files.values()), "it should need the index"
     return job
+
+
+@pytest.fixture(scope="session")
+def forgetting(tmp_path_factory, promotion):
+    """Of a session that the promoted lesson quotes."""
+    folder = tmp_path_factory.mktemp("forgetting")
+    [promoted] = Cli(promotion.set_up(folder / "vault")).json("list", "--status", "promoted")
+    return Job(folder, promotion.start, "forget", "--session", promoted["evidence"][0]["session"])
 
 
 @pytest.fixture(params=["first_sync", "later_sync", "promotion"])

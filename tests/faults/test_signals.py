@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.processes import run, signal_at
 
-KILLS = {"first_sync": 35, "later_sync": 40, "promotion": 25}
+KILLS = {"first_sync": 35, "later_sync": 40, "promotion": 25, "forgetting": 10}
 
 
 def random_point(job, seed):

@@ -22,7 +22,7 @@ class Job:
     """`start` is the vault to copy, or None where the command makes it."""
 
     def __init__(self, folder, start, *command):
-        self._start = start
+        self.start = start
         self._command = command
         vault = self.set_up(folder / "undisturbed")
         finished = run(*self.on(vault), prepare=list_steps_in(folder / "steps"))
@@ -31,7 +31,7 @@ class Job:
         self.result = result_in(vault)
 
     def set_up(self, vault):
-        return copy_vault(self._start, vault) if self._start else vault
+        return copy_vault(self.start, vault) if self.start else vault
 
     def on(self, vault):
         return (*self._command, "--vault", vault)

@@ -116,9 +116,10 @@ def _draft_notes(
         scope = [project for project in lesson.scope if project.casefold() not in gone] or list(lesson.scope)
         if lesson.status not in LIBRARY_STATUSES:
             text = without_generated_sections(text)
-        draft.write(
-            lesson.path, set_properties(text, {"sessions": max(0, lesson.sessions - len(erased)), "scope": scope})
-        )
+        # Never below those that are left, or the repeat of an interrupted run would subtract twice.
+        left = len({sighting.session for sighting in sightings} - ids)
+        count = max(min(left, lesson.sessions), lesson.sessions - len(erased))
+        draft.write(lesson.path, set_properties(text, {"sessions": count, "scope": scope}))
         edited.append(lesson.path)
         if is_emptied or _is_worded_from(lesson, [each for each in sightings if each.session in ids]):
             to_check.append(lesson.path)
