@@ -84,11 +84,19 @@ def test_a_burst_on_one_day_is_not_ready(cli, tmp_path):
     assert lesson_about(cli, "changeset")["status"] == "seen"
 
 
-@pytest.mark.parametrize("text", ["commit and push", "always push to the review remote", "deploy it"])
+@pytest.mark.parametrize(
+    "text", ["commit and push", "always push to the review remote", "always run the formatter and push", "deploy it"]
+)
 def test_a_request_is_no_standing_permission(say, cli, text):
     [lesson] = say(text, text, text)
     assert lesson["statement"].startswith("When asked to ")
     assert "deliver-as: skill" in note(cli, lesson).replace('"', "")
+
+
+@pytest.mark.parametrize("text", ["never commit and push on Fridays", "from now on commit messages must be in French"])
+def test_a_rule_about_such_a_step_stays_a_rule(say, text):
+    [lesson] = say(text)
+    assert not lesson["statement"].startswith("When asked")
 
 
 def test_a_specific_rule_outranks_a_more_frequent_request(say):

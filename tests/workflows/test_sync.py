@@ -81,7 +81,7 @@ def test_with_no_logs_it_says_where_it_looked(home, tmp_path):
 
 
 def test_a_stale_candidate_goes_dormant_and_new_evidence_brings_it_back(cli, tmp_path):
-    logs = teach(tmp_path / "logs", CHANGESET, [1, 2])
+    logs = teach(tmp_path / "logs", CHANGESET, ["2026-03-02T09:00", "2026-03-02T15:00"])
     cli("sync", "--source", logs)
     seen = lesson_about(cli, "changeset", "seen")
     cli("sync", "--source", teach(logs, UV, [200]))

@@ -19,7 +19,7 @@ from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
 SHORT_PASTED_FROM = 0.6  # a short turn is seldom a paste, however well it is written
 SHORT_TURN = 160
-PROMISING_FROM = 0.2  # below it, a clause isn't worth embedding unless it recurs word for word
+PROMISING_FROM = 0.25  # below it, a clause isn't worth embedding unless it recurs word for word
 SURELY_PROMISING = 0.6  # a long turn raises that bar up to this, and each cue lowers it
 MAX_CLAUSES = 40
 SHORT_WORDS = 14

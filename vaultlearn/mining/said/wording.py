@@ -11,7 +11,8 @@ from vaultlearn.mining.said.orders import is_outright_order
 from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
 from vaultlearn.mining.said.topics import Topic, topics
 from vaultlearn.model.lesson import Kind
-from vaultlearn.text.words import content_words, overlap
+from vaultlearn.text.polarity import stance
+from vaultlearn.text.words import content_words, overlap, stem
 
 CANDIDATES = 12
 SPEAKS_FROM = 0.6
@@ -20,7 +21,11 @@ _PASSING = re.compile(
 )
 PLAIN_FROM = 0.6  # the quotes' fits to their topic, summed
 _COMMAND = re.compile(r"`([a-z][\w.-]{0,20}(?: [\w:./=-]{1,30}){1,4})`")
-_CONSEQUENTIAL = re.compile(r"(?:always )?(commit|push|merge|deploy|delete|publish|release|ship)\b", re.IGNORECASE)
+_CONSEQUENTIAL = re.compile(
+    r"(?:^|, | and | then )(?:always |just )?(commit|push|merge|deploy|delete|publish|release|ship)\b"
+    r"(?! (?:messages?|subjects?|titles?|bod(?:y|ies)|notes|hooks?|commits|conflicts|scripts?|is|are)\b)",
+    re.IGNORECASE,
+)
 _ON_REQUEST = "When asked "
 
 
@@ -33,7 +38,7 @@ class Wording(NamedTuple):
     @property
     def is_request(self) -> bool:
         """Something that the person invokes, and that the agent must not do unasked."""
-        return self.statement.startswith(_ON_REQUEST + "to ") or self.statement.startswith(_ON_REQUEST + "for ")
+        return self.statement.startswith((f"{_ON_REQUEST}to ", f"{_ON_REQUEST}for "))
 
 
 def word(group: Group, kind: Kind) -> Wording:
@@ -54,12 +59,18 @@ def word(group: Group, kind: Kind) -> Wording:
         quoted = sentence(gist(claims[0].quote) or claims[0].quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
     statement = own[0][1]
-    if request := _CONSEQUENTIAL.match(statement):
-        verb = request[1].lower()
+    if verb := _consequential_verb(statement):
+        order = re.sub(r"\b[Aa]lways ", "", statement)
         return Wording(
-            f"{_ON_REQUEST}to {verb}, {verb}{statement[request.end() :]}", title_of(statement), f"asked to {verb}"
+            f"{_ON_REQUEST}to {verb}, {order[0].lower()}{order[1:]}", title_of(sentence(order)), f"asked to {verb}"
         )
     return Wording(statement, title_of(statement), trigger_of(statement) or (topic.when if topic else ""))
+
+
+def _consequential_verb(statement: str) -> str:
+    """The step that it orders and that mustn't be taken unasked, if there is one."""
+    verbs = (found[1].lower() for found in _CONSEQUENTIAL.finditer(statement))
+    return next((verb for verb in verbs if stem(verb) not in stance(statement).unwanted), "")
 
 
 def _can_speak(claim: Claim) -> bool:
