@@ -18,7 +18,7 @@ from vaultlearn.text.words import overlap
 
 GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
 ALIKE_FROM = 0.6
-TOPIC_MARGIN = 0.15  # how much more alike a claim must be to join a topic that the classifier didn't give it
+TOPIC_MARGIN = 0.08  # how much more alike a claim must be to join a topic that the classifier didn't give it
 WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
 SAME_STOP = 0.3  # added to likeness, as is the next
 RARE_WORD = 0.15

@@ -9,7 +9,7 @@ from vaultlearn.text.words import content_words
 # In log-odds, as `Candidate.confidence` gives them.
 LISTED_FROM = -0.3
 READY_FROM = 1.2
-ROUTINE_READY_FROM = 2.5  # routines are many and their wordings loose
+ROUTINE_READY_FROM = 3.0  # routines are many and their wordings loose
 ORDER_READY_FROM = 0.5
 ECHOES_FROM = 0.08  # the fit at which a claim is probably a poor wording of its topic
 _PLACES = content_words("repo repository project codebase")
