@@ -60,7 +60,7 @@ def test_the_forecast_is_enough_for_a_verdict():
 def test_a_thin_baseline_points_to_the_holdout():
     found = measure(sessions(pattern("xx")), sessions(pattern(".", 100)))
     assert (found.verdict, found.needed) == ("unknown", None)
-    assert "holdout" in found.why
+    assert "holdout would take about 50" in found.why
 
 
 def test_the_holdout_decides_without_any_baseline():

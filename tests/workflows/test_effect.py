@@ -14,6 +14,7 @@ from vaultlearn.config.table import save_setting
 from vaultlearn.hooks import journal
 from vaultlearn.hooks.main import answer
 from vaultlearn.model import moments
+from vaultlearn.workflows.deliveries import record_delivery
 from vaultlearn.workflows.feedback import record_feedback
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.proposals import open_proposals
@@ -107,6 +108,11 @@ def test_a_step_that_is_asked_for_applies_where_it_was_left_out(cli, vault, logs
     assert counts(effect_after_sync(cli, work(work(logs, [1, 2], UNRELATED), [3], QUIET), lesson_id)["after"]) == (0, 2)
 
 
+def test_an_error_in_a_code_span_is_not_taken_for_a_command(cli, vault, logs):
+    lesson_id = add_promoted(vault, "Quote globs, or zsh says `no matches found`.", kind="recovery", promoted=day_of(0))
+    assert counts(effect_after_sync(cli, work(work(logs, [1, 2], QUIET), [3], UNRELATED), lesson_id)["after"]) == (0, 2)
+
+
 def test_asking_for_a_request_again_is_no_repeat(cli, vault, logs):
     asked = [said("commit and push"), ran("git commit -m x"), ran("git push")]
     cli("sync", "--source", work(logs, [1, 2, 3], asked))
@@ -124,6 +130,14 @@ def test_a_lesson_that_never_arrives_needs_the_hooks_then_a_wider_trigger(cli, v
     [revised] = cli.json("effect")
     assert lesson_in(vault, taught).text_of("core").lower() == "true"
     assert (counts(revised["before"]), counts(revised["after"]), revised["diagnosis"]) == ((4, 4), (0, 0), [])
+
+
+def test_a_recall_counts_for_the_session_that_was_open(cli, vault, logs, taught, monkeypatch):
+    monkeypatch.setattr(journal, "now", lambda: f"{day_of(4)}T09:00:10.000Z")
+    with open_workspace(vault) as workspace:
+        record_delivery(workspace, taught, "mcp", tokens=12, project="shop-api")
+    effect = effect_after_sync(cli, work(work(logs, [4], REPEAT), [5], QUIET), taught)
+    assert (effect["delivered"], effect["tokens"], list(findings(effect))) == (1, 12, ["ignored"])
 
 
 def test_withheld_sessions_are_counted_apart(cli, vault, logs, taught):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from vaultlearn.effect.measurement import Measurement, Opportunity, stumbles_rose
 from vaultlearn.effect.standing import Record
@@ -76,9 +77,11 @@ def _harm(case: Case) -> Iterator[Remedy]:
 def _contradiction(case: Case) -> Iterator[Remedy]:
     if later := case.successor:
         lesson_id, detail = case.lesson.id, f"You have since said the opposite, in {later.id}: {later.statement}"
-        first = () if later.status == "promoted" else ("--promote",)
-        remedy = command("retire", lesson_id, "--superseded-by", later.id, *first)
-        yield Remedy(Diagnosis("contradicted", detail, remedy), Proposal("retire", lesson_id, detail, later.id))
+        diagnosis = Diagnosis("contradicted", detail, command("retire", lesson_id, "--superseded-by", later.id))
+        if later.status == "promoted":
+            yield Remedy(diagnosis, Proposal("retire", lesson_id, detail, later.id))
+        else:  # `review` has the candidate already
+            yield Remedy(replace(diagnosis, command=f"{diagnosis.command} --promote"))
 
 
 def _staleness(case: Case) -> Iterator[Remedy]:

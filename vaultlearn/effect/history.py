@@ -1,5 +1,6 @@
 """What each session did, and which sessions did the kind of work that a lesson is about."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -10,6 +11,7 @@ from msgspec import Struct
 from vaultlearn.hooks.patterns import literal_part, path_fits
 
 SHARED_WORDS = 2  # that a session's prompts must have in common with a lesson, or a third of them if that is more
+SIDE_BY_SIDE = 20  # the most sessions that are taken to be open at once
 
 
 class Activity(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -68,7 +70,11 @@ class History:
         shared = Counter(session for word in work.words for session in self._by_word.get(word, ()))
         needed = max(min(SHARED_WORDS, len(work.words)), len(work.words) // 3)
         found.update(session for session, count in shared.items() if count >= needed)
-        return found.union(self._editing if work.any_edit else (), self._running if work.any_command else ())
+        return found.union(self._editing if work.any_edit else (), self._using_shell if work.any_command else ())
+
+    def open_at(self, moment: str) -> list[Activity]:
+        begun = bisect(self.activities, moment, key=lambda activity: activity.started)
+        return [each for each in self.activities[max(0, begun - SIDE_BY_SIDE) : begun] if each.ended >= moment]
 
     def running(self, commands: Iterable[str]) -> set[str]:
         return _with_any(commands, self._by_command)
@@ -87,7 +93,7 @@ class History:
         return {activity.session for activity in self.activities if activity.edited}
 
     @cached_property
-    def _running(self) -> set[str]:
+    def _using_shell(self) -> set[str]:
         return {activity.session for activity in self.activities if activity.used_shell}
 
     @cached_property

@@ -5,8 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from vaultlearn.effect.verdict import BURST_OPPORTUNITIES, FEWEST, Baseline, Tally, Verdict, compare, more_needed
-from vaultlearn.text.terminal import counted
+from vaultlearn.effect.verdict import Baseline, Tally, Verdict, compare, holdout_needed, more_needed
 
 # late: it came only with the repeat, or after it.
 Reach = Literal["delivered", "late", "withheld", "missed"]
@@ -84,13 +83,10 @@ def _explain(verdict: Verdict, baseline: Baseline, needed: int | None) -> str:
         return "Repeats go on: their rate has moved by less than half."
     if needed:
         return f"Too early to tell: it takes about {needed} more opportunities."
-    if baseline.low.opportunities >= FEWEST:
-        return f"Too rare for a drop to show: outside the burst that earned it, it came up in {Count.of(baseline.low)}."
-    had = counted(baseline.high.opportunities, "opportunity", "opportunities")
-    return (
-        f"It had {had} before, and a baseline takes about {FEWEST + BURST_OPPORTUNITIES}. "
-        "A holdout could tell instead, after some 50 on each side."
-    )
+    size = holdout_needed(baseline)
+    if size is None:
+        return "It comes up too rarely for a drop to show."
+    return f"Too little came before it for a drop to show. A holdout would take about {size} opportunities a side."
 
 
 def _rounded(interval: tuple[float, float]) -> tuple[float, float]:

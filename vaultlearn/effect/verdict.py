@@ -14,7 +14,7 @@ CORRELATION = 0.3  # repeats come in runs, so an opportunity is worth less than 
 FEWEST = 8  # opportunities on each side
 BURST_OPPORTUNITIES = 5
 BURST_REPEATS = 3
-_FORECASTS = (5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500)
+_FORECASTS = (5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000)
 
 
 class Tally(NamedTuple):
@@ -77,6 +77,16 @@ def more_needed(baseline: Baseline, after: Tally) -> int | None:
         later = Tally(after.opportunities + more, after.repeats + round(rate * more), after.in_a_row)
         if compare(baseline, later).verdict != "unknown":
             return more
+    return None
+
+
+def holdout_needed(baseline: Baseline) -> int | None:
+    """Roughly how many opportunities on each side a holdout takes to show three repeats in four prevented."""
+    rate = (baseline.low.repeats + 1) / (baseline.low.opportunities + 2)
+    for size in _FORECASTS:
+        withheld = Tally(size, round(rate * size))
+        if compare(Baseline(withheld, withheld), Tally(size, round(rate * size / 4))).verdict == "helped":
+            return size
     return None
 
 

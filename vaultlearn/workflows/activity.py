@@ -12,6 +12,7 @@ from vaultlearn.delivery.guard_replay import Hit, replay
 from vaultlearn.delivery.mentions import mentions, named_steps
 from vaultlearn.effect.history import Activity, History, Work
 from vaultlearn.hooks.calls import Place, is_outside
+from vaultlearn.hooks.patterns import SUBCOMMAND_PROGRAMS
 from vaultlearn.ledger.session_store import SessionStore, SessionSummary
 from vaultlearn.ledger.signals import SignalStore
 from vaultlearn.mining.programs import command_name
@@ -90,9 +91,10 @@ def work_of(lesson: Lesson, history: History) -> Work:
 
 
 def _command_names(written: Iterable[str], history: History) -> tuple[str, ...]:
-    """A single word may as well be a name in the code, so it counts only if some session ran it."""
+    """A code span may as well be a name or an error, so its program must be well known, or one that was run."""
     names = dict.fromkeys(command_name(each.split()) or _tool_name(each) for each in written)
-    return tuple(name for name in names if " " in name or (name and history.running([name])))
+    programs = {name: name.split()[0] for name in names if name}
+    return tuple(name for name, first in programs.items() if first in SUBCOMMAND_PROGRAMS or history.running([first]))
 
 
 def _tool_name(word: str) -> str:

@@ -138,8 +138,7 @@ class Assessor:
     def _successor(self, lesson: Lesson) -> Lesson | None:
         rivals = self._opponents.of(lesson) if lesson.kind in (*SAID_KINDS, "decision") else []
         later = [other for other in rivals if self._last_said(other) > self._last_said(lesson)]
-        later += (other for other in self._rivals if other.text_of("supersedes") == lesson.id)
-        return max(later, key=self._last_said, default=None)
+        return max(later, key=self._last_said, default=self._replacements.get(lesson.id))
 
     def _last_said(self, lesson: Lesson) -> tuple[str, str, str]:
         said = max((each.at for each in self.sightings.get(lesson.id, ())), default=lesson.last_seen)
@@ -170,12 +169,13 @@ class Assessor:
         return heir_of(lesson_id, self._catalog.lessons) if lesson_id in self._catalog.lessons else lesson_id
 
     @cached_property
-    def _rivals(self) -> list[Lesson]:
-        return rival_lessons(self._catalog)
+    def _replacements(self) -> dict[str, Lesson]:
+        """The decisions that say which one they replace, by its id."""
+        return {lesson.text_of("supersedes"): lesson for lesson in rival_lessons(self._catalog)}
 
     @cached_property
     def _opponents(self) -> Opponents:
-        return Opponents(self._rivals)
+        return Opponents(rival_lessons(self._catalog))
 
     @cached_property
     def _unserved(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from vaultlearn.delivery.snapshot import role_of
-from vaultlearn.effect.history import Activity, History, Work
+from vaultlearn.effect.history import History, Work
 from vaultlearn.effect.measurement import Opportunity, Reach
 from vaultlearn.model import moments
 from vaultlearn.model.lesson import Lesson, Sighting
@@ -97,14 +97,10 @@ def _by_session(deliveries: Iterable[Delivery], history: History) -> dict[str, l
         if delivery.session:
             received[delivery.session].append(delivery)
         else:
-            for activity in history.activities:
-                if _was_running(activity, delivery):
+            for activity in history.open_at(delivery.at):
+                if delivery.project in ("", activity.project):
                     received[activity.session].append(delivery)
     return received
-
-
-def _was_running(activity: Activity, delivery: Delivery) -> bool:
-    return activity.started <= delivery.at <= activity.ended and delivery.project in ("", activity.project)
 
 
 def _reach(given: Sequence[Delivery], repeated_at: str) -> Reach:
