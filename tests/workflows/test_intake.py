@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 
 from tests.sessions import formats
+from tests.support.cli import Cli
 from tests.support.intake import Intake
 from tests.support.logs import ran, records, replied, said, write_log, write_records
 from tests.support.shared import REPOSITORY
@@ -272,3 +273,9 @@ def test_installing_a_reader_brings_in_the_files_that_had_none(intake, logs, tmp
     intake(logs)
     assert intake.turns() == {"monday": [TABS]}
     assert list(registry.plug_ins()[1]) == ["bad"]
+
+
+def test_no_vault_is_made_for_a_source_that_is_missing(tmp_path):
+    result = Cli(tmp_path / "new")("sync", "--init", "--source", tmp_path / "typo", status=1)
+    assert "no log file or folder" in result.stderr
+    assert not (tmp_path / "new").exists()

@@ -65,7 +65,7 @@ def idle_intake(workspace: Workspace, sources: Sequence[Path]) -> IntakeReport |
 
 
 def chosen_sources(workspace: Workspace, sources: Sequence[Path]) -> list[Source]:
-    return [_given(path) for path in sources] or default_sources(workspace)
+    return [given_source(path) for path in sources] or default_sources(workspace)
 
 
 def store_sessions(workspace: Workspace, sessions: Iterable[Session]) -> bool:
@@ -100,7 +100,7 @@ def _remember_sources(workspace: Workspace, sources: Sequence[Source]) -> None:
     workspace.ledger.set_mark("named-sources", json.dumps(list(paths)[:_SOURCES_REMEMBERED]))
 
 
-def _given(path: Path) -> Source:
+def given_source(path: Path) -> Source:
     path = path.expanduser().absolute()
     if not (path.is_file() or path.is_dir()):
         raise VaultlearnError(f"There is no log file or folder at {path}.", "Check the path given to --source.")

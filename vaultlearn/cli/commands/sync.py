@@ -13,7 +13,7 @@ from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.places import SETTINGS_FILE
-from vaultlearn.workflows.intake import chosen_sources
+from vaultlearn.workflows.intake import chosen_sources, given_source
 from vaultlearn.workflows.sync import idle_report, sync
 from vaultlearn.workflows.sync_report import SyncReport
 from vaultlearn.workflows.unchanged import keep_output, stamp
@@ -62,6 +62,8 @@ def command(
     Also follows what you did in an editor: notes that you approved are promoted, and those that you rejected
     or deleted are archived.
     """
+    for path in sources:
+        given_source(path)  # refused before a vault is made for it
     if make_vault:
         _init_if_needed(vault, dry_run)
     workspace = workspace_at(vault)
