@@ -1,12 +1,14 @@
 import pytest
 
+from tests.support.candidates import add_candidate
 from tests.support.cli import Cli
 from tests.support.history import CHANGESET, UV, edit, lesson_about, teach
 from tests.support.logs import ran, said, write_log
 
 
 @pytest.fixture
-def synced(cli, tmp_path):
+def synced(cli, vault, tmp_path):
+    edit(vault / "vaultlearn.toml", "[library]", "[thresholds]\nroutine = 3\n\n[library]")
     logs = teach(teach(tmp_path / "logs", UV, [1, 2]), CHANGESET, [3, 4])
     write_log(logs, "loud", 5, [said("Never use pip \x1b]0;owned\x07here, use uv"), ran("make", ok=False)])
     cli("sync", "--source", logs)
@@ -58,3 +60,16 @@ def test_doctor_names_a_broken_note_and_fails_on_a_missing_workshop(synced, vaul
 def test_help_puts_the_daily_three_first():
     lines = Cli()("--help").stdout.partition("Every day:\n")[2].partition("\n\n")[0].splitlines()
     assert [line.split()[0] for line in lines] == ["sync", "review", "status"]
+
+
+def test_status_and_show_know_of_a_promotion_that_waits_on_a_branch(synced):
+    lesson_id = lesson_about(synced, "pip")["id"]
+    synced("promote", lesson_id, "--branch", "lessons/uv")
+    status = synced.json("status")
+    assert (status["lessons"]["ready"], status["on_branches"]) == (0, {lesson_id: "lessons/uv"})
+    assert "lessons/uv" in synced("show", lesson_id).stdout
+
+
+def test_status_points_to_an_approved_note_that_needs_wording(cli, vault):
+    lesson_id = add_candidate(vault, "Vague", "Not like that.", status="approved", needs_wording=True)
+    assert f"promote {lesson_id} --statement" in cli("status").stdout

@@ -141,3 +141,11 @@ def test_an_excluded_projects_name_does_not_pass_to_its_namesake(projects_of, in
     intake.configure("[projects]\nexclude = ['api']")
     assert projects_of("/zeta/api", "/acme/api", "/zeta/api/src") == ["acme-api"]
     assert projects_of("/acme/api") == ["acme-api"] * 2
+
+
+def test_a_moved_checkout_with_no_origin_keeps_its_projects_lessons(cli, vault, tmp_path):
+    write_log(tmp_path / "logs", "s1", 1, [said("Fix the feed")], cwd="/home/old/code/blog")
+    cli("sync", "--source", tmp_path / "logs")
+    (tmp_path / "code/blog/.git").mkdir(parents=True)
+    with open_workspace(vault) as workspace:
+        assert project_of(workspace, tmp_path / "code/blog") == "blog"

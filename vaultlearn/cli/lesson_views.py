@@ -8,6 +8,7 @@ from vaultlearn.model import moments
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Sighting
 from vaultlearn.text import inert
 from vaultlearn.text.terminal import counted, one_line, shorten
+from vaultlearn.vault.catalog import BRANCH
 from vaultlearn.vault.evidence import sample
 
 _STATUS_COLOURS = {"ready": "green", "promoted": "blue", "approved": "blue"}
@@ -37,6 +38,8 @@ def say_lesson(lesson: Lesson, quotes: int) -> None:
     say(_wrapped(lesson.statement or lesson.title), bold=True)
     if lesson.needs_wording:
         say("This needs wording before it can be promoted: edit the note's first paragraph.", fg="yellow")
+    if branch := lesson.text_of(BRANCH):
+        say(f"This was promoted on the branch {branch}, and is delivered once you merge that.", fg="yellow")
     scope = "every project" if GLOBAL_SCOPE in lesson.scope else ", ".join(lesson.scope)
     facts = (lesson.id, lesson.kind, lesson.status, counted(lesson.sessions, "session"), scope)
     say(" · ".join(filter(None, (*facts, lesson.when and f"when {lesson.when}"))))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -60,7 +60,7 @@ def write_diary(session: Session) -> Diary:
         ),
         edited=_commonest(within_project(path, session.folder) or path for path in paths),
         ran=_commonest(name.removeprefix(TOOL) for name in steps if purpose_of(name) != "ask" and not is_chore(name)),
-        commits=list(dict.fromkeys(subject for call in done for subject in _commit_subjects(call))),
+        commits=_commits(done),
         decided=_decisions(session),
         stumbled=_stumbles(session),
         ending=session_ending(session),
@@ -68,10 +68,15 @@ def write_diary(session: Session) -> Diary:
     )
 
 
-def _commit_subjects(call: ToolCall) -> Iterator[str]:
-    if call.action == "shell" and any(step.name == "git commit" for step in steps_of(call)):
-        for found in _COMMIT_SUBJECT.finditer(call.subject):
-            yield _line(found[1])
+def _commits(calls: Sequence[ToolCall]) -> list[str]:
+    subjects: list[str] = []
+    for call in calls:
+        commits = [step for step in steps_of(call) if step.name == "git commit"]
+        made = [_line(found[1]) for found in _COMMIT_SUBJECT.finditer(call.subject)] if commits else []
+        if made and "--amend" in commits[0].words:
+            del subjects[-1:]
+        subjects += made
+    return list(dict.fromkeys(subjects))
 
 
 def _decisions(session: Session) -> list[str]:

@@ -15,10 +15,13 @@ _FILES_SAMPLED = 300
 
 
 def project_of(workspace: Workspace, folder: Path | str) -> str:
-    """The name that a session started in this folder would get. Stores nothing."""
+    """The project whose lessons apply in this folder. Stores nothing."""
     projects = Projects(workspace)
-    projects.look_at(str(folder))
-    return projects.name(str(folder))
+    known = {*projects.names(), *workspace.user.projects.aliases.values()}
+    place = projects.look_at(str(folder)).place
+    name = projects.name(str(folder))
+    # As in the hooks: a folder with no origin and no session yet is taken for a moved checkout of its namesake.
+    return place.short_name if name not in known and not place.origin and place.short_name in known else name
 
 
 def folders_by_project(workspace: Workspace) -> dict[str, list[Path]]:
@@ -72,6 +75,9 @@ class Projects:
                 break
             name, folder, place = aliases[pattern], "", Place("")
         return name
+
+    def names(self) -> set[str]:
+        return {self.name(*logged) for logged in list(self._sites)}
 
     def admits(self, folder: str, origin: str = "") -> bool:
         place = self._place(folder, origin)

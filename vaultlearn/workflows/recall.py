@@ -24,7 +24,7 @@ from vaultlearn.text.words import content_words
 from vaultlearn.vault.catalog import load_catalog
 from vaultlearn.vault.library import is_personal
 from vaultlearn.workflows.deliveries import record_delivery
-from vaultlearn.workflows.projects import Projects, folders_by_project, project_of
+from vaultlearn.workflows.projects import Projects, project_of
 from vaultlearn.workflows.related import NoteSearch
 from vaultlearn.workflows.snapshot import deliverable
 from vaultlearn.workflows.workspace import Workspace
@@ -77,7 +77,10 @@ class Library:
 
     def known_project_at(self, folder: Path) -> str | None:
         project = project_of(self.workspace, folder)
-        return project if self._has_lessons_for(project) or project in folders_by_project(self.workspace) else None
+        return project if self.knows(project) else None
+
+    def knows(self, project: str) -> bool:
+        return self._has_lessons_for(project) or project in Projects(self.workspace).names()
 
     def recall(self, task: str, project: str | None, limit: int = LIMIT, tokens: int = TOKENS) -> list[Recalled]:
         """Best first. With no project, every project's lessons are searched."""
@@ -141,6 +144,8 @@ def recall(
     library = Library(workspace, shared_only=shared_only)
     if project is not None:
         project = library.project_named(project)
+        if not library.knows(project):
+            workspace.reporter.notice(f"No project is called `{project}`, so only global lessons were searched.")
     elif folder:
         project = library.known_project_at(folder)
     recalled = library.recall(task, project, limit, tokens)

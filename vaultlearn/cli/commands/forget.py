@@ -20,7 +20,8 @@ def command(
     """Erase a session or a project, and never read it again.
 
     Its quotes leave the notes, and all of it leaves the ledger and the caches. Candidates that rested on it alone
-    are deleted. The agent's own log and git history are not touched.
+    are deleted. The agent's own log and git history are not touched. It can't be undone, and asks first only at a
+    terminal.
     """
     if not sessions and not projects:
         raise click.UsageError("Name what to forget, with --session ID or --project NAME.")

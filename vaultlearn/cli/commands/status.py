@@ -50,6 +50,7 @@ def _say_overview(found: Overview) -> None:
         "Projects": _most(found.projects),
         "Workshop": _statuses(lessons, "ready", "seen", "approved"),
         "Ready": _most(found.ready),
+        "Branches": ", ".join(f"{lesson_id} on {branch}" for lesson_id, branch in found.on_branches.items()),
         "Library": _statuses(lessons, "promoted", "retired"),
         "Archive": _statuses(lessons, "dormant", "rejected", "merged"),
         "Notes": found.troubles and f"{len(found.troubles)} can't be used: see vaultlearn doctor",
@@ -58,7 +59,13 @@ def _say_overview(found: Overview) -> None:
         if value:
             say(f"{label:10}", nl=False, bold=True)
             say(str(value))
-    say(f"\nNext: vaultlearn {'review' if found.ready and not lessons['approved'] else 'sync'}")
+    say(f"\nNext: vaultlearn {_next_command(found)}")
+
+
+def _next_command(found: Overview) -> str:
+    if found.unworded:
+        return f'promote {found.unworded[0]} --statement "…"  (it is approved, and needs wording)'
+    return "review" if found.ready and not found.lessons["approved"] else "sync"
 
 
 def _statuses(lessons: Mapping[str, int], *statuses: str) -> str:

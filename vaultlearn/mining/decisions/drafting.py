@@ -83,8 +83,8 @@ def decision_items(choice: Choice) -> Iterator[Item]:
 
 def alternative_items(choice: Choice) -> Iterator[Item]:
     if choice.chosen:
-        others = (option for option in choice.options if option != choice.chosen)
-        yield from (Item(f"{option.label}. {_why_it_lost(option, choice)}") for option in others)
+        for option in choice.options:
+            yield Item(f"{option.label}. {'Chosen.' if option == choice.chosen else _why_it_lost(option, choice)}")
     else:
         reason = _reason(choice)
         why = f"It lost: “{reason}”" if reason else NO_REASON
