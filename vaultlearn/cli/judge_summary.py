@@ -22,7 +22,8 @@ def usage_lines(llm: LlmReport | None) -> Iterator[str]:
         yield f"Dropped {counted(llm.dropped, 'claim')} that didn't check out against the logs."
     if llm.pending and llm.backend == "files":
         yield f"To answer: {counted(llm.pending, 'request')}, of about {llm.estimated_tokens:,} tokens, in {llm.folder}"
-        yield "Save the reply to each NAME.md beside it as NAME.json, then sync again."
+        yield "Save the reply to each NAME.md beside it as NAME.json, then sync again with --llm files."
+        yield "Your agent can do that for you: vaultlearn skill --help"
     elif llm.pending:
         yield f"Left for the next sync: {counted(llm.pending, 'request')}."
     yield from _beyond_budget(llm)

@@ -104,7 +104,7 @@ def _finding(lesson: Judged, context: MiningContext) -> Finding:
     withdrawn = lesson.withdrawn or _too_slight(lesson, seen, belief)
     doubt = _doubt(lesson)
     reasons = (
-        f"Came up {counted(seen.times, 'time')}, {seen.in_words()}.",
+        f"Came up {seen.times} times, {seen.in_words()}." if seen.times > 1 else "Came up once.",
         f"The judge finds that it {lesson.holds} holds beyond its task.",
         withdrawn or doubt,
     )
