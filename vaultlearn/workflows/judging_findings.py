@@ -6,18 +6,17 @@ from typing import Literal
 from msgspec.structs import replace
 
 from vaultlearn.ledger.sightings import SightingStore
-from vaultlearn.llm.grounding import is_borrowed, is_supported
 from vaultlearn.llm.prompts import TOOL_KINDS, TYPED_KINDS
 from vaultlearn.llm.state import Action, Judged, Principle, State, Suggestion, load_state
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.recurrence import Recurrence, recurrence
-from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.model.finding import WORDED_BY, Finding, Item, Section
 from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Kind, Lesson, Sighting
 from vaultlearn.model.moments import day
 from vaultlearn.model.proposal import Proposal
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.text.words import content_words
+from vaultlearn.workflows.judging_readiness import doubt_about, is_established
 from vaultlearn.workflows.proposals import file_proposal
 from vaultlearn.workflows.workspace import Workspace
 
@@ -102,7 +101,7 @@ def _finding(lesson: Judged, context: MiningContext) -> Finding:
     seen = recurrence([*sightings, *context.filed.get(lesson.id, ())])
     belief = _belief(lesson, seen)
     withdrawn = lesson.withdrawn or _too_slight(lesson, seen, belief)
-    doubt = _doubt(lesson)
+    doubt = doubt_about(lesson)
     reasons = (
         f"Came up {seen.times} times, {seen.in_words()}." if seen.times > 1 else "Came up once.",
         f"The judge finds that it {lesson.holds} holds beyond its task.",
@@ -117,7 +116,7 @@ def _finding(lesson: Judged, context: MiningContext) -> Finding:
         statement=lesson.statement,
         title=lesson.title,
         when=lesson.when,
-        ready=not doubt and belief >= READY_FROM and _is_established(lesson, seen, context),
+        ready=not doubt and belief >= READY_FROM and is_established(lesson, seen, context.thresholds),
         withdrawn=bool(withdrawn),
         score=_score(lesson, seen, belief, context.newest),
         reasons=tuple(filter(None, reasons)),
@@ -142,30 +141,6 @@ def _too_slight(lesson: Judged, seen: Recurrence, belief: float) -> str:
         lesson.kind in RECURRING_KINDS and seen.sessions < 2
     )
     return "There is not enough evidence yet." if is_slight else ""
-
-
-def _doubt(lesson: Judged) -> str:
-    """Why it can't be ready, however sure the model is."""
-    if lesson.kind in TOOL_KINDS:
-        return "A model drew it from tool output, which anyone may have written: check it before you promote it."
-    if is_borrowed(lesson.borrowed):
-        return "Part of its wording comes from pasted text or the agent's prose: check it against your words."
-    if not is_supported(lesson.statement, _plain_words(lesson)):
-        return "Its wording goes well beyond what you typed: check it against your words."
-    if lesson.against and lesson.against[-1].sighting.at > lesson.quotes[-1].sighting.at:
-        return "You have since said the opposite."
-    return ""
-
-
-def _is_established(lesson: Judged, seen: Recurrence, context: MiningContext) -> bool:
-    if lesson.kind not in SAID_KINDS:
-        return False
-    ordered = any(is_standing_order(said) and is_supported(lesson.statement, [said]) for said in _plain_words(lesson))
-    return ordered or seen.reaches(getattr(context.thresholds, lesson.kind), context.thresholds.days)
-
-
-def _plain_words(lesson: Judged) -> list[str]:
-    return [quote.sighting.quote for quote in lesson.quotes if quote.plain]
 
 
 def _principle(principle: Principle, state: State, context: MiningContext) -> Finding:
