@@ -72,7 +72,7 @@ def test_damage_to_one_table_is_mended_when_it_is_met(synced, logs, table):
     assert contents(synced) == before
 
 
-@pytest.mark.parametrize("command", [("status",), ("sessions", "demo-2026-03-25"), ("forget", "--project", "shop-api")])
+@pytest.mark.parametrize("command", [("status",), ("sessions",), ("forget", "--project", "shop-api")])
 @pytest.mark.parametrize("harm", [garble, garble_all_but_the_start])
 def test_another_command_that_meets_damage_names_a_remedy_that_works(synced, logs, command, harm):
     cli = Cli(synced)

@@ -28,7 +28,7 @@ def test_with_no_network_and_no_model_it_warns_and_matches_by_words(logs, tmp_pa
 
         warnings = offline("sync", "--init", "--source", logs).stderr
         assert warnings.count("matched by their words") == 1
-        assert "Retrying" not in warnings
+        assert "ConnectError" in warnings  # and not the error that ends the library's retries
         best = Cli(vault).json("list", "--status", "ready")[0]
         offline("promote", best["id"])
     assert subjects(vault)[0] == f"Promote: {best['title']}"

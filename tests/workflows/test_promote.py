@@ -190,6 +190,12 @@ def test_a_branch_leaves_the_live_vault_alone_until_it_is_merged(vault, cli):
     assert not list((vault / "workshop/correction").iterdir())
 
 
+def test_promoting_what_waits_on_a_branch_says_so(vault, cli):
+    lesson_id = add_candidate(vault, *CHECK)
+    cli("promote", lesson_id, "--branch", "lessons/ci")
+    assert "also promoted on the branch lessons/ci" in cli("promote", lesson_id).output
+
+
 def test_with_another_branch_checked_out_a_lesson_is_only_absent(vault, cli):
     git(vault, "branch", "other")
     cli("promote", first := add_candidate(vault, *CHECK))

@@ -1,11 +1,13 @@
 """Where an embedding model's two files are: a folder of the user's, or the Hugging Face cache."""
 
 import logging
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from vaultlearn.errors import VaultlearnError
 
+HUB_WAIT_SECONDS = 10
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
@@ -29,6 +31,7 @@ def find_model(model: str) -> ModelFiles | None:
             f"{model} doesn't hold an embedding model.",
             f"Put {TOKENIZER} and model.onnx there, or change `model` under [embedding] in your config.",
         )
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the library is first imported
     from huggingface_hub import constants
 
     repository = Path(constants.HF_HUB_CACHE) / f"models--{model.replace('/', '--')}"
@@ -37,11 +40,13 @@ def find_model(model: str) -> ModelFiles | None:
 
 
 def download_model(model: str) -> ModelFiles:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
+        # With no network this fails at once, where a download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=HUB_WAIT_SECONDS)
         tokenizer = Path(hf_hub_download(model, TOKENIZER))
         for name in WEIGHTS:
             try:

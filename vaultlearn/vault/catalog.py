@@ -50,6 +50,8 @@ class Catalog:
             raise VaultlearnError(f"`{reference}` fits several lessons: {ids}.", "Give the whole id.")
         if wanted in self.unreadable_ids:
             raise VaultlearnError(f"The note of {wanted} can't be read.", "Run `vaultlearn doctor` to see why.")
+        if len(wanted) < MIN_PREFIX:
+            raise VaultlearnError(f"`{reference}` is too short for an id.", f"Give at least {MIN_PREFIX} characters.")
         raise VaultlearnError(f"No lesson has the id `{reference}`.", "See the ids with `vaultlearn list`.")
 
     def resolve(self, reference: str) -> Lesson:

@@ -1,12 +1,14 @@
 """Reads the notes that may be lessons, and remembers each by its size and times."""
 
 import contextlib
+import hashlib
 import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from vaultlearn import __version__
 from vaultlearn.config.files import replace_file
@@ -24,26 +26,27 @@ _KIND_LINE = re.compile(rb"""(?im)^["']?kind["']? *:""")
 
 
 class Scanned(msgspec.Struct, frozen=True, array_like=True):
-    stamp: tuple[int, int, int]
+    stamp: tuple[int, int, int] | None = None  # none while the times can't be trusted
     lesson: Lesson | None = None
     problem: str = ""
     lesson_id: str = ""  # the id that an unreadable note seems to have
+    digest: bytes = b""
 
 
 def scan_lessons(root: Path, files: Sequence[VaultFile], folders: Folders, cache: Path) -> dict[str, Scanned]:
     cache_file = cache / f"lessons-{__version__}.msgpack"
     remembered = _load(cache_file)
-    scanned = {}
+    scanned, horizon = {}, time.time_ns() - SETTLED_NS
     for file in files:
         if file.is_note and not file.placeholder and _is_encodable(file.path):
             stamp = (file.size, file.modified_ns, file.changed_ns)
             entry = remembered.get(file.path)
-            scanned[file.path] = entry if entry and entry.stamp == stamp else _scan(root, file, stamp, folders)
-    horizon = time.time_ns() - SETTLED_NS
-    settled = {path: entry for path, entry in scanned.items() if max(entry.stamp[1:]) < horizon}
-    if settled.keys() != remembered.keys() or any(entry is not remembered[path] for path, entry in settled.items()):
+            if not entry or entry.stamp != stamp:
+                entry = replace(_scan(root, file, entry, folders), stamp=stamp if max(stamp[1:]) < horizon else None)
+            scanned[file.path] = entry
+    if scanned != remembered:
         with contextlib.suppress(OSError):
-            replace_file(cache_file, msgspec.msgpack.encode(settled), private=True)
+            replace_file(cache_file, msgspec.msgpack.encode(scanned), private=True)
     return scanned
 
 
@@ -58,24 +61,27 @@ def _load(cache_file: Path) -> dict[str, Scanned]:
         return {}
 
 
-def _scan(root: Path, file: VaultFile, stamp: tuple[int, int, int], folders: Folders) -> Scanned:
+def _scan(root: Path, file: VaultFile, last: Scanned | None, folders: Folders) -> Scanned:
     is_ours = is_under(file.path, folders.workshop) or is_under(file.path, folders.library)
     if file.is_sync_copy:
         advice = "is a sync service's conflict copy. Take what you need from it, then delete it."
-        return Scanned(stamp, problem=f"{file.path} {advice}" if is_ours else "")
+        return Scanned(problem=f"{file.path} {advice}" if is_ours else "")
     try:
         with (root / file.path).open("rb") as note:
             raw = note.read(MAX_NOTE_BYTES + 1)
     except OSError as error:
-        return Scanned(stamp, problem=f"{file.path}: {error.strerror}." if is_ours else "")
+        return Scanned(problem=f"{file.path}: {error.strerror}." if is_ours else "")
     head = raw[:8192].replace(b"\0", b"").replace(b"\r", b"\n")  # so that one saved as UTF-16 or with CR is recognised
     id_line = _ID_LINE.search(head)
     if not id_line or not _KIND_LINE.search(head):
-        return Scanned(stamp)
+        return Scanned()
+    digest = hashlib.blake2b(raw, digest_size=16).digest()
+    if last and last.digest == digest:
+        return last
     try:
-        return Scanned(stamp, _parse(file.path, raw))
+        return Scanned(lesson=_parse(file.path, raw), digest=digest)
     except VaultlearnError as error:
-        return Scanned(stamp, problem=f"{error.problem} {error.fix}", lesson_id=id_line[1].decode().lower())
+        return Scanned(problem=f"{error.problem} {error.fix}", lesson_id=id_line[1].decode().lower())
 
 
 def _parse(path: str, raw: bytes) -> Lesson | None:

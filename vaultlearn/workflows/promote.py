@@ -81,6 +81,10 @@ def promote(
             draft.remarks.append(str(AlreadySaidError(lesson, twin)))
         if (old := draft.lessons.get(lesson.text_of("supersedes"))) and old.status == "promoted":
             draft.remarks.append(f"It replaces {old.id}. Run: vaultlearn retire {old.id} --superseded-by {lesson.id}")
+        if (waiting_on := lesson.text_of(BRANCH)) and waiting_on != branch:
+            draft.remarks.append(
+                f"It was also promoted on the branch {waiting_on}, which you needn't merge for it now."
+            )
         promotion = _Promotion(lesson, text, related, day or today())
         reasons = (lesson.statement, _grounds(lesson), reason)
         if branch is None:
