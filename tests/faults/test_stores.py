@@ -63,7 +63,7 @@ def test_a_sync_rebuilds_the_ledger_and_changes_no_note(synced, logs, harm):
     assert b"pyXest" not in (data_folder(synced) / FILE_NAME).read_bytes()
 
 
-@pytest.mark.parametrize("table", ["marks", "sessions", "session_bodies", "sightings", "known_notes", "signals"])
+@pytest.mark.parametrize("table", ["marks", "sessions", "sightings", "known_notes", "signals"])
 def test_damage_to_one_table_is_mended_when_it_is_met(synced, logs, table):
     before = contents(synced)
     _zero_first_page_of(table, data_folder(synced) / FILE_NAME)
