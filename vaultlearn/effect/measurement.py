@@ -61,7 +61,7 @@ def measure(before: Sequence[Opportunity], after: Sequence[Opportunity]) -> Meas
         return Measurement(verdict, why, *counts, _rounded(interval), "holdout", withheld=held_out)
     verdict, interval = compare(baseline, since)
     needed = more_needed(baseline, since) if verdict == "unknown" else None
-    why = _explain(verdict, baseline, needed)
+    why = _explain(verdict, baseline, since, needed)
     if verdict in ("helped", "harmed") and not given.opportunities:
         why += " No delivery is on record, so the cause may lie elsewhere."
     return Measurement(verdict, why, *counts, _rounded(interval), needed=needed, withheld=held_out)
@@ -74,7 +74,7 @@ def stumbles_rose(before: Sequence[Opportunity], after: Sequence[Opportunity]) -
     return (Count.of(earlier), Count.of(later)) if has_risen else None
 
 
-def _explain(verdict: Verdict, baseline: Baseline, needed: int | None) -> str:
+def _explain(verdict: Verdict, baseline: Baseline, since: Tally, needed: int | None) -> str:
     if verdict == "helped":
         return "Repeats fell by more than chance and the burst before its promotion explain."
     if verdict == "harmed":
@@ -83,7 +83,7 @@ def _explain(verdict: Verdict, baseline: Baseline, needed: int | None) -> str:
         return "Repeats go on: their rate has moved by less than half."
     if needed:
         return f"Too early to tell: it takes about {needed} more opportunities."
-    size = holdout_needed(baseline)
+    size = holdout_needed(baseline, since)
     if size is None:
         return "It comes up too rarely for a drop to show."
     return f"Too little came before it for a drop to show. A holdout would take about {size} opportunities a side."

@@ -80,9 +80,9 @@ def more_needed(baseline: Baseline, after: Tally) -> int | None:
     return None
 
 
-def holdout_needed(baseline: Baseline) -> int | None:
+def holdout_needed(baseline: Baseline, after: Tally) -> int | None:
     """Roughly how many opportunities on each side a holdout takes to show three repeats in four prevented."""
-    rate = (baseline.low.repeats + 1) / (baseline.low.opportunities + 2)
+    rate = max((baseline.low.repeats + 1) / (baseline.low.opportunities + 2), after.rate)
     for size in _FORECASTS:
         withheld = Tally(size, round(rate * size))
         if compare(Baseline(withheld, withheld), Tally(size, round(rate * size / 4))).verdict == "helped":
