@@ -42,6 +42,8 @@ def test_sessions_become_a_lesson_that_is_recalled_and_rated(cli, url):
     assert http.post("/v1/sessions/two/messages", json=batch).json() == {"stored": 0, "repeated": 1}
     assert settled(http, http.post("/v1/sessions/two/commit").json()) == "done"
     assert turns(cli) == {"ci/one": 1, "ci/two": 1}
+    assert settled(http, http.post("/v1/episodes", json=episode("one", 1, "Another run")).json()) == "done"
+    assert turns(cli)["ci/one"] == 2
 
     lesson, question = lesson_about(cli, "pip", "ready"), {"text": "install rich with pip", "project": "shop-api"}
     feedback = {"lesson": lesson["id"], "helped": True}

@@ -57,7 +57,7 @@ class Receiver:
             raise RefusedError("The vault's owner has erased this session or project.", "Stop sending it.")
         try:
             fields = redact_value(dict(fields))
-            by_id = {_message_id(message): redact_value(dict(message)) for message in reversed(messages)}
+            by_id = {_message_id(each): redact_value({**each, "id": ""}) for each in reversed(messages)}
         except ValueError as error:
             raise RefusedError(f"A message was refused: {error}.", "Send it flatter.") from None
         with self._lock:

@@ -61,7 +61,11 @@ def commit_session(session: SessionId, caller: Caller, body: bodies.Result | Non
 @routes.post("/episodes", status_code=202)
 def add_episode(body: bodies.Episode, caller: Caller) -> bodies.TaskState:
     """Add a whole session and commit it."""
-    messages = [{"id": place, **_as_record(message)} for place, message in enumerate(body.messages)]
+    # Without ids of their own, a retry's messages match and those of another run under this session id don't.
+    messages = [
+        {"id": f"{place} {message.model_dump(exclude={'timestamp'})}", **_as_record(message)}
+        for place, message in enumerate(body.messages)
+    ]
     _append(caller, body.session, body, messages)
     return commit_session(body.session, caller, bodies.Result(outcome=body.outcome, reward=body.reward))
 

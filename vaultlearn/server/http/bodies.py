@@ -32,7 +32,7 @@ class Part(BaseModel):
 class Message(BaseModel):
     """An OpenAI-style message."""
 
-    id: Name | int | None = Field(default=None, description="Default: its position in the episode.")
+    id: Name | int | None = Field(default=None, description="Default: its position and its content.")
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[Part] | None = None
     timestamp: datetime | None = Field(default=None, description="Default: when it arrives.")
