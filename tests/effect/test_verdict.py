@@ -60,7 +60,11 @@ def test_the_forecast_is_enough_for_a_verdict():
 def test_a_thin_baseline_points_to_the_holdout():
     found = measure(sessions(pattern("xx")), sessions(pattern(".", 100)))
     assert (found.verdict, found.needed) == ("unknown", None)
-    assert "holdout would take about 50" in found.why
+    assert "about 50 with it and 50 without" in found.why
+
+
+def test_a_lesson_that_was_just_promoted_says_so():
+    assert measure(sessions(pattern("xx")), []).why.startswith("No session has done this kind of work since")
 
 
 def test_the_holdout_decides_without_any_baseline():

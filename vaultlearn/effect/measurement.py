@@ -81,12 +81,18 @@ def _explain(verdict: Verdict, baseline: Baseline, since: Tally, needed: int | N
         return "Repeats rose by more than chance explains."
     if verdict == "no-change":
         return "Repeats go on: their rate has moved by less than half."
+    if not since.opportunities:
+        outlook = f" A verdict takes about {needed}." if needed else ""
+        return f"No session has done this kind of work since its promotion or last change.{outlook}"
     if needed:
         return f"Too early to tell: it takes about {needed} more opportunities."
     size = holdout_needed(baseline, since)
     if size is None:
         return "It comes up too rarely for a drop to show."
-    return f"Too little came before it for a drop to show. A holdout would take about {size} opportunities a side."
+    return (
+        "There is too little from before it to compare with, so go by the counts. Withholding it from some sessions "
+        f"(`delivery.holdout`) could tell after about {size} with it and {size} without."
+    )
 
 
 def _rounded(interval: tuple[float, float]) -> tuple[float, float]:
