@@ -7,7 +7,7 @@ import pytest
 from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.cli import Cli
 from tests.support.git import commit_all, git, subjects
-from tests.support.history import contents, edit
+from tests.support.history import UV, contents, edit, lesson_about, teach
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.finding import Item, Section
 from vaultlearn.workflows.lessons import read_catalog
@@ -185,3 +185,16 @@ def test_a_personal_lesson_is_never_committed_or_named(team):
     commit_all(one.root)
     everything = git(one.root, "log", "-p").lower()
     assert not any(word in everything for word in ("quirk", "scratch", secret))
+
+
+def test_a_lesson_that_a_teammate_reverts_is_a_candidate_again_for_whoever_taught_it(team, tmp_path):
+    one, two = team
+    logs = teach(tmp_path / "logs", UV, [1, 2])
+    one.cli("sync", "--source", logs)
+    lesson_id = lesson_about(one.cli, "pip")["id"]
+    one.cli("promote", lesson_id)
+    share(one, two)
+    two.cli("revert", lesson_id)
+    share(two, one)
+    assert "was reverted" in one.cli("sync", "--source", logs).stderr
+    assert lesson_about(one.cli, "pip")["status"] == "ready"

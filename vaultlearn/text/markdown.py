@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _LINE = re.compile(r"[^\n]+\n?|\n")
 _FENCE = re.compile(r" {0,3}(`{3,}+|~{3,}+)(.*)")
+_LIST_MARKER = re.compile(r"[ \t]{0,12}(?:[-*+]|\d{1,3}[.)])[ \t]")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
 
 
@@ -75,18 +76,40 @@ def find_section(text: str, heading: str, start: int = 0) -> SectionSpan | None:
 
 
 def first_paragraph(text: str, start: int = 0) -> tuple[int, int]:
-    """Its span without the last line ending, after any `# title`. Empty where a section or fence comes first."""
-    first = last = None
+    """Its span without the last line ending, after any `# title`. Empty where a section or fence comes first.
+
+    A paragraph that ends in a colon takes in the list or the fence that it leads into.
+    """
+    taken: list[Block] = []
+    leads_in = is_apart = False
     for block in blocks(text, start):
         heading = heading_of(block)
-        if first is None and not block.fenced and (not block.text.strip() or (heading and heading[0] == 1)):
-            start = block.end
-        elif block.fenced or heading or not block.text.strip():
+        if not block.fenced and (not block.text.strip() or (not taken and heading and heading[0] == 1)):
+            start, is_apart = block.end, bool(taken)
+            continue
+        is_led_into = leads_in and (block.fenced or bool(_LIST_MARKER.match(block.text)))
+        if heading or ((block.fenced or is_apart) and not is_led_into):
             break
+        taken.append(block)
+        is_apart = block.fenced
+        leads_in = not block.fenced and (is_led_into or block.text.rstrip().endswith((":", "：")))
+    if not taken:
+        return start, start
+    return taken[0].start, taken[0].start + len(text[taken[0].start : taken[-1].end].rstrip("\r\n"))
+
+
+def run_together(markdown: str) -> str:
+    """On one line: a list's items parted by semicolons, and a fence's lines as code spans."""
+    line = ""
+    for block in blocks(markdown):
+        if block.fenced:
+            line += " " + ", ".join(f"`{code.strip()}`" for code in block.text.splitlines() if code.strip())
+        elif marker := _LIST_MARKER.match(block.text):
+            line = line.rstrip()
+            line += (" " if line[-1:] in ":：;.," else "; ") + block.text[marker.end() :]
         else:
-            first = block.start if first is None else first
-            last = block.start + len(block.text)
-    return (start, start) if first is None or last is None else (first, last)
+            line += f" {block.text}"
+    return line.strip()
 
 
 def splice(text: str, start: int, end: int, new: str) -> str:

@@ -104,6 +104,10 @@ class Repository:
         """The commits, on any branch, that added or removed `text` in the vault."""
         return _git(self.root, "log", "--all", "--format=%h", f"-S{text}", "--", ".").split()
 
+    def last_message_with(self, text: str) -> str:
+        """Of the latest commit on this branch whose message has `text`. Empty if there is none."""
+        return _git(self.root, "log", "-1", "--format=%B", "--fixed-strings", f"--grep={text}", allow=128)
+
     @contextmanager
     def worktree(self, branch: str, folder: Path, *, detached: bool = False) -> Iterator["Repository"]:
         """The vault as `branch` has it, checked out in `folder` for a while. A new branch starts at HEAD.

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import KINDS, STATUSES, Lesson, PropertyValue, Status
 from vaultlearn.text import inert
-from vaultlearn.text.markdown import find_section, first_paragraph, gap_before, sections, splice
+from vaultlearn.text.markdown import find_section, first_paragraph, gap_before, run_together, sections, splice
 from vaultlearn.text.redact import redact
 from vaultlearn.vault import evidence
 from vaultlearn.vault.properties import body_start, read_properties, set_properties
@@ -67,7 +67,7 @@ def read_sections(text: str) -> dict[str, str]:
 
 def read_statement(text: str) -> str:
     start, end = first_paragraph(text, body_start(text))
-    return inert.plain(text[start:end])
+    return inert.plain(run_together(text[start:end]))
 
 
 def set_statement(text: str, statement: str) -> str:

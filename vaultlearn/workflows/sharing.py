@@ -1,7 +1,9 @@
 """After a pull: candidates that the library already covers leave the inbox. No library note is edited."""
 
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.known_notes import KnownNotes
 from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson
+from vaultlearn.vault import git
 from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.files import is_under
 from vaultlearn.vault.lesson_note import SET_BY_PERSON, generated_parts, is_reworded
@@ -15,6 +17,7 @@ from vaultlearn.workflows.workspace import Workspace
 
 def fold_covered(workspace: Workspace, catalog: Catalog) -> list[str]:
     """Returns the ids of the candidates that were folded. Their sightings count for the library's lesson."""
+    _release_reverted(workspace, catalog)
     copies, rewordings = _copies(catalog), _rewordings(workspace, catalog)
     if not copies and not rewordings:
         return []
@@ -33,6 +36,19 @@ def fold_covered(workspace: Workspace, catalog: Catalog) -> list[str]:
     for candidate, lesson in folded:
         workspace.reporter.notice(f"The library now covers “{candidate.title}”, in {lesson.path}.")
     return [candidate.id for candidate, _ in folded]
+
+
+def _release_reverted(workspace: Workspace, catalog: Catalog) -> None:
+    """A lesson that was reverted in another clone went to that clone's workshop. Here it is mined afresh."""
+    known = KnownNotes(workspace.ledger)
+    gone = [each for each in known.all().values() if each.status in LIBRARY_STATUSES and each.id not in catalog.lessons]
+    if not gone or (repository := git.find_repository(workspace.root)) is None:
+        return
+    for lesson in gone:
+        if "\nVerdict: revert" in repository.last_message_with(f"Lesson: {lesson.id}"):
+            known.forget([lesson.id])
+            workspace.ledger.clear_marks()
+            workspace.reporter.notice(f"“{lesson.title}” was reverted. If your logs teach it, it is a candidate again.")
 
 
 def _copies(catalog: Catalog) -> list[tuple[Lesson, Lesson]]:
