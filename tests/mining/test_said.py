@@ -213,3 +213,29 @@ def test_orders_that_name_the_same_means_are_one_lesson(say):
 def test_a_turn_gives_two_lessons_only_for_two_orders(say):
     lessons = say("Never use pip, use uv. We use uv in this repo. Always put fixtures in conftest files.")
     assert sorted("uv" in lesson["statement"] for lesson in lessons) == [False, True]
+
+
+@pytest.mark.parametrize("text", ["不要用 print 调试，请使用 logger", "Nein, benutze niemals Tabs, immer Leerzeichen."])
+def test_a_rule_in_another_language_is_ready_after_three_sessions(say, text):
+    [lesson] = say(text, text, text)
+    assert (lesson["status"], lesson["statement"]) == ("ready", text)
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_common_rule_is_one_lesson_whichever_wordings_are_recognised(say, at_once):
+    texts = ["don't remove comments", "don't delete my comments, put them back", "never remove existing comments"]
+    lessons = say(*texts) if at_once else [say(text) for text in texts][-1]
+    assert [lesson["sessions"] for lesson in lessons] == [3]
+
+
+def test_a_fact_with_another_number_is_a_conflict(say, cli):
+    later, earlier = say(*(f"Remember that the staging DB is on port {port}." for port in (5544, 6655)))
+    assert ("6655" in later["statement"], later["status"], earlier["status"]) == (True, "ready", "seen")
+    assert "## Conflicts" in note(cli, later)
+
+
+def test_two_clauses_of_a_turn_count_the_same_at_every_sync(say):
+    twice = "Don't use pip, use uv. Never use pip in this repo."
+    [first] = say(UV, twice)
+    again = [say("yes, continue")[0] for _ in range(2)]
+    assert {(lesson["statement"], lesson["sessions"]) for lesson in again} == {(first["statement"], 2)}

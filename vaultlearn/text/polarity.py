@@ -61,6 +61,12 @@ def opposes(first: str, second: str) -> bool:
     return _refuses(one, other) or _refuses(other, one) or _differ_by_antonym(one.wanted, other.wanted)
 
 
+def differ_in_number(first: str, second: str) -> bool:
+    """Whether they say the same but for a number, as "on port 5544" and "on port 6655" do."""
+    one, other = stance(first).wanted, stance(second).wanted
+    return bool(one - other and other - one) and all(word[0].isdigit() for word in one ^ other)
+
+
 def _refuses(refusing: Stance, asking: Stance) -> bool:
     contested = refusing.unwanted & asking.wanted
     if not contested:

@@ -42,10 +42,7 @@ class Candidate:
 
     @cached_property
     def sightings(self) -> tuple[Sighting, ...]:
-        """One for each turn: its strongest clause."""
-        weakest_first = sorted(self.group.claims, key=lambda claim: claim.strength)
-        strongest = {claim.sighting.turn: claim.sighting for claim in weakest_first}
-        return tuple(sorted(strongest.values(), key=lambda sighting: (sighting.at, sighting.turn)))
+        return tuple(claim.sighting for claim in self.group.claims)
 
     @cached_property
     def seen(self) -> Recurrence:
@@ -64,6 +61,10 @@ class Candidate:
     @cached_property
     def is_habit(self) -> bool:
         return bool(self.group.instrument) and self.seen.sessions > 1
+
+    @cached_property
+    def is_foreign(self) -> bool:
+        return 2 * sum(claim.remark.foreign for claim in self.group.claims) > len(self.group.claims)
 
     @cached_property
     def is_ordered(self) -> bool:

@@ -14,12 +14,13 @@ from vaultlearn.mining.said.strength import strength_of
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.vectors import Embedder
-from vaultlearn.text.polarity import forbids, opposes, stance
+from vaultlearn.text.polarity import differ_in_number, forbids, opposes, stance
 from vaultlearn.text.words import content_words
 
 TOPIC_FROM = {"routine": 0.4, "rule": 0.3}
 DEED_FIT = 0.7
 UNREAD_STRENGTH = 0.42  # of a clause that only its recurrence speaks for
+_REMOVING = content_words("remove delete drop strip discard revert")
 _ASKS_FOR_MORE = re.compile(r"(?:always|add|write|include|use)\b", re.IGNORECASE)
 
 
@@ -46,6 +47,10 @@ class Claim:
     @property
     def quote(self) -> str:
         return self.remark.sighting.quote
+
+    def contradicts(self, other: "Claim") -> bool:
+        are_facts = all(claim.reading.fact > claim.reading.rule + claim.reading.routine for claim in (self, other))
+        return opposes(self.quote, other.quote) or (are_facts and differ_in_number(self.quote, other.quote))
 
 
 def worth_reading(remarks: Sequence[Remark]) -> list[Remark]:
@@ -95,6 +100,13 @@ def fits_topic(quote: str, name: str) -> bool:
     topic = topics()[name]
     if topic.label == "routine":
         return not stance(quote).unwanted
+    # "don't remove comments" has the words of "remove the comments", and wants the reverse.
+    if (
+        stance(quote).unwanted & _REMOVING
+        and not stance(topic.statement).unwanted & _REMOVING
+        and forbids(topic.statement)
+    ):
+        return False
     if _ASKS_FOR_MORE.match(gist(quote)) and not stance(quote).unwanted and forbids(topic.statement):
         return not stance(quote).wanted & stance(topic.statement).unwanted
     return not opposes(quote, topic.statement)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from vaultlearn.mining.said.candidates import Candidate
-from vaultlearn.text.polarity import opposes, stance
+from vaultlearn.text.polarity import differ_in_number, opposes, stance
 
 OPPOSITE_TOPICS = (
     {"no-back-compat", "keep-back-compat"},
@@ -51,4 +51,5 @@ def _conflict(first: Candidate, second: Candidate) -> bool:
     # Doing something when asked agrees with not doing it unasked, and a stray quote is no statement to disagree with.
     if any(each.wording.is_request or each.wording.needs_wording for each in (first, second)):
         return False
-    return opposes(first.wording.statement, second.wording.statement)
+    statements = first.wording.statement, second.wording.statement
+    return opposes(*statements) or (first.kind == second.kind == "fact" and differ_in_number(*statements))

@@ -65,7 +65,7 @@ def _finding(candidate: Candidate, leaning: float, rule: WrittenRule | None, con
 
 
 def _verdict_factor(leaning: float) -> Factor:
-    reason = f"You have {'promoted' if leaning > 0 else 'rejected'} lessons like it."
+    reason = f"Your verdicts on other lessons of its sort {'raise' if leaning > 0 else 'lower'} it."
     return Factor(leaning, reason if abs(leaning) >= NOTICEABLE_LEANING else "")
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
@@ -10,10 +11,10 @@ from vaultlearn.mining.said.claims import Claim, read_claims, worth_reading
 from vaultlearn.mining.said.classifier import is_common_word
 from vaultlearn.mining.said.instruments import instrument_of
 from vaultlearn.mining.said.remarks import Remark, is_foreign
+from vaultlearn.mining.said.topics import topics
 from vaultlearn.mining.taken import taken_by
 from vaultlearn.mining.tastes.aspects import TASTE
 from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
-from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import overlap
 
 GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
@@ -23,6 +24,7 @@ WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
 SAME_STOP = 0.3  # added to likeness, as is the next
 RARE_WORD = 0.15
 RARE_WORD_FROM = 0.6  # the strength that both claims need for it
+TWINS_FROM = 0.7
 COMPARED = 6  # members of a group that a newcomer is checked against
 
 
@@ -32,6 +34,7 @@ class Group:
     topic: str = ""
     claims: list[Claim] = field(default_factory=list)
     anchor: Claim | None = None  # the lesson's statement, which draws quotes and is no evidence
+    filed: int = 0  # how many of the claims, from the first, were the lesson's already
     grew: bool = False
 
     @property
@@ -44,9 +47,12 @@ class Group:
         named = Counter(claim.remark.instrument for claim in self.claims)
         return next((name for name, count in named.items() if 2 * count > len(self.claims)), "")
 
-    def add(self, claim: Claim) -> None:
-        self.claims.append(claim)
-        self.grew = True
+    def settle(self) -> None:
+        """Keeps one claim for each turn, as the ledger does: the filed one, else the strongest. Oldest first."""
+        new = sorted(self.claims[self.filed :], key=lambda claim: claim.strength)
+        by_turn = {claim.sighting.turn: claim for claim in (*new, *self.claims[: self.filed])}
+        self.grew = len(by_turn) > self.filed
+        self.claims = sorted(by_turn.values(), key=lambda claim: (claim.sighting.at, claim.sighting.turn))
 
 
 def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
@@ -57,12 +63,12 @@ def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
         if claim.topic:
             if claim.topic not in by_topic:
                 groups.append(by_topic.setdefault(claim.topic, Group(topic=claim.topic)))
-            by_topic[claim.topic].add(claim)
+            by_topic[claim.topic].claims.append(claim)
     loose = [claim for claim in claims if not claim.topic and claim.strength >= GROUPED_FROM]
     groups += _group_by_likeness(loose, groups, context)
-    groups = _group_by_instrument(claims, groups)
+    groups = _group_by_instrument(claims, _without_twins(groups, context))
     for group in groups:
-        group.claims.sort(key=lambda claim: claim.sighting.at)
+        group.settle()
     return groups
 
 
@@ -89,7 +95,8 @@ def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple
                 filed[lesson.id].setdefault(sighting.turn, _bare(sighting))
         batch += [_bare(Sighting("", "", "", "", "person", lesson.statement)), *filed[lesson.id].values()]
     claims = iter(read_claims(batch, context.embedder))
-    groups = [Group(lesson, anchor=next(claims), claims=[next(claims) for _ in filed[lesson.id]]) for lesson in lessons]
+    counts = [(lesson, len(filed[lesson.id])) for lesson in lessons]
+    groups = [Group(lesson, anchor=next(claims), claims=list(islice(claims, n)), filed=n) for lesson, n in counts]
     return groups, unfiled
 
 
@@ -144,13 +151,31 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
         fit = likeness(cosine, max(overlap(claim.stems, other.stems) for other in others))
         fit += max(_kinship(claim, other) for other in others)
         fit -= TOPIC_MARGIN * bool(others[0].topic)
-        return 0 if fit < ALIKE_FROM or any(opposes(claim.quote, other.quote) for other in others) else fit
+        return 0 if fit < ALIKE_FROM or any(claim.contradicts(other) for other in others) else fit
 
     grouped = group_rows(context.embedder.embed([claim.essence for claim in rows]), ALIKE_FROM, seeds, affinity)
     for group, seed, members in zip(groups, seeds, grouped, strict=False):
         for row in members[len(seed) :]:
-            group.add(rows[row])
-    return [Group(claims=[rows[row] for row in members], grew=True) for members in grouped[len(groups) :]]
+            group.claims.append(rows[row])
+    return [Group(claims=[rows[row] for row in members]) for members in grouped[len(groups) :]]
+
+
+def _without_twins(groups: Sequence[Group], context: MiningContext) -> list[Group]:
+    """The classifier can miss one wording of a common rule, so its new group joins a topicless one that is like it."""
+    hosts = [group for group in groups if group.claims and not group.topic]
+    founded = [group for group in groups if not group.lesson and group.topic and topics()[group.topic].label == "rule"]
+    if not hosts or not founded:
+        return list(groups)
+    vectors = context.embedder.embed([host.claims[0].essence for host in hosts])
+    for group in founded:
+        cosines = context.embedder.embed([claim.essence for claim in group.claims]) @ vectors.T
+        row, column = divmod(int(cosines.argmax()), len(hosts))
+        claim, host = group.claims[row], hosts[column]
+        fit = likeness(float(cosines[row, column]), max(overlap(claim.stems, other.stems) for other in host.claims))
+        if fit >= TWINS_FROM and not host.topic and not any(map(claim.contradicts, host.claims)):
+            host.claims += group.claims
+            host.topic, group.claims = group.topic, []
+    return [group for group in groups if group.lesson or group.claims]
 
 
 def _group_by_instrument(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Group]:
@@ -162,6 +187,6 @@ def _group_by_instrument(claims: Sequence[Claim], groups: Sequence[Group]) -> li
         if (name := claim.remark.instrument) and claim not in placed:
             if name not in hosts:
                 settled.append(hosts.setdefault(name, Group()))
-            hosts[name].add(claim)
+            hosts[name].claims.append(claim)
             placed.add(claim)
     return settled + [group for group in groups if placed.isdisjoint(group.claims) and group.claims]

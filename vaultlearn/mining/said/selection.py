@@ -31,7 +31,10 @@ def worth_listing(new: Sequence[Candidate], known: Sequence[Candidate]) -> list[
 def is_ready(candidate: Candidate, thresholds: Thresholds) -> bool:
     if candidate.is_ordered and not candidate.wording.needs_wording and candidate.confidence >= ORDER_READY_FROM:
         return True
-    recurs = candidate.seen.reaches(getattr(thresholds, candidate.kind), thresholds.days)
+    sessions = getattr(thresholds, candidate.kind)
+    if candidate.is_foreign and candidate.seen.reaches(sessions + 1, thresholds.days):
+        return True  # the classifier can't vouch for it, so one more session does
+    recurs = candidate.seen.reaches(sessions, thresholds.days)
     return recurs and candidate.confidence >= (ROUTINE_READY_FROM if candidate.kind == "routine" else READY_FROM)
 
 

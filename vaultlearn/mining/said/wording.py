@@ -56,7 +56,8 @@ def word(group: Group, kind: Kind) -> Wording:
         # The other orders name the means along with one task.
         own = [(claim, text) for claim, text in own if claim.standing or text.startswith("Use ")]
     if not own:
-        quoted = sentence(gist(claims[0].quote) or claims[0].quote)
+        quote = claims[0].quote
+        quoted = quote if claims[0].remark.foreign else sentence(gist(quote) or quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
     statement = own[0][1]
     if verb := _consequential_verb(statement):
