@@ -10,6 +10,7 @@ from tests.support.git import commit_all, git, subjects
 from tests.support.history import UV, contents, edit, lesson_about, teach
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.finding import Item, Section
+from vaultlearn.workflows.demo_logs import write_demo_logs
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.promote import promote
 from vaultlearn.workflows.proposals import open_proposals
@@ -198,3 +199,14 @@ def test_a_lesson_that_a_teammate_reverts_is_a_candidate_again_for_whoever_taugh
     share(two, one)
     assert "was reverted" in one.cli("sync", "--source", logs).stderr
     assert lesson_about(one.cli, "pip")["status"] == "ready"
+
+
+def test_private_mode_keeps_every_typed_turn_out_of_every_kind_of_note(cli, vault, tmp_path):
+    save_setting(vault / "vaultlearn.toml", ("library", "private"), True)
+    cli("sync", "--source", write_demo_logs(tmp_path / "logs"))
+    for lesson in cli.json("list", "--kind", "decision", "--kind", "question", "--kind", "discovery"):
+        cli("promote", lesson["id"], "--statement", f"A {lesson['kind']} in my own words.")
+    bodies = b"".join(note for path, note in contents(vault / "library").items() if "index" not in path).decode()
+    assert "Round after every step." in bodies
+    for words in ("“", "off by a cent", "payment provider", "key insight", "retry limit for webhooks?"):
+        assert words not in bodies

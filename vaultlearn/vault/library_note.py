@@ -33,7 +33,7 @@ def library_note(root: Path, settings: VaultSettings, lesson: Lesson, text: str,
             text = lesson_note.set_section(text, heading, None)
     text = evidence.set_evidence(text, library_quotes(lesson.evidence, settings))
     if settings.library.private:
-        text = without_items(text, _quoting_test(lesson.evidence))
+        text = without_items(_without_quotations(text), _quoting_test(lesson.evidence))
     standing: dict[str, PropertyValue] = {"status": "promoted", "standing": "established", "promoted": day}
     text = set_properties(text, {**dict.fromkeys(BOOKKEEPING), **standing})
     start = body_start(text)
@@ -127,6 +127,20 @@ def _is_edited(text: str, heading: str) -> bool:
     content = lesson_note.read_sections(text).get(heading)
     recorded = lesson_note.generated_parts(read_properties(text))
     return content is not None and not any(map(lesson_note.digest(content).startswith, filter(None, recorded.values())))
+
+
+def _without_quotations(text: str) -> str:
+    """Drops the sentences and properties in which we quoted a log. What the person wrote is theirs to share."""
+    for heading, content in lesson_note.read_sections(text).items():
+        if "“" in content and not _is_edited(text, heading):
+            lines = (
+                "".join(line.partition("“")[0].rpartition(". ")[:2]).rstrip() if "“" in line else line
+                for line in content.splitlines()
+            )
+            text = lesson_note.set_section(text, heading, "\n".join(filter(None, lines)) or None)
+    quoting = (name for name, value in read_properties(text).items() if name == "question" or "“" in str(value))
+    generated = lesson_note.generated_parts(read_properties(text))
+    return set_properties(text, {name: None for name in quoting if name in generated})
 
 
 def _quoting_test(sightings: Sequence[Sighting]) -> Callable[[str], bool]:
