@@ -24,5 +24,5 @@ def test_a_link_lifts_a_near_miss_but_not_a_stranger():
 
 def test_a_record_changes_the_order_but_not_what_fits():
     found = {"harmful": Fit(0.5, ""), "helpful": Fit(0.45, ""), "unrelated": Fit(0.3, "")}
-    good, bad = track_record(lesson("a", "x"), helped=5, harmed=0), track_record(lesson("a", "x"), helped=1, harmed=2)
+    good, bad = track_record(lesson("a", "x"), balance=5), track_record(lesson("a", "x"), balance=-7)
     assert list(rank(found, {}, {"harmful": bad, "helpful": good, "unrelated": good})) == ["helpful", "harmful"]

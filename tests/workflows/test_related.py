@@ -46,7 +46,6 @@ def free_port():
 def test_it_searches_live_lessons_and_own_notes_and_follows_changes(root):
     assert nearest(root)[0] == "Testing.md"
     assert set(nearest(root)) == {"Testing.md", "Services.md", "Bread.md", "library/Deploy.md"}
-    assert nearest(root, lessons_only=True) == ["library/Deploy.md"]
     (root / "Testing.md").unlink()
     (root / "Services.md").write_text("To run the test suite, type make check.")
     assert nearest(root, limit=1) == ["Services.md"]

@@ -84,10 +84,10 @@ def rank(found: Mapping[str, Fit], linked: Mapping[str, float], records: Mapping
     return dict(sorted(weighed.items(), key=lambda item: (-item[1].score, item[0])))
 
 
-def track_record(lesson: Lesson, helped: int, harmed: int) -> float:
-    """From -1 to 1, and near 0 on few reports. Harm counts double."""
-    helped += 2 * (lesson.text_of("standing").lower() == "proven")
-    return (helped - 2 * harmed) / (helped + 2 * harmed + 3)
+def track_record(lesson: Lesson, balance: float) -> float:
+    """From -1 to 1, and near 0 on few reports. `balance` is its help less its harm."""
+    balance += 2 * (lesson.text_of("standing").lower() == "proven")
+    return balance / (abs(balance) + 3)
 
 
 class _Keywords:

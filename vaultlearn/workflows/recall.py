@@ -1,6 +1,6 @@
 """`recall`: the promoted lessons that fit a task, within a token budget."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from vaultlearn.config.folders import make_private
 from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.delivery.views.wording import agent_text, is_warning, lesson_line
+from vaultlearn.effect.standing import record_of
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.journal import count_tokens
 from vaultlearn.ledger.feedback import read_feedback
 from vaultlearn.mining.clauses import clauses, gist
+from vaultlearn.model import moments
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.search import ranking
 from vaultlearn.search.index import IndexUnavailableError, NoteIndex
@@ -121,10 +123,11 @@ class Library:
         return {lesson.id: reached[lesson.path] for lesson in lessons.values() if lesson.path in reached}
 
     def _records(self, lessons: Sequence[Lesson]) -> dict[str, float]:
-        reports = Counter((each.lesson, each.helped) for each in read_feedback(self.workspace.data_folder))
-        return {
-            each.id: ranking.track_record(each, reports[each.id, True], reports[each.id, False]) for each in lessons
-        }
+        times, now = defaultdict(list), moments.now()
+        for report in read_feedback(self.workspace.data_folder):
+            times[report.lesson, report.helped].append(report.at)
+        records = ((each, record_of(times[each.id, True], times[each.id, False], now)) for each in lessons)
+        return {lesson.id: ranking.track_record(lesson, record.balance) for lesson, record in records}
 
 
 def recall(

@@ -25,14 +25,13 @@ class NoteSearch:
         self.embedder = load_embedder(workspace)
         self._index = NoteIndex(workspace.cache_folder, workspace.user.index.server, self.embedder, workspace.reporter)
 
-    def nearest(self, texts: Sequence[str], limit: int = 10, *, lessons_only: bool = False) -> list[list[Match]]:
+    def nearest(self, texts: Sequence[str], limit: int = 10) -> list[list[Match]]:
         """The nearest notes to each text, best first. The index is built or brought up to date as needed."""
         notes = self.vault.searchable
         indexed = {path: self.text_of(path) for path in notes}
-        lessons = {path for path, note in notes.items() if note.lesson_id} if lessons_only else None
         return [
             [Match(path, similarity, notes[path].lesson_id) for path, similarity in hits]
-            for hits in self._index.search(indexed, texts, limit, among=lessons)
+            for hits in self._index.search(indexed, texts, limit)
         ]
 
     def text_of(self, path: str) -> str:
