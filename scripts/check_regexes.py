@@ -79,7 +79,7 @@ def _inline_uses(path: Path, source: str, names: dict) -> Iterator[Use]:
             flags = sum({getattr(re, name) for name in re.findall(r"\bre\.([A-Z]+)\b", ast.unparse(call))})
             try:
                 pattern = re.compile(eval(argument, {**words, **names}), flags)
-            except (AttributeError, TypeError):
+            except (AttributeError, LookupError, TypeError):
                 print(f"not tried: {path}:{call.lineno} {argument}")
             else:
                 yield Use(f"{path}:{call.lineno}", pattern, _hardest([method]))
