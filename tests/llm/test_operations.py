@@ -139,6 +139,18 @@ def test_a_doubtful_rule_is_listed_and_not_ready(cli, logs):
     assert [lesson["status"] for lesson in judged(cli)] == ["seen"]
 
 
+def test_a_theme_over_unlike_remarks_is_not_ready(cli, tmp_path):
+    for day, remark in enumerate(["that name is unclear", "split the module", "why a second flag?"]):
+        teach(tmp_path / "theme", remark, [day])
+
+    def judge(question):
+        remarks = sorted({*question.turns()} - {*question.turns("invoice")})
+        return {"add": [add("Leave no name unclear.", remarks)]} if question.prompt == "corrections" else {}
+
+    settle(cli, tmp_path / "theme", judge)
+    assert [(each["status"], each["sessions"]) for each in judged(cli)] == [("seen", 3)]
+
+
 def test_asking_often_to_push_makes_a_skill(cli, vault, tmp_path):
     settle(cli, teach(tmp_path / "push", "push it", [1, 2, 3]), finds("push", "When asked to push, push.", "routines"))
     assert "deliver-as: skill" in (vault / judged(cli)[0]["path"]).read_text().replace('"', "")
