@@ -239,3 +239,8 @@ def test_two_clauses_of_a_turn_count_the_same_at_every_sync(say):
     [first] = say(UV, twice)
     again = [say("yes, continue")[0] for _ in range(2)]
     assert {(lesson["statement"], lesson["sessions"]) for lesson in again} == {(first["statement"], 2)}
+
+
+def test_mining_the_same_turns_again_adds_nothing(say):
+    first = say("commit this", "commit it", *["commit the fix, then push it"] * 2)
+    assert [lesson["evidence"] for lesson in say("yes, continue")] == [lesson["evidence"] for lesson in first]

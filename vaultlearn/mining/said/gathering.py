@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
@@ -15,7 +15,7 @@ from vaultlearn.mining.said.topics import topics
 from vaultlearn.mining.taken import taken_by
 from vaultlearn.mining.tastes.aspects import TASTE
 from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
-from vaultlearn.text.words import overlap
+from vaultlearn.text.words import content_words, overlap
 
 GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
 ALIKE_FROM = 0.6
@@ -25,6 +25,7 @@ SAME_STOP = 0.3  # added to likeness, as is the next
 RARE_WORD = 0.15
 RARE_WORD_FROM = 0.6  # the strength that both claims need for it
 TWINS_FROM = 0.7
+MOST_PASSES = 3
 COMPARED = 6  # members of a group that a newcomer is checked against
 
 
@@ -33,7 +34,7 @@ class Group:
     lesson: Lesson | None = None
     topic: str = ""
     claims: list[Claim] = field(default_factory=list)
-    anchor: Claim | None = None  # the lesson's statement, which draws quotes and is no evidence
+    anchor: Claim | None = None  # a statement that someone wrote, which draws quotes and is no evidence
     filed: int = 0  # how many of the claims, from the first, were the lesson's already
     grew: bool = False
 
@@ -57,7 +58,7 @@ class Group:
 
 def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
     groups, unfiled = _existing_groups(remarks, context)
-    claims = _without_steps(read_claims(worth_reading(unfiled), context.embedder))
+    claims = _without_steps(read_claims(worth_reading(unfiled), context.embedder), groups)
     by_topic = _topic_owners(groups)
     for claim in claims:
         if claim.topic:
@@ -65,7 +66,7 @@ def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
                 groups.append(by_topic.setdefault(claim.topic, Group(topic=claim.topic)))
             by_topic[claim.topic].claims.append(claim)
     loose = [claim for claim in claims if not claim.topic and claim.strength >= GROUPED_FROM]
-    groups += _group_by_likeness(loose, groups, context)
+    groups += _group_until_still(loose, groups, context)
     groups = _group_by_instrument(claims, _without_twins(groups, context))
     for group in groups:
         group.settle()
@@ -87,17 +88,28 @@ def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple
         elif not is_discovery(remark.sighting):
             unfiled.append(remark)
     lessons = [lesson for _, lesson in sorted(context.lessons.items()) if _takes_quotes(lesson)]
-    batch = []
     for lesson in lessons:
         # A quote whose log is gone still counts.
         for sighting in context.filed.get(lesson.id, lesson.evidence):
-            if sighting.role == "person":
-                filed[lesson.id].setdefault(sighting.turn, _bare(sighting))
-        batch += [_bare(Sighting("", "", "", "", "person", lesson.statement)), *filed[lesson.id].values()]
-    claims = iter(read_claims(batch, context.embedder))
+            if sighting.role == "person" and sighting.turn not in filed[lesson.id]:
+                filed[lesson.id][sighting.turn] = _bare(sighting)
     counts = [(lesson, len(filed[lesson.id])) for lesson in lessons]
-    groups = [Group(lesson, anchor=next(claims), claims=list(islice(claims, n)), filed=n) for lesson, n in counts]
+    claims = iter(read_claims([each for lesson in lessons for each in filed[lesson.id].values()], context.embedder))
+    groups = [Group(lesson, claims=list(islice(claims, count)), filed=count) for lesson, count in counts]
+    worded = [(group, lesson) for group, lesson in zip(groups, lessons, strict=True) if _says_more(lesson, group)]
+    statements = [_bare(Sighting("", "", "", "", "person", lesson.statement)) for _, lesson in worded]
+    for (group, _), anchor in zip(worded, read_claims(statements, context.embedder), strict=True):
+        group.anchor = anchor
     return groups, unfiled
+
+
+def _says_more(lesson: Lesson, group: Group) -> bool:
+    """Our own wording mustn't draw quotes, or a second sync would find what the first didn't."""
+    if not group.claims:
+        return True
+    if any(claim.topic and lesson.statement.startswith(topics()[claim.topic].statement) for claim in group.claims):
+        return False
+    return bool(content_words(lesson.statement).difference(["ask"], *(claim.stems for claim in group.claims)))
 
 
 def _takes_quotes(lesson: Lesson) -> bool:
@@ -120,9 +132,10 @@ def _topic_owners(groups: Sequence[Group]) -> dict[str, Group]:
     return {topic: group for _, topic, group in sorted(bids, key=lambda bid: bid[0])}
 
 
-def _without_steps(claims: Sequence[Claim]) -> list[Claim]:
+def _without_steps(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Claim]:
     """In "commit it, then push", the commit is a step of the push and no request of its own."""
-    pushing = {claim.sighting.turn for claim in claims if claim.topic == "commit-and-push"}
+    everything = chain(claims, *(group.claims for group in groups))
+    pushing = {claim.sighting.turn for claim in everything if claim.topic == "commit-and-push"}
     return [claim for claim in claims if claim.topic != "commit" or claim.sighting.turn not in pushing]
 
 
@@ -133,6 +146,17 @@ def _kinship(first: Claim, second: Claim) -> float:
     if shared and len(stopped) == 2 and stopped[0] == stopped[1] != []:
         return SAME_STOP
     return RARE_WORD * (min(first.strength, second.strength) >= RARE_WORD_FROM and not all(map(is_common_word, shared)))
+
+
+def _group_until_still(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
+    """A group that grew may now be like a claim that it passed over, and the next sync mustn't be the one to see it."""
+    for _ in range(MOST_PASSES):
+        new = _group_by_likeness(loose, groups, context)
+        left = {claim for group in new for claim in group.claims}
+        if len(left) == len(loose):
+            break
+        loose = [claim for claim in loose if claim in left]
+    return new
 
 
 def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:

@@ -16,6 +16,7 @@ from vaultlearn.text.words import content_words, overlap, stem
 
 CANDIDATES = 12
 SPEAKS_FROM = 0.6
+MOST_STEMS = 9  # a longer remark holds the details of one task
 _PASSING = re.compile(
     r"\b(?:i'?m|i thought|wondering|we (?:also need|are \w+ing|can)|right now|continue)\b", re.IGNORECASE
 )
@@ -78,7 +79,7 @@ def _can_speak(claim: Claim) -> bool:
     """Whether its words can stand for the lesson. A remark that only its context picked out is about its task."""
     if claim.remark.foreign or _PASSING.search(claim.quote):
         return False
-    return is_outright_order(claim.quote) or claim.reading.lasting >= SPEAKS_FROM
+    return is_outright_order(claim.quote) or (claim.reading.lasting >= SPEAKS_FROM and len(claim.stems) <= MOST_STEMS)
 
 
 def _is_specific(claim: Claim, claims: list[Claim]) -> bool:
