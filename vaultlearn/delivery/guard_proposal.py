@@ -111,7 +111,7 @@ def _requirement(lesson: Lesson, named: list[Mention]) -> GuardRule | None:
     if re.search(r"\b(?:finish|done|stopping|hand\w* (?:\w+ )?(?:back|over))", occasion):
         before += (STOP,)
     paths = next((files for wording, files in _FILES_OF_STEPS if re.search(wording, asked)), ())
-    if re.search(r"\b(?:update|add\b.* to)\b", asked) and (before or paths):
+    if re.search(r"\b(?:update|add\b.{0,200} to)\b", asked) and (before or paths):
         paths = _texts(named, "path", refused=False) or paths
     gated = [command for moment in before for command in MOMENTS[moment]]
     commands = tuple(command for command in _texts(named, "command", refused=False) if command not in gated)
