@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.cursors import CursorStore
 from vaultlearn.ledger.inbound import Inbound
 from vaultlearn.model.cursor import Cursor
-from vaultlearn.model.session import Session
 from vaultlearn.sessions.finding import PARSER_VERSION, LogFile, Source, find_logs, package_times, usual_sources
 from vaultlearn.text.terminal import counted
 from vaultlearn.workflows.workspace import Workspace
@@ -66,18 +65,6 @@ def idle_intake(workspace: Workspace, sources: Sequence[Path]) -> IntakeReport |
 
 def chosen_sources(workspace: Workspace, sources: Sequence[Path]) -> list[Source]:
     return [given_source(path) for path in sources] or default_sources(workspace)
-
-
-def store_sessions(workspace: Workspace, sessions: Iterable[Session]) -> bool:
-    """For sessions that come from no log file, built by a `SessionBuilder`. Returns whether anything changed."""
-    from vaultlearn.workflows.storing import Shelver
-
-    shelver = Shelver(workspace)
-    with workspace.ledger.transaction():
-        for session in sessions:
-            shelver.shelve(session)
-        shelver.settle_projects()
-    return shelver.changed
 
 
 def default_sources(workspace: Workspace) -> list[Source]:
