@@ -1,6 +1,7 @@
 """`sync`: read what is new, then update the workshop if anything that it depends on has changed."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -80,6 +81,8 @@ def _update_unless_settled(
             return WorkshopUpdate(settled.inbox), None
         if settled.judged and (workspace.data_folder / JUDGEMENTS_FILE).exists():
             return WorkshopUpdate(settled.inbox), LlmReport(backend, str(workspace.data_folder / REQUESTS_FOLDER))
+    # Grouping is many small products, and on a busy machine numpy's threads spend them waiting for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.
     from vaultlearn.workflows.workshop import rehearse_update, update_workshop
 

@@ -68,7 +68,6 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # each worker has one core
         )
 
     def ask(self, work: Callable[..., object], job: Job) -> bytes:
