@@ -244,3 +244,8 @@ def test_two_clauses_of_a_turn_count_the_same_at_every_sync(say):
 def test_mining_the_same_turns_again_adds_nothing(say):
     first = say("commit this", "commit it", *["commit the fix, then push it"] * 2)
     assert [lesson["evidence"] for lesson in say("yes, continue")] == [lesson["evidence"] for lesson in first]
+
+
+def test_refusing_a_routine_is_a_correction(say):
+    [lesson] = say("Don't update the changelog", "no, don't touch the changelog", "don't add a changelog entry")
+    assert (lesson["kind"], lesson["status"]) == ("correction", "ready")

@@ -9,6 +9,7 @@ from vaultlearn.mining.said.strength import log_odds
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.mining.said.wording import Wording, word
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Kind, Sighting, mint_id
+from vaultlearn.text.polarity import stance
 
 SUREST = 0.85  # no single clause is stronger evidence than this
 BACKGROUND = 0.2  # the strength of a clause that says nothing either way
@@ -37,8 +38,9 @@ class Candidate:
             "fact": sum(reading.fact for reading in readings),
         }
         likeliest = max(shares, key=shares.__getitem__)
-        # "always run the linter" is a rule the first time that it is said.
-        return "correction" if likeliest == "routine" and self.is_ordered else likeliest
+        # "always run the linter" is a rule the first time that it is said, and so is "don't run it".
+        is_refusal = all(stance(claim.quote).unwanted for claim in self.group.claims)
+        return "correction" if likeliest == "routine" and (self.is_ordered or is_refusal) else likeliest
 
     @cached_property
     def sightings(self) -> tuple[Sighting, ...]:
