@@ -103,10 +103,12 @@ def test_only_the_owner_can_open_the_stores(cli, vault, logs, folder_of):
     assert [path for path in holding_text if path.stat().st_mode & 0o077] == []
 
 
-def test_forget_erases_what_a_killed_writer_left(promotion, home, tmp_path):
+def test_forget_erases_the_report_and_what_a_killed_writer_left(promotion, home, tmp_path):
     vault = promotion.set_up(tmp_path / "vault")
     cli = Cli(vault)
     lesson = cli.json("list")[0]
     (data_folder(vault) / ".vaultlearn-0123456789ab.tmp").write_text("an unswapped journal")
+    cli("report")
     cli("forget", "--session", lesson["evidence"][0]["session"])
+    assert not (vault / "workshop" / "Report.md").exists()
     assert "an unswapped journal" not in everything_in(home)

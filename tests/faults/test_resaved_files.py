@@ -36,3 +36,8 @@ def test_a_choice_may_be_in_any_letter_case(tmp_path):
     (tmp_path / "config.toml").write_text('default_vault = "Files"\n[llm]\nbackend = "Files"\n')
     config = load_table(tmp_path / "config.toml", UserConfig)
     assert (config.default_vault, config.llm.backend) == ("Files", "files")
+
+
+def test_an_emptied_candidate_is_named(cli, vault):
+    note_of(vault, add_candidate(vault, *LESSON)).write_bytes(b"")
+    assert "Use uv.md is empty" in cli("list").stderr

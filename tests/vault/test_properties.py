@@ -87,3 +87,9 @@ def test_any_text_reads_back_and_leaves_the_body_alone(value, items, body):
     expected = {"when": inert.property_text(value), "scope": [inert.property_text(item) for item in items]}
     assert read_properties(edited) == {"status": "seen", **expected}
     assert edited[body_start(edited) :] == body
+
+
+@pytest.mark.parametrize("old", ["ready", '"a # b"', "['x', \"y\"]"])
+def test_a_comment_after_a_changed_value_stays(old):
+    changed = set_properties(f"---\nstatus: {old} # ask Sam\n---\n", {"status": "promoted"})
+    assert changed == "---\nstatus: promoted # ask Sam\n---\n"

@@ -63,3 +63,9 @@ def test_a_vault_is_found_by_flag_then_variable_then_folder_then_default(vault, 
 
 def test_a_folder_that_is_no_vault_is_refused_with_the_remedy(tmp_path):
     assert "vaultlearn init" in Cli()("list", "--vault", tmp_path, status=1).stderr
+
+
+def test_settings_that_git_lacks_are_pointed_out(tmp_path):
+    (tmp_path / "Mine.md").write_text("mine")
+    for command in (("init", tmp_path, "--git"), ("doctor",)):
+        assert "Commit vaultlearn.toml" in Cli(tmp_path)(*command).output

@@ -301,3 +301,17 @@ def test_a_promotion_killed_at_any_step_is_finished_by_the_next(vault, tmp_path)
         Cli(copy)("promote", lesson_id)
         assert (subjects(copy), git(copy, "status", "--porcelain")) == (subjects(undisturbed), "")
         assert contents(copy) == contents(undisturbed)
+
+
+def test_a_copy_edited_while_it_waited_on_a_branch_is_named(vault, cli):
+    lesson_id = add_candidate(vault, *CHECK)
+    cli("promote", lesson_id, "--branch", "lessons/ci")
+    edit(note_of(vault, lesson_id), "## Evidence", "A later thought.\n\n## Evidence")
+    git(vault, "merge", "lessons/ci")
+    assert "move your words to library/" in cli("sync").stderr
+
+
+def test_a_verdict_with_no_commit_names_the_own_note_that_it_changed(vault, cli):
+    lesson_id = add_candidate(vault, *CHECK)
+    (vault / "mine.md").write_text(f"[[workshop/correction/{CHECK[0]}]]\n")
+    assert "your note mine.md" in cli("reject", lesson_id).output

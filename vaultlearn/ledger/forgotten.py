@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from vaultlearn.ledger.append_only import append_record, read_records
 from vaultlearn.model.session import Session
 
+FILE_NAME = "forgotten.jsonl"
+
 
 class ForgetList:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "forgotten.jsonl"
+        self._path = folder / FILE_NAME
         self.sessions: set[str] = set()
         self.projects: set[str] = set()
         self._events: set[str] = set()

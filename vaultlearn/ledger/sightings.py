@@ -44,5 +44,9 @@ class SightingStore:
     def hidden(self) -> set[tuple[str, str]]:
         return set(self._db.execute("SELECT lesson, turn FROM hidden_quotes"))
 
+    def remove_all(self) -> None:
+        self._db.execute("DELETE FROM sightings")
+        self._db.execute("DELETE FROM hidden_quotes")
+
     def remove_sessions(self, sessions: Collection[str]) -> None:
         self._db.executemany("DELETE FROM sightings WHERE session = ?", ((session,) for session in sessions))

@@ -67,10 +67,10 @@ class Catalog:
     def troubles(self) -> list[str]:
         """A sentence or two on each note that is passed over, with what to do about it."""
         twice = (
-            f"{self.lessons[lesson_id].path} and {copy.path} have the same id, so neither is updated. Delete one."
+            _about_copy(self.lessons[lesson_id], copy)
             for lesson_id, copies in self.duplicates.items()
             for copy in copies
-            if not copy.properties.get(STUB) and not copy.text_of(BRANCH)
+            if not copy.properties.get(STUB)
         )
         return [*self.problems.values(), *twice]
 
@@ -78,6 +78,15 @@ class Catalog:
         in_library = is_under(lesson.path, self.folders.library)
         is_stub = bool(lesson.properties.get(STUB))
         return is_stub, lesson.status not in LIBRARY_STATUSES, not in_library, len(lesson.path), lesson.path
+
+
+def _about_copy(lesson: Lesson, copy: Lesson) -> str:
+    if copy.text_of(BRANCH):
+        return (
+            f"{copy.path} has reached the library from its branch. A sync removes this copy, unless you have edited it: "
+            f"then move your words to {lesson.path} and delete it."
+        )
+    return f"{lesson.path} and {copy.path} have the same id, so neither is updated. Delete one."
 
 
 def load_catalog(root: Path, files: Sequence[VaultFile], folders: Folders, cache: Path) -> Catalog:

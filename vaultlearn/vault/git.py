@@ -59,6 +59,9 @@ class Repository:
         status = _git(self.root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".")
         return _among(paths, (entry[3:].removeprefix(self.prefix) for entry in status.split("\0")))
 
+    def is_untracked(self, path: str) -> bool:
+        return bool(_git(self.root, "ls-files", "--others", "--exclude-standard", "--", f":(literal){path}"))
+
     def commit(self, paths: Collection[str], message: str) -> str:
         """Commits these files as they are on disk, and nothing else. Returns "" when they hold nothing new."""
         if changed := self.uncommitted(paths):

@@ -71,6 +71,8 @@ def _scan(root: Path, file: VaultFile, last: Scanned | None, folders: Folders) -
             raw = note.read(MAX_NOTE_BYTES + 1)
     except OSError as error:
         return Scanned(problem=f"{file.path}: {error.strerror}." if is_ours else "")
+    if not raw and is_under(file.path, folders.workshop):
+        return Scanned(problem=f"{file.path} is empty. Restore it, or delete it to reject the lesson.")
     head = raw[:8192].replace(b"\0", b"").replace(b"\r", b"\n")  # so that one saved as UTF-16 or with CR is recognised
     id_line = _ID_LINE.search(head)
     if not id_line or not _KIND_LINE.search(head):

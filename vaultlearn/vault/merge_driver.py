@@ -19,9 +19,10 @@ NAME = "vaultlearn"
 MARKER_SIZE = 41  # longer than any line of marks in a note
 TALLIED = ("promoted", "sessions", "first-seen", "last-seen")
 _LISTED = re.compile(rf"{LINK_ITEM.pattern}(?: \(retired\))?")
+_SIDE = r"((?:(?![<|=>]{N}\s).*\n)*+)"
 _CONFLICT = re.compile(
-    r"^<{N} [^\n]*\n(.*?)^\|{N} [^\n]*\n(.*?)^={N}\r?\n(.*?)^>{N} [^\n]*\n".replace("N", str(MARKER_SIZE)),
-    re.DOTALL | re.MULTILINE,
+    r"^<{N} .*\nSIDE\|{N} .*\nSIDE={N}\r?\nSIDE>{N} .*\n".replace("SIDE", _SIDE).replace("N", str(MARKER_SIZE)),
+    re.MULTILINE,
 )
 
 

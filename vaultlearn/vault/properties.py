@@ -19,6 +19,7 @@ FREE_TEXT = ("when", "rejected-because", "retired-because")  # typed by a person
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^"'#\n])*+(?<=\s)(#[^\r\n]*)""")  # after a value
 
 
 class BrokenHeaderError(VaultlearnError):
@@ -111,4 +112,6 @@ def _replace(text: str, name: str, lines: str) -> str:
     continuation = r"(?:(?:[ \t]*\r?\n)*+(?:[ \t]|-[ \t\r\n]|\])[^\n]*\n)*"
     entry = re.compile(rf"^[\"']?{re.escape(name)}[\"']?[ \t]*:[^\n]*\n{continuation}", re.MULTILINE | re.IGNORECASE)
     found = entry.search(text, start, end)
+    if found and (comment := _COMMENT.match(found[0])):
+        lines = lines.replace("\n", f" {comment[1]}\n")
     return splice(text, *(found.span() if found else (end, end)), lines)

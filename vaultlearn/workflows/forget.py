@@ -13,6 +13,7 @@ from vaultlearn.ledger.database import scrub
 from vaultlearn.ledger.forgotten import ForgetList
 from vaultlearn.ledger.inbound import Inbound
 from vaultlearn.ledger.known_notes import KnownNotes
+from vaultlearn.ledger.proposals import ProposalStore
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.ledger.sightings import SightingStore
 from vaultlearn.ledger.signals import SignalStore
@@ -30,6 +31,7 @@ from vaultlearn.workflows.applying import apply_plan, finish_interrupted, plan_d
 from vaultlearn.workflows.judging import forget_judged
 from vaultlearn.workflows.lessons import read_catalog, sightings_by_lesson
 from vaultlearn.workflows.refresh import refresh_views
+from vaultlearn.workflows.report import erase_report
 from vaultlearn.workflows.workspace import Workspace
 
 MIN_PREFIX = 6
@@ -153,9 +155,11 @@ def _erase_stores(workspace: Workspace, ids: set[str], deleted: Collection[str])
     ledger, known = workspace.ledger, KnownNotes(workspace.ledger)
     Inbound(workspace.data_folder).erase(ids)
     forget_judged(workspace, ids)
+    erase_report(workspace)
     with ledger.transaction():
         SightingStore(ledger).remove_sessions(ids)
         SignalStore(ledger).remove_all()
+        ProposalStore(ledger).renew([])
         known.forget(
             lesson.id
             for lesson in known.all().values()

@@ -12,6 +12,7 @@ from vaultlearn.config.user import load_user_config
 from vaultlearn.config.vault import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.known_notes import KnownNotes
+from vaultlearn.ledger.sightings import SightingStore
 from vaultlearn.model.plan import FileChange, Plan
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.places import SETTINGS_FILE
@@ -23,6 +24,7 @@ from vaultlearn.workflows.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
 
 ADOPTED_FOLDER = "Lessons"
+COMMIT_SETTINGS = f"Commit {SETTINGS_FILE}, so that clones get the same folders and settings."
 _SYNCED_FOLDERS = {
     "iCloud": r"Mobile Documents|iCloud ?Drive",
     "Dropbox": r"Dropbox\b.*",
@@ -74,6 +76,8 @@ def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Ini
         # Before the settings, since once they exist `sync --init` doesn't come here again.
         if not user.default_vault or not (Path(user.default_vault).expanduser() / SETTINGS_FILE).exists():
             save_setting(user_config_path(), ("default_vault",), str(root))
+        if is_new:
+            _drop_former_lessons(workspace)
         if created:
             settings = FileChange(SETTINGS_FILE, None, _settings(_folders_beside(root) if adopted else Folders()))
             # In the person's own repository, the first commit of ours is a promotion.
@@ -81,7 +85,7 @@ def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Ini
     with Workspace(root, user, reporter) as workspace, workspace.locked():
         _make_workshop(workspace)
         folders = workspace.settings.folders
-    remarks = _remarks(root, has_git=repository is not None)
+    remarks = _remarks(root, repository)
     return Initialised(str(root), created, adopted, folders.workshop, folders.library, repository is not None, remarks)
 
 
@@ -98,6 +102,15 @@ def _folders_beside(root: Path) -> Folders:
     return Folders(f"{top}/workshop", f"{top}/library", f"{top}/templates")
 
 
+def _drop_former_lessons(workspace: Workspace) -> None:
+    """A deleted vault at this path leaves its ledger. Its sessions and its forget list hold, but not its verdicts."""
+    ledger, known = workspace.ledger, KnownNotes(workspace.ledger)
+    with ledger.transaction():
+        known.forget(known.all())
+        SightingStore(ledger).remove_all()
+        ledger.clear_marks()
+
+
 def _make_workshop(workspace: Workspace) -> None:
     workshop = workspace.settings.folders.workshop
     if not (workspace.root / workshop).is_dir():
@@ -110,12 +123,14 @@ def _make_workshop(workspace: Workspace) -> None:
     refresh_views(workspace)
 
 
-def _remarks(root: Path, has_git: bool) -> tuple[str, ...]:
+def _remarks(root: Path, repository: git.Repository | None) -> tuple[str, ...]:
     remarks = []
     if not git.is_installed():
         remarks.append("git is not installed, so promotions won't be committed.")
-    elif not has_git:
+    elif repository is None:
         remarks.append("There is no git repository, so promotions won't be committed. To make one, add --git.")
+    elif repository.is_untracked(SETTINGS_FILE):
+        remarks.append(COMMIT_SETTINGS)
     if service := _sync_service(root):
         remarks.append(
             f"{service} seems to sync this folder. Git ignores the workshop, but {service} will carry its "

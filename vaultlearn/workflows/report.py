@@ -44,6 +44,15 @@ def write_report(workspace: Workspace) -> tuple[str, Report]:
     return path, report
 
 
+def erase_report(workspace: Workspace) -> None:
+    """What the person wrote below it stays."""
+    path = f"{workspace.settings.folders.workshop}/{NOTE_NAME}"
+    current = read_if_present(workspace.root / path)
+    _, mark, theirs = (current or b"").partition(END_MARK.encode())
+    if mark:
+        apply_plan(workspace, Plan((FileChange(path, current, mark + theirs if theirs.strip() else None),)))
+
+
 def _gather(workspace: Workspace, catalog: Catalog) -> Report:
     assessor = Assessor(workspace, catalog)
     history = assessor.history

@@ -85,7 +85,7 @@ def conclude(
         summary,
         applied.commit,
         files=tuple(change.path for change in plan.changes),
-        remarks=(*draft.remarks, *applied.remarks),
+        remarks=(*draft.remarks, *applied.remarks, *(() if plan.message else _own_notes_changed(draft, applied))),
         diff=plan_diff(_worth_showing(workspace, plan)) if dry_run else "",
     )
 
@@ -128,6 +128,16 @@ def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
     if library.is_personal(before, folders) or library.is_personal(after, folders):
         return False
     return workspace.settings.workshop.track or was_promoted(before) or was_promoted(after)
+
+
+def _own_notes_changed(draft: LinkedDraft, applied: Applied) -> Iterator[str]:
+    """With no commit to show it, the person would not know."""
+    lessons = {lesson.path for lesson in (*draft.catalog.lessons.values(), *draft.lessons.values())}
+    for path in applied.written:
+        if path not in lessons and not any(
+            is_under(path, ours) for ours in (draft.folders.workshop, draft.folders.library)
+        ):
+            yield f"Links in your note {path} were updated, and not committed."
 
 
 def _worth_showing(workspace: Workspace, plan: Plan) -> Plan:

@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from vaultlearn.config.folders import cache_folder, data_folder, make_private
+from vaultlearn.config.folders import cache_folder, make_private, user_config_path
 from vaultlearn.config.user import UserConfig, load_user_config
 from vaultlearn.config.vault import load_vault_settings
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.database import Ledger, file_identity, is_damage, open_ledger, set_aside
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.places import LOCK_FILE, SETTINGS_FILE, VAULT_VARIABLE
+from vaultlearn.workflows.moving import claim_data_folder
 
 LOCK_WAIT_SECONDS = 600
 
@@ -29,7 +30,7 @@ class Workspace:
 
     @cached_property
     def data_folder(self) -> Path:
-        return make_private(data_folder(self.root))
+        return claim_data_folder(self.root, self.user, self.reporter)
 
     @cached_property
     def cache_folder(self) -> Path:
@@ -100,6 +101,11 @@ def open_workspace(given: Path | None = None, reporter: Reporter | None = None) 
     root = locate_vault(given, user)
     if root is None:
         raise VaultlearnError("No vault was named.", "Pass --vault PATH, or make one: vaultlearn init ~/lessons")
+    if not (given or os.environ.get(VAULT_VARIABLE) or root.exists()):
+        raise VaultlearnError(
+            f"Your default vault, {root}, is not there.",
+            f"If you moved it, run `vaultlearn sync --vault NEW_PATH`, or set default_vault in {user_config_path()}.",
+        )
     if not (root / SETTINGS_FILE).is_file():
         raise VaultlearnError(
             f"{root} is not a vaultlearn vault: it has no {SETTINGS_FILE}.",

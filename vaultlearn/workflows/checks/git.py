@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from vaultlearn.model.reporting import Check
+from vaultlearn.places import SETTINGS_FILE
 from vaultlearn.vault import git
 from vaultlearn.vault.catalog import BRANCH
 from vaultlearn.workflows.applying import has_unfinished_work
+from vaultlearn.workflows.init import COMMIT_SETTINGS
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.workspace import Workspace
 
@@ -33,6 +35,8 @@ def _faults(workspace: Workspace, repository: git.Repository) -> Iterator[Check]
         yield Check("git", "warning", "No branch is checked out, so commits are easily lost.", "Run: git switch -")
     if (lock := repository.git_dir / "index.lock").exists():
         yield Check("git", "problem", f"{lock} is held.", git.LOCK_FIX)
+    if repository.is_untracked(SETTINGS_FILE):
+        yield Check("git", "warning", f"{SETTINGS_FILE} is not in git.", COMMIT_SETTINGS)
     if repository.ignores(f"{library}/note.md"):
         yield Check("git", "warning", f"git ignores {library}/, {UNCOMMITTED}", "Take it out of your .gitignore.")
     for lesson in read_catalog(workspace).lessons.values():
