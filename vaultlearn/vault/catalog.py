@@ -83,7 +83,7 @@ class Catalog:
 def _about_copy(lesson: Lesson, copy: Lesson) -> str:
     if copy.text_of(BRANCH):
         return (
-            f"{copy.path} has reached the library from its branch. A sync removes this copy, unless you have edited it: "
+            f"{copy.path} has reached the library from its branch. A sync removes this copy, unless you edited it: "
             f"then move your words to {lesson.path} and delete it."
         )
     return f"{lesson.path} and {copy.path} have the same id, so neither is updated. Delete one."
