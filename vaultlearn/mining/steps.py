@@ -15,7 +15,7 @@ EDIT, SKILL, TOOL = "edit ", "skill ", "tool "  # how the name of a step starts 
 MOST_WORDS = 12
 QUOTE_CHARS = 140
 
-_QUOTED = re.compile(r"'[^']*+'|\"(?:[^\"\\$`]|\\.)*+\"")
+_QUOTED = re.compile(r"'[^']*+'|(?<!\\)\"(?:[^\"\\$`]|\\.)*+\"")
 _FIRST_WORD = re.compile(r"(?:^|[;&|\n(`]) *+([^\s;&|()]++(?: (?:status|diff|log|show)\b)?)")
 _PLAIN_LOOKS = (PLUMBING - CHORES) | {"git status", "git diff", "git log", "git show"}
 _CHANGES_FOLDER = frozenset({"cd", "pushd", "Set-Location"})
