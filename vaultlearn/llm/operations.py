@@ -81,6 +81,8 @@ class _Operations:
         if twin := next((each for each in self.shelf.known(family_of(kind)) if each.statement == statement), None):
             self._agree(twin.id, quotes)
             return
+        if kind == "decision" and add.holds != "surely":
+            return  # doubtful decisions come by the dozen, and must not displace the local miner's
         lesson = Judged(
             id=mint_id(quotes[0].sighting, f"judged {statement}"),
             kind=kind,

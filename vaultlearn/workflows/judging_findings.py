@@ -11,7 +11,7 @@ from vaultlearn.llm.state import Action, Judged, Principle, State, Suggestion, l
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.recurrence import Recurrence, recurrence
 from vaultlearn.model.finding import WORDED_BY, Finding, Item, Section
-from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Kind, Lesson, Sighting
+from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
 from vaultlearn.model.moments import day
 from vaultlearn.model.proposal import Proposal
 from vaultlearn.text.terminal import counted, shorten
@@ -21,9 +21,7 @@ from vaultlearn.workflows.proposals import file_proposal
 from vaultlearn.workflows.workspace import Workspace
 
 BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
-# A doubtful rule costs one glance at the end of the list, while doubtful decisions come by the dozen.
-LISTED_FROM: dict[Kind, float] = {"correction": 0.0, "decision": 0.8}
-OTHERS_LISTED_FROM = 0.5
+LISTED_FROM = 0.5  # but for a correction: a doubtful one costs one glance at the end of the list
 READY_FROM = 0.85
 RECURRING_KINDS = TOOL_KINDS | {"routine"}  # nothing until they happen twice
 
@@ -50,10 +48,11 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     reported = {finding.id for finding in local}
     silent = [_as_it_stands(lesson) for lesson in context.lessons.values() if lesson.id not in reported]
     read = {turn for session in state.read for turn in state.turns_read(session)} - state.unjudged
-    cited = {sighting.turn for finding in judged if finding.kind != "routine" for sighting in finding.sightings}
+    sure = [each for each in judged if each.kind != "routine" and state.lessons[each.id].holds == "surely"]
+    cited = {sighting.turn for finding in sure for sighting in finding.sightings}
 
     def overruled(finding: Finding) -> Finding:
-        # The judge doesn't see the options that the agent laid out, so its silence says nothing of a decision.
+        # The judge doesn't see the options that the agent laid out, so only its certainty overrules a decision.
         return _overruled(finding, state, cited if finding.kind == "decision" else read, context)
 
     return [
@@ -137,7 +136,7 @@ def _score(lesson: Judged, seen: Recurrence, belief: float, newest: str) -> floa
 
 
 def _too_slight(lesson: Judged, seen: Recurrence, belief: float) -> str:
-    is_slight = belief < LISTED_FROM.get(lesson.kind, OTHERS_LISTED_FROM) or (
+    is_slight = (belief < LISTED_FROM and lesson.kind != "correction") or (
         lesson.kind in RECURRING_KINDS and seen.sessions < 2
     )
     return "There is not enough evidence yet." if is_slight else ""

@@ -14,6 +14,9 @@ from vaultlearn.model.lesson import SAID_KINDS
 from vaultlearn.text.words import content_words
 
 HABIT_SESSIONS = 5  # from which a routine needs no second opinion
+# The share of its quotes that the local classifier must read as lasting, where a second opinion is needed.
+SECONDED_ROUTINE = 1 / 2  # a model takes any repeated request for a routine
+SECONDED_DOUBT = 1 / 3  # and requests that are only alike for "probably" a rule
 
 
 def doubt_about(lesson: Judged) -> str:
@@ -38,7 +41,9 @@ def is_established(lesson: Judged, seen: Recurrence, thresholds: Thresholds) -> 
         return True
     if not seen.reaches(getattr(thresholds, lesson.kind), thresholds.days):
         return False
-    return lesson.kind != "routine" or seen.sessions >= HABIT_SESSIONS or _reads_as_lasting(lesson)
+    if lesson.kind == "routine" and seen.sessions < HABIT_SESSIONS:
+        return _lasting_share(lesson) >= SECONDED_ROUTINE
+    return lesson.holds == "surely" or _lasting_share(lesson) >= SECONDED_DOUBT
 
 
 def _is_coherent(lesson: Judged) -> bool:
@@ -48,10 +53,9 @@ def _is_coherent(lesson: Judged) -> bool:
     return 2 * max(counts.values(), default=0) >= len(lesson.quotes)
 
 
-def _reads_as_lasting(lesson: Judged) -> bool:
-    """The local classifier's opinion of half of its quotes. A model takes any repeated request for a routine."""
+def _lasting_share(lesson: Judged) -> float:
     readings = (classify(clauses(quote.sighting.quote)) for quote in lesson.quotes)
-    return 2 * sum(any(reading.lasting > 0.5 for reading in each) for each in readings) >= len(lesson.quotes)
+    return sum(any(reading.lasting > 0.5 for reading in each) for each in readings) / len(lesson.quotes)
 
 
 def _plain_words(lesson: Judged) -> list[str]:
