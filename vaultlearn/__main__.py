@@ -1,8 +1,8 @@
 """The entry point."""
 
-import os
 import atexit
 import gc
+import os
 import sys
 
 
