@@ -30,6 +30,7 @@ from bench_promote import PROGRAM, cost
 import vaultlearn
 
 SCRIPTS = Path(__file__).resolve().parent
+RUN = "latest-run"  # the folder of what is made afresh each time
 IDLE_LOGS = 5000
 IDLE_ROUNDS = 21
 NEW_SESSIONS = 7
@@ -81,7 +82,7 @@ class Bench:
         yield Row(f"sync with nothing new, {IDLE_LOGS:,} logs", sync / start, 10, "× bare start", detail)
 
     def new(self) -> Iterator[Row]:
-        baseline, later = self._small.baseline, self._folder / "run/later"
+        baseline, later = self._small.baseline, self._folder / RUN / "later"
         originals = islice((log for log in self._corpus.originals if log.turns), NEW_SESSIONS)
         times = []
         for original in originals:
@@ -112,11 +113,11 @@ class Bench:
         if not (logs := self._folder / history).exists():
             write_logs(logs.with_suffix(".part"), self._corpus.logs(padded=padded), **limit)
             logs.with_suffix(".part").rename(logs)
-        cost(PROGRAM, "init", self._folder / "run" / history)
+        cost(PROGRAM, "init", self._folder / RUN / history)
         return self._sync(history)
 
     def _sync(self, history: str) -> list[object]:
-        return [PROGRAM, "sync", "--vault", self._folder / "run" / history, "--source", self._folder / history]
+        return [PROGRAM, "sync", "--vault", self._folder / RUN / history, "--source", self._folder / history]
 
     def _in_large_vault(self, work: str, limit: float, *options: str) -> Row:
         command = [sys.executable, SCRIPTS / f"bench_{work}.py", *options, "--keep", self._folder / work]
@@ -173,8 +174,8 @@ def main() -> None:
         compileall.compile_dir(code, quiet=2)  # as an installed copy is
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute()
-        shutil.rmtree(folder / "run", ignore_errors=True)
-        os.environ["VAULTLEARN_HOME"] = str(folder / "run/home")
+        shutil.rmtree(folder / RUN, ignore_errors=True)
+        os.environ["VAULTLEARN_HOME"] = str(folder / RUN / "home")
         bench = Bench(folder, options.corpus)
         print("| work | measured | at most | met | time, and that of its baseline |\n|---|---|---|---|---|")
         for part in options.only:
