@@ -5,6 +5,7 @@ from functools import lru_cache
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")  # the same, several times as fast
 _ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ed", "es", "s", "e", "y")
 
 
@@ -26,7 +27,8 @@ FUNCTION_WORDS = word_set("""
 
 def words(text: str) -> list[str]:
     """In lower case, without apostrophes. In a script without spaces, each character is a word."""
-    return _WORD.findall(text.casefold().replace("'", "").replace("’", ""))
+    plain = text.casefold().replace("'", "").replace("’", "")
+    return (_ASCII_WORD if plain.isascii() else _WORD).findall(plain)
 
 
 @lru_cache(maxsize=50_000)
@@ -38,7 +40,7 @@ def stem(word: str) -> str:
 
 def content_words(text: str) -> frozenset[str]:
     """The stems that say what a text is about."""
-    return frozenset(stem(word) for word in words(text) if word not in FUNCTION_WORDS)
+    return frozenset(map(stem, set(words(text)) - FUNCTION_WORDS))
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:

@@ -92,7 +92,7 @@ def _word_logits(clauses: Sequence[str], model: str) -> Vectors:
     for row, clause in enumerate(clauses):
         found = features(clause)
         known = [weights.rows[feature] for feature in found if feature in weights.rows]
-        logits[row] = table[known].sum(axis=0, dtype=np.int32) * (WEIGHT_STEP * feature_scale(len(found)))
+        logits[row] = table.take(known, axis=0).sum(axis=0, dtype=np.int32) * (WEIGHT_STEP * feature_scale(len(found)))
     return logits + weights.arrays[f"{model}_bias"]
 
 

@@ -173,6 +173,8 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
             return 0
         claim, others = rows[row], [rows[member] for member in (members[0], *members[1:][-COMPARED:])]
         fit = likeness(cosine, max(overlap(claim.stems, other.stems) for other in others))
+        if fit + SAME_STOP < ALIKE_FROM:
+            return 0
         fit += max(_kinship(claim, other) for other in others)
         fit -= TOPIC_MARGIN * bool(others[0].topic)
         return 0 if fit < ALIKE_FROM or any(claim.contradicts(other) for other in others) else fit
