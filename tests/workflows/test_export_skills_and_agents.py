@@ -41,7 +41,7 @@ def test_a_mined_procedure_is_exported_with_its_script(cli, project, tmp_path):
             tmp_path / "logs",
             f"s{day}",
             day,
-            [said(f"Look at ticket {day}"), *steps, replied("Deployed.")],
+            [said(f"The total on page {day} is wrong"), *steps, replied("Deployed.")],
             cwd=project,
         )
     cli("sync", "--source", tmp_path / "logs")

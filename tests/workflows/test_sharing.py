@@ -104,9 +104,10 @@ def test_two_rewordings_of_one_lesson_are_still_a_conflict(team):
     share(one, two)
     one.cli("revise", lesson_id, "--statement", "Use pnpm 9.")
     two.cli("revise", lesson_id, "--statement", "Use pnpm 10.")
+    note = note_of(two.root, lesson_id)
     one.exchange()
     assert "CONFLICT" in git(two.root, "pull", "--no-rebase", check=False)
-    assert "\n<<<<<<< ours\n" in note_of(two.root, lesson_id).read_text()
+    assert "\n<<<<<<< ours\n" in note.read_text()
 
 
 @pytest.mark.parametrize("answer", [accept, decline])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from vaultlearn.mining.lookup import Lookup
 from vaultlearn.mining.miner import MiningContext
@@ -13,10 +14,12 @@ from vaultlearn.model.finding import Finding, Item, Section
 from vaultlearn.model.lesson import SAID_KINDS, mint_id
 from vaultlearn.model.moments import day
 from vaultlearn.model.surroundings import VaultNote
+from vaultlearn.text.words import content_words
 
 LISTED_SESSIONS = 2
 SAME_OVERLAP, SAME_COSINE = 0.4, 0.75  # of two questions
 ANSWER_OVERLAP, ANSWER_COSINE = 0.2, 0.6  # of a question and a note
+ECHO_SHARE = 0.7  # of a lesson's words
 SCORE_PER_SESSION = 0.08
 TOP_SCORE = 0.5
 
@@ -94,13 +97,21 @@ def _finding(topic: _Topic, notes: Lookup[VaultNote], context: MiningContext) ->
             f"You asked it {seen.in_words()}.",
             "A note seems to answer it." if note else "No note answers it. Replace the question with its answer.",
         ),
-        sections=(Section("Answer", _answer_items(topic, note)),),
+        sections=(Section("Answer", _answer_items(topic, note, context)),),
         properties={"question": asked},
     )
 
 
-def _answer_items(topic: _Topic, note: VaultNote | None) -> tuple[Item, ...]:
+def _answer_items(topic: _Topic, note: VaultNote | None, context: MiningContext) -> tuple[Item, ...]:
     if note:
         return (Item("See", note.path),)
-    answered = [question for question in topic.questions if question.answer][-1:]
+    given = [content_words(each.statement) for each in context.lessons.values() if each.status == "promoted"]
+    replies = (question for question in reversed(topic.questions) if question.answer)
+    answered = islice((each for each in replies if not _is_echo(each.answer, given)), 1)
     return tuple(Item(f"Unchecked, from the agent on {day(each.sighting.at)}: “{each.answer}”") for each in answered)
+
+
+def _is_echo(reply: str, lessons: Sequence[frozenset[str]]) -> bool:
+    """A reply that repeats a lesson which the agent was given would bring our own words back into the workshop."""
+    words = content_words(reply)
+    return any(len(lesson & words) > ECHO_SHARE * len(lesson) for lesson in lessons)
