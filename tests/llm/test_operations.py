@@ -139,6 +139,26 @@ def test_a_doubtful_rule_is_listed_and_not_ready(cli, logs):
     assert [lesson["status"] for lesson in judged(cli)] == ["seen"]
 
 
+@pytest.mark.parametrize(("holds", "status"), [("surely", "ready"), ("probably", "seen")])
+def test_task_talk_is_ready_only_if_the_judge_is_sure(cli, tmp_path, holds, status):
+    logs = teach(tmp_path / "talk", "how does curl handle this?", [1, 2, 3])
+    settle(cli, logs, finds("curl", "See how curl would handle it.", holds=holds))
+    assert [lesson["status"] for lesson in judged(cli)] == [status]
+
+
+@pytest.mark.parametrize("prompt", ["decisions", "corrections"])
+@pytest.mark.parametrize("holds", ["surely", "probably"])
+def test_a_local_decision_stands_unless_the_judge_is_sure(cli, tmp_path, prompt, holds):
+    choice = "Let's go with one shared table instead of a table per tenant, since migrations crawl."
+    logs = teach(tmp_path / "choice", choice, [1])
+    cli("sync", "--source", logs)
+    [local] = cli.json("list", "--kind", "decision")
+
+    settle(cli, logs, finds("shared table", "Tenants have one shared table.", prompt, holds))
+
+    assert (local["statement"] in [each["statement"] for each in cli.json("list")]) == (holds == "probably")
+
+
 def test_a_theme_over_unlike_remarks_is_not_ready(cli, tmp_path):
     for day, remark in enumerate(["that name is unclear", "split the module", "why a second flag?"]):
         teach(tmp_path / "theme", remark, [day])
