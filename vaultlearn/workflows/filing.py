@@ -1,10 +1,12 @@
 """Files findings: their quotes in the ledger, and their notes in a draft of the workshop."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
+from vaultlearn import __version__
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.ledger.sightings import SightingStore
@@ -21,6 +23,8 @@ from vaultlearn.workflows.editor_changes import absent_lessons
 from vaultlearn.workflows.lessons import sightings_by_lesson
 from vaultlearn.workflows.notes import link_writer
 from vaultlearn.workflows.workspace import Workspace
+
+SHOWN_MARK = f"shown:{__version__}"
 
 
 def file_findings(workspace: Workspace, draft: Draft, findings: Iterable[Finding]) -> None:
@@ -40,6 +44,9 @@ class _Filing:
         self.newest = sessions.newest()
         self.projects = {summary.id: summary.project for summary in sessions.summaries()}
         self.paths = {lesson.id: lesson.path for lesson in draft.lessons.values()}
+        # Most notes are as the last sync left them and have nothing new to show, and parsing them again is slow.
+        self.shown_before = set(workspace.ledger.mark(SHOWN_MARK).split())
+        self.shown: list[str] = []
 
     def file(self, findings: Iterable[Finding]) -> None:
         combined = self._combine(findings)
@@ -57,8 +64,10 @@ class _Filing:
                 self.workspace.reporter.warn(f"{lesson.path} was not updated. {error.problem}")
         for finding in new:
             tally, path = self._tally(finding.id, finding.sightings), self.paths[finding.id]
-            text = new_note(finding, tally, self._links_from(path))
-            self.draft.write(path, set_status(text, self._status(finding, tally)))
+            text = set_status(new_note(finding, tally, self._links_from(path)), self._status(finding, tally))
+            self.draft.write(path, text)
+            self.shown.append(self._fingerprint(path, text, tally, finding))
+        self.workspace.ledger.set_mark(SHOWN_MARK, " ".join(self.shown))
 
     def _combine(self, findings: Iterable[Finding]) -> dict[str, Finding]:
         combined: dict[str, Finding] = {}
@@ -81,9 +90,12 @@ class _Filing:
             return
         before = self.draft.text(lesson)
         tally = self._tally(lesson.id, finding.sightings if finding else ())
-        text = write_tally(before, tally) if tally.first_seen else before
-        if finding and (WORDED_BY in finding.properties or WORDED_BY not in lesson.properties):
-            text = write_finding(text, finding, self._links_from(lesson.path))
+        text = before
+        if self._fingerprint(lesson.path, before, tally, finding) not in self.shown_before:
+            text = write_tally(text, tally) if tally.first_seen else text
+            if finding and (WORDED_BY in finding.properties or WORDED_BY not in lesson.properties):
+                text = write_finding(text, finding, self._links_from(lesson.path))
+        self.shown.append(self._fingerprint(lesson.path, text, tally, finding))
         status = self._next_status(lesson, finding, tally)
         if status == lesson.status:
             if text != before:
@@ -92,6 +104,13 @@ class _Filing:
             self.draft.move(lesson, self._folder(lesson.kind, status), set_status(text, status))
         else:
             self.draft.write(lesson.path, set_status(text, status))
+
+    def _fingerprint(self, path: str, text: str, tally: Tally, finding: Finding | None) -> str:
+        """Of a note's text, and all that is written into it."""
+        link_to = self._links_from(path)
+        links = [link_to(item.note) for part in finding.sections for item in part.items if item.note] if finding else []
+        shown = finding and replace(finding, sightings=(), score=round(finding.score, 2))
+        return hashlib.sha256(ascii((text, tally, shown, links)).encode()).hexdigest()[:16]
 
     def _is_live(self, lesson: Lesson, finding: Finding | None) -> bool:
         if lesson.status != "dormant":
