@@ -4,14 +4,17 @@ import json
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.terminal import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -45,6 +48,8 @@ def is_interactive() -> bool:
 
 
 class TerminalReporter(Reporter):
+    _bars: "Progress | None" = None  # a bar inside another joins its display
+
     def notice(self, message: str) -> None:
         click.echo(printable(message), file=sys.stderr)
 
@@ -61,6 +66,10 @@ class TerminalReporter(Reporter):
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(label, total=total)
-            yield lambda units: bar.advance(task, units)
+        with ExitStack() as stack:
+            if (bars := self._bars) is None:
+                bars = self._bars = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+                stack.callback(setattr, self, "_bars", None)
+            task = bars.add_task(label, total=total)
+            stack.callback(bars.remove_task, task)
+            yield lambda units: bars.advance(task, units)

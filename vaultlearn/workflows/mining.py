@@ -78,9 +78,11 @@ def _notice(notices: Sequence[Callable[[Session], Sequence[Any]]], packed: bytes
 def conclude(workspace: Workspace, context: MiningContext) -> list[Finding]:
     sessions = [summary.id for summary in SessionStore(workspace.ledger).summaries()]
     findings: list[Finding] = []
-    for miner in miners():
-        run = _run_when_due if miner.costly and len(sessions) > SHORT_HISTORY_SESSIONS else _run
-        findings += run(workspace, miner, sessions, replace(context, earlier=tuple(findings)))
+    with workspace.reporter.progress("Weighing the evidence", len(miners())) as advance:
+        for miner in miners():
+            run = _run_when_due if miner.costly and len(sessions) > SHORT_HISTORY_SESSIONS else _run
+            findings += run(workspace, miner, sessions, replace(context, earlier=tuple(findings)))
+            advance(1)
     return findings
 
 
