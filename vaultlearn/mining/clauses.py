@@ -1,7 +1,7 @@
 """Cuts a typed turn into clauses that each ask or tell one thing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 from vaultlearn.mining.pasted import own_paragraphs
@@ -41,10 +41,11 @@ def clauses(text: str) -> list[str]:
     return [clause for paragraph in own_paragraphs(text) for clause in paragraph_clauses(paragraph)]
 
 
-def paragraph_clauses(lines: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=1024)  # several miners ask about each turn
+def paragraph_clauses(lines: tuple[str, ...]) -> tuple[str, ...]:
     thoughts = (thought for line in lines for sentence in sentences(line) for thought in _thoughts(sentence))
     parts = (part.strip() for thought in thoughts for part in _requests(thought))
-    return [part[:MAX_CLAUSE] for part in parts if any(letter.isalpha() for letter in part)]
+    return tuple(part[:MAX_CLAUSE] for part in parts if any(map(str.isalpha, part)))
 
 
 def sentences(line: str) -> list[str]:

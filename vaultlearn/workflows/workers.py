@@ -4,6 +4,7 @@ The workers are plain child processes. Unlike multiprocessing's, they never impo
 end when their pipe closes, however the parent died.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -23,7 +24,7 @@ Job = tuple[Any, ...]  # the arguments of one call
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 4
-_JOBS_AHEAD = 16
+_JOBS_AHEAD = 48  # so that workers go on while one long job, or the caller's disk, holds up the rest
 
 
 def in_workers(
@@ -97,6 +98,7 @@ def _cores() -> int:
 
 
 def _serve() -> None:
+    gc.set_threshold(50_000)  # it makes millions of small objects, and hardly a cycle
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # a plug-in's print must not reach the pipe
     with suppress(EOFError):
