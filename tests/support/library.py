@@ -1,4 +1,4 @@
-"""Promoted lessons written by hand, and an agent's hook events."""
+"""Promoted lessons put straight into the library, and an agent's hook events."""
 
 import json
 
