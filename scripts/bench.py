@@ -2,7 +2,7 @@
 
 uv run python scripts/bench.py [--corpus ../shared/corpus] [--keep FOLDER] [--only first idle ...]
 
-It needs Linux, an otherwise idle machine, 13 GB of disk and about half an hour.
+It needs Linux, an otherwise idle machine, 13 GB of disk and about 15 minutes.
 """
 
 import argparse
