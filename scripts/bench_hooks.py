@@ -25,12 +25,12 @@ import vaultlearn
 from vaultlearn.hooks.background import STARTING
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.workflows.guards import list_guards, try_guard, turn_on
+from vaultlearn.workflows.delivering.guards import list_guards, try_guard, turn_on
+from vaultlearn.workflows.delivering.install import install, installations
+from vaultlearn.workflows.delivering.snapshot import hook_matcher
 from vaultlearn.workflows.init import init_vault
-from vaultlearn.workflows.install import install, installations
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.snapshot import hook_matcher
-from vaultlearn.workflows.sync import sync
+from vaultlearn.workflows.syncing.sync import sync
 from vaultlearn.workflows.workspace import open_workspace
 
 LESSONS = 1000

@@ -17,8 +17,8 @@ from pathlib import Path
 from bench_promote import PROGRAM, ROUNDS, build_vault, cost, sentence, write_lesson
 
 from vaultlearn.config.vault import SETTINGS_FILE
-from vaultlearn.workflows.recall import MAX_TASK_CHARACTERS, Library
-from vaultlearn.workflows.snapshot import hook_matcher
+from vaultlearn.workflows.delivering.recall import MAX_TASK_CHARACTERS, Library
+from vaultlearn.workflows.delivering.snapshot import hook_matcher
 from vaultlearn.workflows.workspace import open_workspace
 
 LABELS = Path(__file__).resolve().parents[2] / "shared/corpus/labels"

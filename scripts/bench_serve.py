@@ -17,7 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from vaultlearn.workflows.demo_logs import PROJECT, write_demo_logs
+from vaultlearn.workflows.demo.logs import PROJECT, write_demo_logs
 
 CLIENTS = 20
 PROGRAM = [sys.executable, "-m", "vaultlearn"]

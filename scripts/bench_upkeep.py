@@ -18,8 +18,8 @@ from vaultlearn.model.moments import stamp
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session, ToolCall, Turn
 from vaultlearn.vault.properties import set_properties
-from vaultlearn.workflows.demo import demo_vault
-from vaultlearn.workflows.upkeep import keep_up
+from vaultlearn.workflows.demo.tour import demo_vault
+from vaultlearn.workflows.measuring.upkeep import keep_up
 
 CALLS_PER_SESSION = 50
 

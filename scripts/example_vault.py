@@ -7,11 +7,11 @@ from pathlib import Path
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.places import SETTINGS_FILE
-from vaultlearn.workflows.demo import demo_vault
-from vaultlearn.workflows.demo_logs import write_demo_logs
+from vaultlearn.workflows.demo.logs import write_demo_logs
+from vaultlearn.workflows.demo.tour import demo_vault
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.promote import promote
-from vaultlearn.workflows.sync import sync
+from vaultlearn.workflows.reviewing.promote import promote
+from vaultlearn.workflows.syncing.sync import sync
 from vaultlearn.workflows.workspace import open_workspace
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "vault-example"

@@ -17,11 +17,11 @@ from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.model import moments
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.sessions.reading import read_sessions
-from vaultlearn.workflows.demo import demo_vault
-from vaultlearn.workflows.effect import Effect, measure_effects
+from vaultlearn.workflows.demo.tour import demo_vault
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.promote import promote
-from vaultlearn.workflows.sync import sync
+from vaultlearn.workflows.measuring.effect import Effect, measure_effects
+from vaultlearn.workflows.reviewing.promote import promote
+from vaultlearn.workflows.syncing.sync import sync
 
 
 def logs_by_age(history: Path) -> list[Path]:

@@ -33,9 +33,7 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_every_file_of_the_package_and_the_templates(wheel):
     tracked = git(REPOSITORY, "ls-files", "vaultlearn", "templates").splitlines()
     expected = {path if path.startswith("vaultlearn/") else f"vaultlearn/{path}" for path in tracked}
-    assert {"weights.npz", "demo_history.txt", "SKILL.md", "note.md.j2"} <= {
-        os.path.basename(each) for each in expected
-    }
+    assert {"weights.npz", "history.txt", "SKILL.md", "note.md.j2"} <= {os.path.basename(each) for each in expected}
     with zipfile.ZipFile(wheel) as archive:
         assert expected - set(archive.namelist()) == set()
 

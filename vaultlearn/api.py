@@ -9,12 +9,12 @@ from pathlib import Path
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import KINDS, STATUSES, Kind, Lesson, Status
-from vaultlearn.workflows import promote as _promoting
-from vaultlearn.workflows import recall as _recalling
-from vaultlearn.workflows import sync as _syncing
+from vaultlearn.workflows.delivering import recall as _recalling
 from vaultlearn.workflows.lessons import list_lessons as _list_lessons
-from vaultlearn.workflows.sync_report import SyncReport
-from vaultlearn.workflows.verdicts import Outcome
+from vaultlearn.workflows.reviewing import promote as _promoting
+from vaultlearn.workflows.reviewing.verdicts import Outcome
+from vaultlearn.workflows.syncing import sync as _syncing
+from vaultlearn.workflows.syncing.sync_report import SyncReport
 from vaultlearn.workflows.workspace import Workspace as _Workspace
 from vaultlearn.workflows.workspace import open_workspace as _open_workspace
 

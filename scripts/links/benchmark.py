@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from scripts.links.hiding import COMMONPLACE, hide_links
-from vaultlearn.workflows.links import suggest_links
+from vaultlearn.workflows.reviewing.links import suggest_links
 
 SEEDS = range(5)  # the weights are fitted with others
 WAYS = {

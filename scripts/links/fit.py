@@ -14,8 +14,8 @@ from scipy.special import log_softmax
 
 from scripts.links.hiding import COMMONPLACE, hide_links
 from vaultlearn.graph.suggestions import WEIGHTS
-from vaultlearn.workflows.links import link_advisor
 from vaultlearn.workflows.notes import map_vault
+from vaultlearn.workflows.reviewing.links import link_advisor
 
 SEEDS = range(100, 106)  # the benchmark reports others
 FITTED = [name for name in WEIGHTS if name != "sessions"]  # the vault comes without logs

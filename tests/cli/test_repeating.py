@@ -10,7 +10,7 @@ from vaultlearn.__main__ import main
 from vaultlearn.cli import repeating
 from vaultlearn.config.folders import cache_folder, data_folder, user_config_path
 from vaultlearn.ledger.database import FILE_NAME as LEDGER
-from vaultlearn.workflows.unchanged import FILE_NAME
+from vaultlearn.workflows.syncing.unchanged import FILE_NAME
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from tests.support.candidates import add_candidate, lesson_in
 from tests.support.history import edit
 from vaultlearn.model.proposal import Proposal
-from vaultlearn.workflows.proposals import file_proposal
+from vaultlearn.workflows.reviewing.proposals import file_proposal
 from vaultlearn.workflows.workspace import open_workspace
 
 STATEMENTS = ["Install packages with pnpm.", "Sign every tag.", "Deploy on Mondays.", "Write in British English."]

@@ -13,7 +13,7 @@ from tests.support.promoted import new_project
 from tests.support.secrets import SECRETS
 from vaultlearn.config.folders import cache_folder, data_folder
 from vaultlearn.config.llm import REQUESTS_FOLDER
-from vaultlearn.workflows.datasets import DATASET_KINDS
+from vaultlearn.workflows.delivering.datasets import DATASET_KINDS
 
 COMMIT = "3f786850e387550fdab836ed7e6dc881de23001b"
 PATH = "src/auth/token_store.py"

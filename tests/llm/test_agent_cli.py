@@ -126,7 +126,8 @@ with open({str(calls)!r}, 'a') as file:
     file.write('x')
 del os.environ['VAULTLEARN_JUDGE']
 if first:
-    subprocess.run([sys.executable, '-m', 'vaultlearn.workflows.background', {str(vault)!r}], cwd='/', check=True)
+    module = 'vaultlearn.workflows.syncing.background'
+    subprocess.run([sys.executable, '-m', module, {str(vault)!r}], cwd='/', check=True)
 print(json.dumps({{'type': 'result', 'structured_output': {{}}}}))""")
     configure(backend="claude", program=client)
 

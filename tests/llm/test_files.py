@@ -11,7 +11,7 @@ from tests.support.history import contents, teach
 from tests.support.judge import USE_UV, add, finds_uv, judged, open_questions, settle
 from tests.support.logs import ran, replied, said, write_log
 from vaultlearn.config.llm import JUDGEMENTS_FILE
-from vaultlearn.workflows.judging import forget_judged
+from vaultlearn.workflows.judging.judge import forget_judged
 from vaultlearn.workflows.workspace import open_workspace
 
 
@@ -128,7 +128,7 @@ def test_judgements_that_cannot_be_read_are_refused_and_kept(cli, logs, sync, sa
 def test_a_sync_without_a_judge_imports_none_of_it(vault, logs):
     command = [sys.executable, "-X", "importtime", "-m", "vaultlearn", "sync", "--vault", vault, "--source", logs]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "vaultlearn.workflows.workshop" in imported
+    assert "vaultlearn.workflows.syncing.workshop" in imported
     assert not [name for name in ("vaultlearn.llm", "workflows.judging", "openai") if name in imported]
 
 

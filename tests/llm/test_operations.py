@@ -8,7 +8,7 @@ from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, t
 from tests.support.judge import USE_UV, add, finds, finds_uv, judged, settle
 from tests.support.logs import ran, replied, said, write_log
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.proposals import open_proposals
+from vaultlearn.workflows.reviewing.proposals import open_proposals
 from vaultlearn.workflows.workspace import open_workspace
 
 LATER = "We have gone back to pip for the docs."

@@ -2,7 +2,7 @@
 
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.ledger.session_store import SessionStore
-from vaultlearn.workflows.intake import take_in
+from vaultlearn.workflows.syncing.intake import take_in
 from vaultlearn.workflows.workspace import open_workspace
 
 

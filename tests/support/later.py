@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from tests.support.logs import edited, ran, replied, said, write_log
 from vaultlearn.hooks import journal
-from vaultlearn.workflows.promote import promote
+from vaultlearn.workflows.reviewing.promote import promote
 from vaultlearn.workflows.workspace import open_workspace
 
 RULE = "Never use pip in this repo, always use uv."

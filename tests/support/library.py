@@ -6,9 +6,9 @@ from tests.support.promoted import add_promoted
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.hooks.events import MOMENTS
 from vaultlearn.hooks.main import answer
-from vaultlearn.workflows.deliveries import read_deliveries
+from vaultlearn.workflows.delivering.deliveries import read_deliveries
+from vaultlearn.workflows.delivering.snapshot import write_snapshot
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.snapshot import write_snapshot
 from vaultlearn.workflows.workspace import open_workspace
 
 

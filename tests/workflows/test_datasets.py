@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.logs import edited, ran, records, rejected, replied, said, write_log, write_records
-from vaultlearn.workflows.datasets import DATASET_KINDS
+from vaultlearn.workflows.delivering.datasets import DATASET_KINDS
 
 SECRET = "EXAMPLE-pw-1"
 SESSIONS = {

@@ -14,10 +14,10 @@ from vaultlearn.config.table import save_setting
 from vaultlearn.hooks import journal
 from vaultlearn.hooks.main import answer
 from vaultlearn.model import moments
-from vaultlearn.workflows.deliveries import record_delivery
-from vaultlearn.workflows.feedback import record_feedback
+from vaultlearn.workflows.delivering.deliveries import record_delivery
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.proposals import open_proposals
+from vaultlearn.workflows.measuring.feedback import record_feedback
+from vaultlearn.workflows.reviewing.proposals import open_proposals
 from vaultlearn.workflows.workspace import open_workspace
 
 STATEMENT = "Never use `pip`: use `uv add`."

@@ -16,7 +16,7 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.forgotten import ForgetList
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.sessions import builder, finding, log, reading, registry
-from vaultlearn.workflows import intake as intake_module
+from vaultlearn.workflows.syncing import intake as intake_module
 from vaultlearn.workflows.workspace import open_workspace
 
 TABS, SPACES = "use tabs in Makefiles", "use spaces in YAML"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.promoted import add_promoted, new_project
-from vaultlearn.workflows.deliveries import read_deliveries
+from vaultlearn.workflows.delivering.deliveries import read_deliveries
 from vaultlearn.workflows.workspace import open_workspace
 
 LESSONS = {

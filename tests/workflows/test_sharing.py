@@ -10,11 +10,11 @@ from tests.support.git import commit_all, git, subjects
 from tests.support.history import UV, contents, edit, lesson_about, teach
 from vaultlearn.config.table import save_setting
 from vaultlearn.model.finding import Item, Section
-from vaultlearn.workflows.demo_logs import write_demo_logs
+from vaultlearn.workflows.demo.logs import write_demo_logs
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.promote import promote
-from vaultlearn.workflows.proposals import open_proposals
-from vaultlearn.workflows.review import accept, decline
+from vaultlearn.workflows.reviewing.promote import promote
+from vaultlearn.workflows.reviewing.proposals import open_proposals
+from vaultlearn.workflows.reviewing.review import accept, decline
 from vaultlearn.workflows.workspace import open_workspace
 
 PNPM = ("Use pnpm", "Install packages with pnpm.")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.logs import said, write_log
-from vaultlearn.workflows.watch import PATIENCE, watch
+from vaultlearn.workflows.syncing.watch import PATIENCE, watch
 from vaultlearn.workflows.workspace import open_workspace
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.history import contents
-from vaultlearn.workflows import intake, mining, workers
-from vaultlearn.workflows.demo_logs import write_demo_logs
+from vaultlearn.workflows.demo.logs import write_demo_logs
+from vaultlearn.workflows.syncing import intake, mining, workers
 
 
 @pytest.fixture(autouse=True)

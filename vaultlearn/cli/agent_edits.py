@@ -8,7 +8,7 @@ import click
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.delivery.agent_setup import AGENTS
 from vaultlearn.text.redact import redact
-from vaultlearn.workflows.install import Edit
+from vaultlearn.workflows.delivering.install import Edit
 
 agent_argument = click.argument("agent", type=click.Choice(list(AGENTS), case_sensitive=False), metavar="AGENT")
 project_option = click.option(

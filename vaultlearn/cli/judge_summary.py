@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.sync_report import LlmReport
+from vaultlearn.workflows.syncing.sync_report import LlmReport
 
 
 def estimate_lines(llm: LlmReport | None) -> Iterator[str]:

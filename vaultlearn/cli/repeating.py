@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.main import find_vault
-from vaultlearn.workflows.unchanged import kept_output
+from vaultlearn.workflows.syncing.unchanged import kept_output
 
 
 def repeat_idle_sync(arguments: list[str]) -> bool:

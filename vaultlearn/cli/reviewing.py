@@ -14,14 +14,14 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
 from vaultlearn.model.proposal import Proposal
 from vaultlearn.text.terminal import shorten
-from vaultlearn.workflows import review
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.merge import merge
-from vaultlearn.workflows.promote import promote
-from vaultlearn.workflows.reject import reject
-from vaultlearn.workflows.revert import revert
-from vaultlearn.workflows.revise import revise
-from vaultlearn.workflows.verdicts import Outcome
+from vaultlearn.workflows.reviewing import review
+from vaultlearn.workflows.reviewing.merge import merge
+from vaultlearn.workflows.reviewing.promote import promote
+from vaultlearn.workflows.reviewing.reject import reject
+from vaultlearn.workflows.reviewing.revert import revert
+from vaultlearn.workflows.reviewing.revise import revise
+from vaultlearn.workflows.reviewing.verdicts import Outcome
 from vaultlearn.workflows.workspace import Workspace
 
 CANDIDATE_KEYS = {"p": "promote", "w": "word", "e": "edit", "m": "merge", "r": "reject", "s": "skip"}

@@ -6,8 +6,8 @@ from pathlib import Path
 from vaultlearn.cli.judge_summary import usage_lines
 from vaultlearn.cli.output import line_width, say
 from vaultlearn.text.terminal import counted, shorten
-from vaultlearn.workflows.intake import IntakeReport
-from vaultlearn.workflows.sync_report import SyncReport, WorkshopUpdate
+from vaultlearn.workflows.syncing.intake import IntakeReport
+from vaultlearn.workflows.syncing.sync_report import SyncReport, WorkshopUpdate
 
 
 def say_summary(report: SyncReport, root: Path, *, name_vault: bool) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import click
 
 from vaultlearn.cli.output import say, say_diff, say_json
-from vaultlearn.workflows.merge import merge
-from vaultlearn.workflows.promote import AlreadySaidError
-from vaultlearn.workflows.verdicts import Outcome
+from vaultlearn.workflows.reviewing.merge import merge
+from vaultlearn.workflows.reviewing.promote import AlreadySaidError
+from vaultlearn.workflows.reviewing.verdicts import Outcome
 from vaultlearn.workflows.workspace import Workspace
 
 ids_argument = click.argument("lesson_ids", metavar="ID...", nargs=-1, required=True)

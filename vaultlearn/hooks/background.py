@@ -17,7 +17,7 @@ def start_sync(vault: str, folder: str) -> None:
     import subprocess
 
     # With -P nothing is imported from the working folder.
-    command = [sys.executable, "-P", "-m", "vaultlearn.workflows.background", vault]
+    command = [sys.executable, "-P", "-m", "vaultlearn.workflows.syncing.background", vault]
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     quiet = subprocess.DEVNULL
     subprocess.Popen(

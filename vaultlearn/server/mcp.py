@@ -14,10 +14,10 @@ from pydantic import Field
 
 from vaultlearn import __version__
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.workflows import recall as recalling
-from vaultlearn.workflows.feedback import record_feedback
-from vaultlearn.workflows.read_note import read_note_for_agent
-from vaultlearn.workflows.remember import Filed, Said, propose
+from vaultlearn.workflows.delivering import recall as recalling
+from vaultlearn.workflows.delivering.read_note import read_note_for_agent
+from vaultlearn.workflows.measuring.feedback import record_feedback
+from vaultlearn.workflows.reviewing.remember import Filed, Said, propose
 from vaultlearn.workflows.workspace import Workspace, open_workspace
 
 INSTRUCTIONS = (

@@ -28,10 +28,10 @@ from vaultlearn.vault.lesson_note import STUB, is_reworded
 from vaultlearn.vault.library_note import own_lines
 from vaultlearn.vault.properties import set_properties
 from vaultlearn.workflows.applying import apply_plan, finish_interrupted, plan_diff
-from vaultlearn.workflows.judging import forget_judged
+from vaultlearn.workflows.judging.judge import forget_judged
 from vaultlearn.workflows.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workflows.measuring.report import erase_report
 from vaultlearn.workflows.refresh import refresh_views
-from vaultlearn.workflows.report import erase_report
 from vaultlearn.workflows.workspace import Workspace
 
 MIN_PREFIX = 6

@@ -20,7 +20,7 @@ from vaultlearn.vault import git
 from vaultlearn.vault.files import is_under
 from vaultlearn.workflows.applying import apply_plan, finish_interrupted
 from vaultlearn.workflows.refresh import refresh_views
-from vaultlearn.workflows.workshop_folder import prepare_workshop
+from vaultlearn.workflows.syncing.workshop_folder import prepare_workshop
 from vaultlearn.workflows.workspace import Workspace
 
 ADOPTED_FOLDER = "Lessons"

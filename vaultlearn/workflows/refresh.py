@@ -5,11 +5,11 @@ from vaultlearn.vault import inbox
 from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workflows.applying import apply_plan
-from vaultlearn.workflows.editor_changes import remember_notes
+from vaultlearn.workflows.delivering.snapshot import write_snapshot
+from vaultlearn.workflows.delivering.stale_exports import refresh_exports
 from vaultlearn.workflows.lessons import read_catalog
 from vaultlearn.workflows.notes import link_writer
-from vaultlearn.workflows.snapshot import write_snapshot
-from vaultlearn.workflows.stale_exports import refresh_exports
+from vaultlearn.workflows.syncing.editor_changes import remember_notes
 from vaultlearn.workflows.workspace import Workspace
 
 

@@ -6,7 +6,7 @@ from vaultlearn.cli.effect_views import say_diagnosis
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.audit import Audit, audit
+from vaultlearn.workflows.measuring.audit import Audit, audit
 
 
 @click.command("audit")

@@ -9,8 +9,8 @@ from vaultlearn.cli.output import TerminalReporter, is_interactive, say, say_dif
 from vaultlearn.cli.sync_summary import say_findings
 from vaultlearn.cli.verdicts import say_outcome
 from vaultlearn.places import HOME_VARIABLE
-from vaultlearn.workflows.demo import TASK, Tour, run_demo
-from vaultlearn.workflows.recall import as_context
+from vaultlearn.workflows.delivering.recall import as_context
+from vaultlearn.workflows.demo.tour import TASK, Tour, run_demo
 
 
 @click.command("demo")

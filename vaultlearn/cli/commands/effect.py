@@ -9,7 +9,7 @@ from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.model.moments import day
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.effect import Effect, measure_effects
+from vaultlearn.workflows.measuring.effect import Effect, measure_effects
 
 _COLOURS = {"helped": "green", "harmed": "red", "no-change": "yellow"}
 

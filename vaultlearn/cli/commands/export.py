@@ -9,9 +9,9 @@ from vaultlearn.cli.output import say, say_diff, say_json
 from vaultlearn.config.export import AGENTS, Agent
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.datasets import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
-from vaultlearn.workflows.export import ExportReport, export, home_export, project_export
-from vaultlearn.workflows.export_register import View
+from vaultlearn.workflows.delivering.datasets import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
+from vaultlearn.workflows.delivering.export import ExportReport, export, home_export, project_export
+from vaultlearn.workflows.delivering.export_register import View
 
 HELP: dict[View, str] = {
     "rules": """Keep a block of lessons in AGENTS.md, CLAUDE.md or GEMINI.md.

@@ -5,7 +5,7 @@ import click
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.cli.verdicts import say_outcome
-from vaultlearn.workflows.standing import give_feedback
+from vaultlearn.workflows.measuring.standing import give_feedback
 
 
 @click.command("feedback")

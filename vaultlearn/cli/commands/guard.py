@@ -7,7 +7,7 @@ from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import is_interactive, say, say_json
 from vaultlearn.model.moments import day
 from vaultlearn.text.terminal import counted, one_line, shorten
-from vaultlearn.workflows.guards import GuardState, Trial, list_guards, try_guard, turn_off, turn_on
+from vaultlearn.workflows.delivering.guards import GuardState, Trial, list_guards, try_guard, turn_off, turn_on
 from vaultlearn.workflows.workspace import Workspace
 
 HITS_SHOWN = 10

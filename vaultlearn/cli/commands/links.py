@@ -10,7 +10,7 @@ from vaultlearn.cli.output import say, say_json
 from vaultlearn.cli.verdicts import dry_run_option
 
 if TYPE_CHECKING:
-    from vaultlearn.workflows.links import AddedLink, SuggestedLink
+    from vaultlearn.workflows.reviewing.links import AddedLink, SuggestedLink
 
 SHOWN = 10
 
@@ -34,7 +34,7 @@ def command(
     NOTE is a note's name, its path, or a lesson's id. Without it, the whole vault is searched. Nothing is changed
     unless you pass --apply, which lists the link under the note's Related heading.
     """
-    from vaultlearn.workflows.links import add_link, suggest_links  # numpy and networkx would slow `--help`
+    from vaultlearn.workflows.reviewing.links import add_link, suggest_links  # numpy and networkx would slow `--help`
 
     if target is None:
         if dry_run:

@@ -17,7 +17,7 @@ def command(project: str | None, vault: Path | None) -> None:
     Register it like this: claude mcp add --scope user vaultlearn -- vaultlearn mcp
     """
     from vaultlearn.server.mcp import build_server
-    from vaultlearn.workflows.remember import scope_at
+    from vaultlearn.workflows.reviewing.remember import scope_at
 
     with open_workspace(vault) as workspace:
         project = project or scope_at(workspace, Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()))

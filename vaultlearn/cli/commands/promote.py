@@ -6,7 +6,7 @@ import click
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import is_interactive
 from vaultlearn.cli.verdicts import dry_run_option, give_verdicts, ids_argument, promote_or_merge
-from vaultlearn.workflows.promote import promote
+from vaultlearn.workflows.reviewing.promote import promote
 
 
 @click.command("promote")

@@ -6,7 +6,7 @@ import click
 from vaultlearn.cli.lesson_views import lesson_json
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
-from vaultlearn.workflows.recall import LIMIT, MAX_TASK_CHARACTERS, TOKENS, as_context, recall
+from vaultlearn.workflows.delivering.recall import LIMIT, MAX_TASK_CHARACTERS, TOKENS, as_context, recall
 
 
 @click.command("recall")

@@ -5,7 +5,7 @@ import click
 
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.verdicts import dry_run_option, give_verdicts, ids_argument, reason_option
-from vaultlearn.workflows.reject import reject
+from vaultlearn.workflows.reviewing.reject import reject
 
 
 @click.command("reject")

@@ -6,7 +6,7 @@ from vaultlearn.cli.lesson_views import lesson_json
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Kind
-from vaultlearn.workflows.remember import Filed, Said, remember, scope_at
+from vaultlearn.workflows.reviewing.remember import Filed, Said, remember, scope_at
 
 
 @click.command("remember")

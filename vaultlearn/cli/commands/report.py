@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.report import write_report
+from vaultlearn.workflows.measuring.report import write_report
 
 
 @click.command("report")

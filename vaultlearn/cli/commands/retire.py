@@ -5,8 +5,8 @@ import click
 
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.verdicts import dry_run_option, give_verdicts, ids_argument, reason_option
-from vaultlearn.workflows.retire import retire
-from vaultlearn.workflows.supersede import supersede
+from vaultlearn.workflows.reviewing.retire import retire
+from vaultlearn.workflows.reviewing.supersede import supersede
 
 
 @click.command("retire")

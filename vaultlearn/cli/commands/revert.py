@@ -5,7 +5,7 @@ import click
 
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.verdicts import dry_run_option, give_verdicts, ids_argument, reason_option
-from vaultlearn.workflows.revert import revert
+from vaultlearn.workflows.reviewing.revert import revert
 
 
 @click.command("revert")

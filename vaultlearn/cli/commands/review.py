@@ -8,7 +8,7 @@ from vaultlearn.cli.output import is_interactive, say, say_json
 from vaultlearn.cli.reviewing import Review, say_proposal
 from vaultlearn.model.lesson import KINDS
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.review import Queue, review_queue
+from vaultlearn.workflows.reviewing.review import Queue, review_queue
 
 _DONE = {"promote": "promoted", "reject": "rejected", "merge": "merged", "retire": "retired", "revise": "revised"}
 

@@ -6,7 +6,7 @@ import click
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.verdicts import dry_run_option, give_verdicts, reason_option
 from vaultlearn.model.lesson import PropertyValue
-from vaultlearn.workflows.revise import STANDINGS, revise
+from vaultlearn.workflows.reviewing.revise import STANDINGS, revise
 
 
 @click.command("revise")

@@ -7,7 +7,7 @@ import click
 from vaultlearn.cli.options import json_option, workspace_at
 from vaultlearn.cli.output import TerminalReporter, say, say_json_line
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.workflows.tokens import token_store
+from vaultlearn.workflows.serving.tokens import token_store
 
 
 @click.command("serve")

@@ -4,7 +4,7 @@ import click
 
 from vaultlearn.cli.options import common_options
 from vaultlearn.cli.output import say, say_json
-from vaultlearn.workflows.judging_skill import install_skill, skill_text
+from vaultlearn.workflows.judging.skill import install_skill, skill_text
 
 
 @click.command("skill")

@@ -13,10 +13,10 @@ from vaultlearn.config.llm import BACKENDS, BackendName
 from vaultlearn.config.user import load_user_config
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.places import SETTINGS_FILE
-from vaultlearn.workflows.intake import chosen_sources, given_source
-from vaultlearn.workflows.sync import idle_report, sync
-from vaultlearn.workflows.sync_report import SyncReport
-from vaultlearn.workflows.unchanged import keep_output, stamp
+from vaultlearn.workflows.syncing.intake import chosen_sources, given_source
+from vaultlearn.workflows.syncing.sync import idle_report, sync
+from vaultlearn.workflows.syncing.sync_report import SyncReport
+from vaultlearn.workflows.syncing.unchanged import keep_output, stamp
 from vaultlearn.workflows.workspace import Workspace, locate_vault
 
 

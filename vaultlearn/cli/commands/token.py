@@ -6,7 +6,7 @@ import msgspec
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say, say_json
 from vaultlearn.model import moments
-from vaultlearn.workflows.tokens import issue_token, list_tokens, revoke_token
+from vaultlearn.workflows.serving.tokens import issue_token, list_tokens, revoke_token
 
 
 @click.group("token")

@@ -4,7 +4,7 @@ import click
 
 from vaultlearn.cli.agent_edits import agent_argument, dry_run_option, project_option, say_edit
 from vaultlearn.cli.options import common_options
-from vaultlearn.workflows.install import uninstall
+from vaultlearn.workflows.delivering.install import uninstall
 
 
 @click.command("uninstall")

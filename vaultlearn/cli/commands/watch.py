@@ -8,8 +8,8 @@ import msgspec
 from vaultlearn.cli.options import common_options, workspace_at
 from vaultlearn.cli.output import say
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.sync_report import SyncReport
-from vaultlearn.workflows.watch import INTERVAL_SECONDS, watch
+from vaultlearn.workflows.syncing.sync_report import SyncReport
+from vaultlearn.workflows.syncing.watch import INTERVAL_SECONDS, watch
 
 
 @click.command("watch")

@@ -16,9 +16,9 @@ from vaultlearn.ledger.tasks import Task
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.server.http import bodies
 from vaultlearn.server.http.gate import Gate, Limits, refusal
-from vaultlearn.workflows.receiving import RefusedError
-from vaultlearn.workflows.tenants import Tenant, Tenants
-from vaultlearn.workflows.tokens import token_store
+from vaultlearn.workflows.serving.receiving import RefusedError
+from vaultlearn.workflows.serving.tenants import Tenant, Tenants
+from vaultlearn.workflows.serving.tokens import token_store
 
 _REFUSALS = {
     401: "The token is missing, unknown or revoked.",

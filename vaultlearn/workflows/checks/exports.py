@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from vaultlearn.model.reporting import Check
-from vaultlearn.workflows.stale_exports import review_exports
+from vaultlearn.workflows.delivering.stale_exports import review_exports
 from vaultlearn.workflows.workspace import Workspace
 
 

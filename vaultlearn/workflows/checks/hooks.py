@@ -14,9 +14,9 @@ from vaultlearn.ledger.append_only import read_records
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.model.moments import day, days_between, now
 from vaultlearn.model.reporting import Check
-from vaultlearn.workflows.install import Installation, installations
+from vaultlearn.workflows.delivering.install import Installation, installations
+from vaultlearn.workflows.delivering.snapshot import deliverable
 from vaultlearn.workflows.lessons import read_catalog
-from vaultlearn.workflows.snapshot import deliverable
 from vaultlearn.workflows.workspace import Workspace
 
 FAULT_SHOWN_DAYS = 7

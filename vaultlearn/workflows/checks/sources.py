@@ -12,7 +12,7 @@ from vaultlearn.sessions.finding import LogFile, Source, find_logs
 from vaultlearn.sessions.registry import plug_ins
 from vaultlearn.sessions.retention import days_kept
 from vaultlearn.text.terminal import counted
-from vaultlearn.workflows.intake import UNRECOGNISED, default_sources, named_sources, trouble_with
+from vaultlearn.workflows.syncing.intake import UNRECOGNISED, default_sources, named_sources, trouble_with
 from vaultlearn.workflows.workspace import Workspace
 
 _WARNING_DAYS = 7

@@ -8,8 +8,8 @@ from vaultlearn.ledger.database import FILE_NAME
 from vaultlearn.ledger.known_notes import KnownNotes
 from vaultlearn.model.reporting import Check
 from vaultlearn.text.terminal import counted, one_line
-from vaultlearn.workflows.editor_changes import require_workshop
 from vaultlearn.workflows.lessons import read_catalog
+from vaultlearn.workflows.syncing.editor_changes import require_workshop
 from vaultlearn.workflows.workspace import Workspace
 
 

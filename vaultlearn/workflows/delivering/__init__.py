@@ -1,0 +1,1 @@
+"""Getting promoted lessons to agents: hooks, guards, recall and exports."""

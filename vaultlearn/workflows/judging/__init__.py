@@ -1,0 +1,1 @@
+"""The opt-in LLM judge's part in a sync."""

@@ -1,0 +1,1 @@
+"""Whether lessons help, and the upkeep that follows from it."""

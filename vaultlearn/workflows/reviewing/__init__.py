@@ -1,0 +1,1 @@
+"""The verdicts that a person gives, and the queue that asks for them."""

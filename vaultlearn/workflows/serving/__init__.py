@@ -1,0 +1,1 @@
+"""What the HTTP intake does for its clients."""

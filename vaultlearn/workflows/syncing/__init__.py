@@ -1,0 +1,1 @@
+"""The steps of a sync: read, mine, follow the editor, and file."""
