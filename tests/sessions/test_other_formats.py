@@ -135,3 +135,9 @@ def test_generic_runs_without_ids_stay_apart_and_an_odd_outcome_is_reported(tmp_
     log.write_text(json.dumps([{"messages": messages, "outcome": outcome} for outcome in ("failure", "so-so")]))
     assert texts(log) == [RULE, RULE]
     assert read_log(log).cursor.skipped == {UNKNOWN_OUTCOME: 1}
+
+
+def test_a_generic_call_without_a_name_does_not_cost_its_episode(tmp_path):
+    call = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": None}}]}
+    episode = {"session": "r1", "messages": [{"role": "user", "content": RULE}, call]}
+    assert texts(write_records(tmp_path / "runs.jsonl", [episode])) == [RULE]
