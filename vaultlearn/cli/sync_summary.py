@@ -39,7 +39,8 @@ def _say_nothing_found(intake: IntakeReport) -> None:
 
 def _what_was_read(report: SyncReport) -> str:
     intake, total = report.intake, f"{counted(report.turns, 'typed turn')} in {counted(report.sessions, 'session')}"
-    skipped = "".join(f"\nSkipped {what}: {count:,}." for what, count in intake.skipped.items())
+    counts = ", ".join(f"{what} ({count:,})" for what, count in intake.skipped.items())
+    skipped = f"\nSkipped {counts}." if counts else ""
     if not intake.changed:
         return f"Nothing new in {counted(intake.logs_found, 'log')}.{skipped}"
     if intake.turns_added == report.turns:
