@@ -58,7 +58,8 @@ def test_a_named_source_is_the_only_one_read(intake, home, logs):
 def test_nothing_new_reads_nothing_and_imports_no_reader(intake, logs):
     write_log(logs, "a", 1, [said(TABS)])
     script = (
-        "import sys, pathlib; from vaultlearn.workflows import intake, workspace;"
+        "import sys, pathlib; from vaultlearn.workflows import workspace;"
+        "from vaultlearn.workflows.syncing import intake;"
         "report = intake.take_in(workspace.open_workspace(pathlib.Path(sys.argv[1])), [pathlib.Path(sys.argv[2])]);"
         "print(report.logs_read, report.changed, 'vaultlearn.sessions.claude' in sys.modules)"
     )
