@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import os
+import signal
 import sqlite3
 import sys
 import tempfile
@@ -71,6 +72,8 @@ def _run_command(arguments, environment, folder, output, prepare):
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
+    # A test run that a shell started in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     descriptor = os.open(output, os.O_WRONLY | os.O_APPEND)
     for stream in (1, 2):
         os.dup2(descriptor, stream)
