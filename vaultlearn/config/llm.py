@@ -2,11 +2,10 @@
 
 import sys
 from typing import Annotated, Literal, get_args
-from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from vaultlearn.config.table import Table
+from vaultlearn.config.table import Table, require_address
 
 BackendName = Literal["off", "files", "openai", "claude", "codex"]
 BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
@@ -34,7 +33,4 @@ class LlmSettings(Table, frozen=True):
         return self.budget or (sys.maxsize if backend == "files" else DEFAULT_BUDGET)
 
     def __post_init__(self) -> None:
-        if self.base_url:
-            address = urlsplit(self.base_url)
-            if address.scheme not in ("http", "https") or not address.hostname or address.username or address.port == 0:
-                raise ValueError("`base_url` must be an address like http://localhost:11434/v1")
+        require_address("base_url", self.base_url, "http://localhost:11434/v1")

@@ -4,6 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -22,6 +23,15 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 T = TypeVar("T", bound=Table)
+
+
+def require_address(name: str, value: str, example: str) -> None:
+    """For a table's `__post_init__`. An empty value passes."""
+    address = urlsplit(value)
+    if value and (
+        address.scheme not in ("http", "https") or not address.hostname or address.username or address.port == 0
+    ):
+        raise ValueError(f"`{name}` must be an address like {example}")
 
 
 def load_table(path: Path, shape: type[T]) -> T:

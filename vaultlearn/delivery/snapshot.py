@@ -9,6 +9,7 @@ import msgspec
 
 from vaultlearn.config.delivery import GuardRule
 from vaultlearn.delivery.mentions import mentions, named_steps
+from vaultlearn.delivery.views.wording import is_warning
 from vaultlearn.hooks.guards import pattern_words
 from vaultlearn.hooks.matching import index_lessons
 from vaultlearn.hooks.patterns import literal_part
@@ -50,7 +51,7 @@ def compile_snapshot(
 
 def role_of(lesson: Lesson) -> str:
     """`core` lessons are given at the start, `match` ones when they apply, and `request` ones when asked for."""
-    if lesson.text_of("deliver-as").casefold() in ("skill", "script"):
+    if lesson.is_request:
         return "request"
     if chosen := lesson.text_of("core").casefold():
         return "core" if chosen == "true" else "match"
@@ -67,7 +68,7 @@ def _line(lesson: Lesson) -> str:
     lead = ""
     if role_of(lesson) == "request" and not lesson.statement.startswith("When asked"):
         lead = "Only when the user asks for it: "
-    elif lesson.text_of("avoid").casefold() == "true":
+    elif is_warning(lesson):
         lead = "Known pitfall: "
     return f"- {lead}{_safe(lesson.statement)} [{lesson.id}]"
 

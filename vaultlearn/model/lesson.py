@@ -54,6 +54,11 @@ class Lesson(Struct, frozen=True):
     properties: Mapping[str, PropertyValue] = field(default_factory=dict)  # all of them, names in lower case
     sections: Mapping[str, str] = field(default_factory=dict)  # Markdown under each `## heading` but Evidence
 
+    @property
+    def is_request(self) -> bool:
+        """To be done only when the person asks, and never as a standing rule."""
+        return self.text_of("deliver-as").casefold() in ("skill", "script")
+
     def applies_to(self, project: str) -> bool:
         return GLOBAL_SCOPE in self.scope or project.casefold() in (name.casefold() for name in self.scope)
 

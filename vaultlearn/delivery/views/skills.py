@@ -28,7 +28,7 @@ _FILLED_IN = re.compile(r"\$(?=ARGUMENTS|\d|\{CLAUDE_)")
 
 
 def is_skill(lesson: Lesson) -> bool:
-    return lesson.kind == "procedure" or lesson.text_of("deliver-as").lower() in ("skill", "script")
+    return lesson.kind == "procedure" or lesson.is_request
 
 
 def plan_skills(changes: Changes, lessons: Sequence[Lesson]) -> None:

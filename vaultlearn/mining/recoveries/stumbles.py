@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from vaultlearn.mining.outcome import STUMBLES
 from vaultlearn.mining.programs import is_chore, is_everyday, purpose_of
+from vaultlearn.mining.quoting import sighting_of
 from vaultlearn.mining.recoveries.detours import find_detour
 from vaultlearn.mining.recoveries.errors import Cause, Trouble, described, hidden_trouble, read_trouble
 from vaultlearn.mining.recoveries.remedies import Fix, Remedy, find_fix, worked
 from vaultlearn.mining.steps import QUOTE_CHARS, Step, in_scratch, is_command, steps_of
-from vaultlearn.model.lesson import Role, Sighting
+from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.session import Event, Reply, Session, ToolCall
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import content_words
@@ -58,7 +59,7 @@ def _failures(session: Session) -> Iterator[Stumble]:
             fix = find_fix(step, trouble, later, session.folder)
             fix = fix or (Fix(Remedy("avoid"), call) if _stays_denied(step, call, trouble, later) else None)
         if fix:
-            sighting = _sighting(session, call, "tool", trouble.line, call)
+            sighting = _sighting(session, call, trouble.line, call)
             # "No such file" would match any slip, so a wrong path is known by the path.
             error = name if fix.remedy.change == "moved" and name in trouble.line else trouble.fragment
             yield Stumble(sighting, name, trouble.cause, error, trouble.label, fix.remedy, _summary(fix.call))
@@ -110,7 +111,7 @@ def _dead_ends(session: Session) -> Iterator[Stumble]:
             job = content_words(step.name.split()[-1]) & about
             is_a_way = is_command(step.name) and purpose_of(step.name) != "check" and not is_everyday(step.name)
             if is_a_way and (fix := _other_way(step, job, events[place + 1 : place + 1 + LOOK_AHEAD])):
-                sighting = _sighting(session, reply, "agent", shorten(reply.text, _ADMISSION_CHARS), tried)
+                sighting = _sighting(session, reply, shorten(reply.text, _ADMISSION_CHARS), tried)
                 yield Stumble(sighting, step.name, "other", "", "", fix.remedy, _summary(fix.call))
 
 
@@ -122,9 +123,9 @@ def _other_way(abandoned: Step, job: frozenset[str], later: Sequence[Event]) -> 
     return None
 
 
-def _sighting(session: Session, event: Event, role: Role, quote: str, call: ToolCall) -> Sighting:
+def _sighting(session: Session, event: Event, quote: str, call: ToolCall) -> Sighting:
     after = f"{'ran' if call.action == 'shell' else 'called'} {_summary(call)}"
-    return Sighting(event.key, session.id, session.agent, event.at, role, quote, after, session.project)
+    return sighting_of(session, event, quote, after)
 
 
 def _summary(call: ToolCall) -> str:

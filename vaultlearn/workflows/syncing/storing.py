@@ -6,6 +6,7 @@ from vaultlearn.ledger.cursors import CursorStore
 from vaultlearn.ledger.forgotten import ForgetList
 from vaultlearn.ledger.session_store import SessionStore
 from vaultlearn.model.session import Session
+from vaultlearn.places import JUDGE_FOLDER
 from vaultlearn.text.projects import plain_path
 from vaultlearn.workflows.projects import Projects
 from vaultlearn.workflows.workspace import Workspace
@@ -13,7 +14,6 @@ from vaultlearn.workflows.workspace import Workspace
 FILTERED = "sessions of projects that are filtered out"
 FORGOTTEN = "forgotten sessions"
 OUR_OWN = "sessions that vaultlearn itself started"
-_JUDGE_FOLDER = "/vaultlearn-judge-"
 
 
 class Shelver:
@@ -28,7 +28,7 @@ class Shelver:
 
     def shelve(self, session: Session, *, afresh: bool = False) -> str:
         """Returns why the session was left out, if it was. `afresh` drops what older readers made of it."""
-        if _JUDGE_FOLDER in plain_path(session.folder):
+        if f"/{JUDGE_FOLDER}" in plain_path(session.folder):
             return OUR_OWN
         session = replace(session, folder=session.folder or session.project)
         self._projects.learn_from(session)
