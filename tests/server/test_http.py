@@ -52,6 +52,11 @@ def test_sessions_become_a_lesson_that_is_recalled_and_rated(cli, url):
     cli("promote", lesson["id"])
     assert [found["id"] for found in http.post("/v1/recall", json=question).json()] == [lesson["id"]]
     assert http.post("/v1/feedback", json=feedback).status_code == 204
+    note = cli.vault / cli.json("show", lesson["id"])["path"]
+    as_promoted = note.read_text()
+    note.write_text(as_promoted.replace("---\n", '---\navoid: "true"\n', 1))
+    assert [found["avoid"] for found in http.post("/v1/recall", json=question).json()] == [True]
+    note.write_text(as_promoted)
 
     cli("revert", lesson["id"])
     cli("promote", lesson["id"], "--personal")

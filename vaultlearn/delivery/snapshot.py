@@ -9,7 +9,6 @@ import msgspec
 
 from vaultlearn.config.delivery import GuardRule
 from vaultlearn.delivery.mentions import mentions, named_steps
-from vaultlearn.delivery.views.wording import is_warning
 from vaultlearn.hooks.guards import pattern_words
 from vaultlearn.hooks.matching import index_lessons
 from vaultlearn.hooks.patterns import literal_part
@@ -68,7 +67,7 @@ def _line(lesson: Lesson) -> str:
     lead = ""
     if role_of(lesson) == "request" and not lesson.statement.startswith("When asked"):
         lead = "Only when the user asks for it: "
-    elif is_warning(lesson):
+    elif lesson.is_warning:
         lead = "Known pitfall: "
     return f"- {lead}{_safe(lesson.statement)} [{lesson.id}]"
 

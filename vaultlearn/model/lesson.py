@@ -59,6 +59,11 @@ class Lesson(Struct, frozen=True):
         """To be done only when the person asks, and never as a standing rule."""
         return self.text_of("deliver-as").casefold() in ("skill", "script")
 
+    @property
+    def is_warning(self) -> bool:
+        """It describes something that went wrong, and is delivered as a thing to avoid."""
+        return self.text_of("avoid").lower() == "true"
+
     def applies_to(self, project: str) -> bool:
         return GLOBAL_SCOPE in self.scope or project.casefold() in (name.casefold() for name in self.scope)
 

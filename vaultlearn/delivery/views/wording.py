@@ -40,14 +40,10 @@ def lesson_list(lessons: Iterable[Lesson], *, with_paths: bool = True) -> str:
     """In the order of promotion, so that a new lesson adds a line and moves none. What to avoid stands apart."""
     ordered = sorted(lessons, key=lambda lesson: (lesson.text_of("promoted"), lesson.id))
     to_do, to_avoid = (
-        "\n".join(lesson_line(lesson, with_paths=with_paths) for lesson in ordered if is_warning(lesson) == side)
+        "\n".join(lesson_line(lesson, with_paths=with_paths) for lesson in ordered if lesson.is_warning == side)
         for side in (False, True)
     )
     return "\n\n".join(filter(None, (to_do, to_avoid and f"### Avoid\n\n{to_avoid}")))
-
-
-def is_warning(lesson: Lesson) -> bool:
-    return lesson.text_of("avoid").lower() == "true"
 
 
 def globs_of(lesson: Lesson) -> tuple[str, ...]:

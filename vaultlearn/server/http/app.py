@@ -86,7 +86,7 @@ def recall_lessons(body: bodies.Question, caller: Caller) -> list[bodies.Recalle
             title=lesson.title,
             statement=lesson.statement,
             when=lesson.when,
-            avoid=lesson.properties.get("avoid") is True,
+            avoid=lesson.is_warning,
         )
         for lesson in caller.recall(body.text, body.project or "", body.session or "")
     ]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vaultlearn.config.folders import make_private
 from vaultlearn.delivery.snapshot import role_of
-from vaultlearn.delivery.views.wording import agent_text, is_warning, lesson_line
+from vaultlearn.delivery.views.wording import agent_text, lesson_line
 from vaultlearn.effect.standing import record_of
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.journal import count_tokens
@@ -48,7 +48,7 @@ class Recalled(NamedTuple):
 
     @property
     def avoid(self) -> bool:
-        return is_warning(self.lesson)
+        return self.lesson.is_warning
 
     @property
     def line(self) -> str:
