@@ -12,17 +12,16 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from scripts.training.examples import Example, read_examples
-from scripts.training.train import word_matrix
-from vaultlearn.config.mining import DEFAULT_MODEL
+from scripts.training.fitting import word_matrix
+from scripts.training.train import default_embedder
 from vaultlearn.mining.decisions import model
-from vaultlearn.model.reporting import Reporter
-from vaultlearn.workflows.embedding import CachedEmbedder
 
 HERE = Path(__file__).parent
 WEIGHTS = Path(model.__file__).with_name(model.WEIGHTS_FILE)
 # The whole turns in this folder count in full. The classifier's single clauses are a background to them.
 CLAUSE_WEIGHTS = {"decision": 0.3}
 OTHER_CLAUSE_WEIGHT = 0.1
+BACKGROUND = "*-[0-9].txt"  # the other files are full of house rules and design talk, which read like decisions
 WORD_PENALTY, VECTOR_PENALTY = 0.45, 0.11
 SMALLEST_KEPT = 0.05
 
@@ -33,7 +32,9 @@ def weighted_examples() -> list[tuple[Example, float]]:
         for name, label in (("decided.txt", "decision"), ("undecided.txt", "none"))
         for line in (HERE / name).read_text(encoding="utf-8").splitlines()
     ]
-    return turns + [(example, CLAUSE_WEIGHTS.get(example.label, OTHER_CLAUSE_WEIGHT)) for example in read_examples()]
+    return turns + [
+        (example, CLAUSE_WEIGHTS.get(example.label, OTHER_CLAUSE_WEIGHT)) for example in read_examples(BACKGROUND)
+    ]
 
 
 def fit(rows, weighted: list[tuple[Example, float]], penalty: float) -> list[float]:
@@ -53,15 +54,12 @@ def fit(rows, weighted: list[tuple[Example, float]], penalty: float) -> list[flo
 
 def train(cache: Path) -> model.Weights:
     weighted = weighted_examples()
-    vocabulary, words = word_matrix([example for example, _ in weighted])
+    vocabulary, words = word_matrix([example.text for example, _ in weighted], least_words=4, least_pairs=8)
     named = zip([*vocabulary, model.BIAS], fit(words, weighted, WORD_PENALTY), strict=True)
     kept = {name: weight for name, weight in named if abs(weight) >= SMALLEST_KEPT or name == model.BIAS}
 
-    embedder = CachedEmbedder(DEFAULT_MODEL, cache, Reporter())
-    if embedder.name != DEFAULT_MODEL:
-        raise SystemExit(f"{DEFAULT_MODEL} couldn't be downloaded. Train on a machine that can reach it.")
     foreground = [pair for pair in weighted if pair[1] > OTHER_CLAUSE_WEIGHT]
-    vectors = embedder.embed([example.text for example, _ in foreground])
+    vectors = default_embedder(cache).embed([example.text for example, _ in foreground])
     return model.Weights(kept, fit(vectors, foreground, VECTOR_PENALTY))
 
 

@@ -1,26 +1,18 @@
 """Replays the labelled histories through the miner, in process: day by day, and with verdicts.
 
 Usage: uv run python -m scripts.mining.replay CORPUS [--cache FOLDER]
-CORPUS holds `histories/`, `labels/` and `score.py`.
 """
 
-import argparse
-import runpy
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from pathlib import Path
 
+from scripts.mining.scoring import Corpus, corpus_from_arguments
 from scripts.mining.workshop import Workshop
-from vaultlearn.config.mining import DEFAULT_MODEL
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.moments import day
-from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session
 from vaultlearn.model.vectors import Embedder
-from vaultlearn.sessions.reading import read_sessions
-from vaultlearn.workflows.embedding import CachedEmbedder
 
 Judge = Callable[[Sequence[Lesson]], list[bool]]
 
@@ -60,29 +52,16 @@ def review(sessions: list[Session], embedder: Embedder, judge: Judge) -> Counter
     return counts
 
 
-def judge_by_labels(scorer: dict, history: str) -> Judge:
-    turns = scorer["labelled"](history)
-
-    def is_right(lesson: Lesson) -> bool:
-        evidence = [{"role": each.role, "quote": each.quote, "at": each.at} for each in lesson.evidence]
-        candidate = {"kind": lesson.kind, "status": lesson.status, "statement": "", "evidence": evidence}
-        return bool(scorer["score"]([candidate], turns)["listed precision"][0])
-
-    return lambda lessons: [is_right(lesson) for lesson in lessons]
+def judge_by_labels(corpus: Corpus, history: str) -> Judge:
+    return lambda lessons: [bool(corpus.score(history, [lesson])["listed precision"][0]) for lesson in lessons]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--cache", type=Path, help="keep vectors in this folder between runs")
-    options = parser.parse_args()
-    scorer, totals = runpy.run_path(str(options.corpus / "score.py")), Counter[str]()
-    with tempfile.TemporaryDirectory() as scratch:
-        embedder = CachedEmbedder(DEFAULT_MODEL, options.cache or Path(scratch), Reporter())
-        for history in sorted((options.corpus / "histories").iterdir()):
-            sessions = read_sessions(history)
-            totals.update(stability(sessions, embedder))
-            totals.update(review(sessions, embedder, judge_by_labels(scorer, history.name)))
+    totals = Counter[str]()
+    with corpus_from_arguments(__doc__) as corpus:
+        for history, sessions in corpus.histories.items():
+            totals.update(stability(sessions, corpus.embedder))
+            totals.update(review(sessions, corpus.embedder, judge_by_labels(corpus, history)))
     for figure, count in totals.items():
         print(f"{figure:50} {count}")
 

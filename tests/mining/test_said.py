@@ -3,15 +3,18 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from datetime import datetime
 
 import numpy as np
 import pytest
 
-from scripts.training.train import WEIGHTS, fingerprint, training_set
+from scripts.training.examples import read_examples
+from scripts.training.train import WEIGHTS, fingerprint
 from tests.support.history import CHANGESET, UV, lesson_about
-from tests.support.logs import interrupted, ran, replied, said, write_log
+from tests.support.logs import edited, interrupted, ran, replied, said, write_log
 from vaultlearn.config.folders import user_config_path
+from vaultlearn.mining.said.topics import topic_worded, topics
 from vaultlearn.model.lesson import SAID_KINDS
 
 
@@ -36,7 +39,7 @@ def note(cli, lesson):
 
 def test_the_shipped_weights_are_those_of_the_examples():
     about = json.loads(np.load(WEIGHTS, allow_pickle=False)["about"].tobytes())
-    assert about["fingerprint"] == fingerprint(training_set()), "run: uv run python -m scripts.training.train"
+    assert about["fingerprint"] == fingerprint(read_examples()), "run: uv run python -m scripts.training.train"
 
 
 def test_rewordings_of_a_routine_are_one_lesson(say):
@@ -249,3 +252,57 @@ def test_mining_the_same_turns_again_adds_nothing(say):
 def test_refusing_a_routine_is_a_correction(say):
     [lesson] = say("Don't update the changelog", "no, don't touch the changelog", "don't add a changelog entry")
     assert (lesson["kind"], lesson["status"]) == ("correction", "ready")
+
+
+def test_a_rule_that_comes_back_inside_another_task_is_one_lesson(say):
+    [lesson] = say(
+        "we always go through the ledger_txn helper when we move money between accounts",
+        "refunds should use ledger_txn like everything else, never a plain update",
+        then=[edited("src/refunds.py")],
+    )
+    assert lesson["sessions"] == 2
+
+
+def test_rules_that_only_share_everyday_words_stay_apart(say):
+    lessons = say("always put new tests under the spec folder", "always put new icons under the assets folder")
+    assert [lesson["sessions"] for lesson in lessons] == [1, 1]
+
+
+def test_a_rule_dictated_to_the_instruction_file_is_the_lesson(say):
+    lessons = say("add to AGENTS.md that we never log request bodies", then=[edited("AGENTS.md")])
+    assert [lesson["statement"] for lesson in lessons] == ["Never log request bodies."]
+
+
+def test_a_routine_repeated_within_one_session_is_seen(cli, tmp_path):
+    asks = ("Add a CSV export", "update the docs too", "Add a JSON export", "can you update the README as well?")
+    write_log(tmp_path / "logs", "s0", 0, [step for text in asks for step in (said(text), edited("README.md"))])
+    cli("sync", "--source", tmp_path / "logs")
+    lesson = lesson_about(cli, "README")
+    assert (lesson["status"], len(lesson["evidence"])) == ("seen", 2)
+
+
+@pytest.mark.parametrize(("stops", "counts"), [(0, True), (6, False)])
+def test_stopping_the_agent_counts_only_where_it_is_rare(cli, tmp_path, stops, counts):
+    texts = [*(f"make button {number} blue" for number in range(stops)), UV]
+    write_log(tmp_path / "logs", "s0", 0, [step for text in texts for step in (ran("ls"), interrupted(), said(text))])
+    cli("sync", "--source", tmp_path / "logs")
+    assert ("You stopped the agent" in note(cli, lesson_about(cli, "uv"))) == counts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "make one tidy commit per package",
+        "run the checks and if nothing fails, merge",
+        "create a draft PR for the reviewers",
+    ],
+)
+def test_a_request_in_the_persons_own_words_is_no_standing_permission(say, text):
+    [lesson] = say(text, text, text, then=[ran("git status"), ran("git diff"), ran("git log")])
+    assert lesson["statement"].startswith("When asked ")
+
+
+def test_every_topic_has_examples_and_is_known_by_its_statement():
+    examples = Counter(example.theme for example in read_examples())
+    assert [name for name in topics() if examples[name] < 20] == []
+    assert [name for name, topic in topics().items() if topic_worded(f"{topic.statement} Use `make`.") != name] == []

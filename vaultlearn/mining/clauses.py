@@ -1,7 +1,7 @@
 """Cuts a typed turn into clauses that each ask or tell one thing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from vaultlearn.mining.pasted import own_paragraphs
@@ -19,6 +19,12 @@ _RUN_ON = re.compile(
     r"(?=(?:i|i'm|we|it|it's|this|there|they|why|can|could|is|are|do|does|don't|doesn't|maybe|let's) )",
     re.IGNORECASE,
 )
+_DICTATION = re.compile(
+    r"\b(?:(?:claude|agents?|gemini|skill)[. ]md|memory|instructions?(?: file)?|rules file)\b`?(?: [\w']+){0,4}?"
+    r"(?P<joint> that |: )(?=\S+ \S+ \S)",
+    re.IGNORECASE,
+)
+_RECALLED = re.compile(r"\b(?:said|says|wrote|written|states)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|when|whenever|before|after|once|unless|while)\b", re.IGNORECASE)
 _REQUEST = re.compile(r"(?:(?:can|could) (?:you|we)|let'?s)\b", re.IGNORECASE)
 # After one of these, the rest of the sentence depends on it.
@@ -43,9 +49,10 @@ def clauses(text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)  # several miners ask about each turn
 def paragraph_clauses(lines: tuple[str, ...]) -> tuple[str, ...]:
-    thoughts = (thought for line in lines for sentence in sentences(line) for thought in _thoughts(sentence))
-    parts = (part.strip() for thought in thoughts for part in _requests(thought))
-    return tuple(part[:MAX_CLAUSE] for part in parts if any(map(str.isalpha, part)))
+    parts: Iterable[str] = lines
+    for split in (sentences, _dictated, _thoughts, _requests):
+        parts = [piece for part in parts for piece in split(part)]
+    return tuple(part.strip()[:MAX_CLAUSE] for part in parts if any(map(str.isalpha, part)))
 
 
 def sentences(line: str) -> list[str]:
@@ -60,6 +67,15 @@ def gist(clause: str) -> str:
     while filler := _FILLER.match(clause, start):
         start = filler.end()
     return _TRAILING.sub("", " ".join(clause[start:].split()).rstrip(" .!?:,;"))
+
+
+def _dictated(sentence: str) -> tuple[str, ...]:
+    """Splits "add to AGENTS.md that we use tabs" into the request and the rule."""
+    found = _DICTATION.search(sentence[:MAX_CLAUSE])
+    if not found:
+        return (sentence,)
+    frame, rule = sentence[: found.start("joint")], sentence[found.end() :]
+    return (rule,) if _RECALLED.search(frame) else (frame, rule)
 
 
 def _thoughts(sentence: str) -> Iterator[str]:

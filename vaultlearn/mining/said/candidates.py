@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vaultlearn.mining.recurrence import Recurrence, recurrence
-from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.groups import Group
+from vaultlearn.mining.said.orders import is_told_fact
 from vaultlearn.mining.said.strength import log_odds
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.mining.said.wording import Wording, word
@@ -14,6 +15,7 @@ from vaultlearn.text.polarity import stance
 SUREST = 0.85  # no single clause is stronger evidence than this
 BACKGROUND = 0.2  # the strength of a clause that says nothing either way
 HABIT_STRENGTH = 0.55  # the least for each order that names the same instrument
+TIED_FROM = 0.8  # a claim less likely than this to belong counts for less
 ECHO = 0.6  # what the second session counts for; later ones count for less and less
 
 
@@ -38,6 +40,8 @@ class Candidate:
             "fact": sum(reading.fact for reading in readings),
         }
         likeliest = max(shares, key=shares.__getitem__)
+        if all(is_told_fact(claim.quote) for claim in self.group.claims):
+            return "fact"
         # "always run the linter" is a rule the first time that it is said, and so is "don't run it".
         is_refusal = all(stance(claim.quote).unwanted for claim in self.group.claims)
         return "correction" if likeliest == "routine" and (self.is_ordered or is_refusal) else likeliest
@@ -53,12 +57,17 @@ class Candidate:
     @cached_property
     def confidence(self) -> float:
         """The log-odds that it is a lesson: those of its strongest claim, and what each other session adds."""
-        best: dict[str, float] = {}
         least = HABIT_STRENGTH if self.is_habit else 0.0
+        best: dict[str, tuple[float, float]] = {}
         for claim in self.group.claims:
-            best[claim.sighting.session] = max(best.get(claim.sighting.session, least), claim.strength)
-        first, *others = sorted((log_odds(min(strength, SUREST)) for strength in best.values()), reverse=True)
-        return first + sum(ECHO * (odds - log_odds(BACKGROUND)) / rank**0.5 for rank, odds in enumerate(others, 1))
+            evidence = (
+                log_odds(min(max(least, claim.strength), SUREST)),
+                min(1.0, self.group.ties.get(claim, 1) / TIED_FROM),
+            )
+            best[claim.sighting.session] = max(best.get(claim.sighting.session, evidence), evidence)
+        (first, _), *others = sorted(best.values(), reverse=True)
+        echoes = sorted((tie * (odds - log_odds(BACKGROUND)) for odds, tie in others), reverse=True)
+        return first + sum(ECHO * echo / rank**0.5 for rank, echo in enumerate(echoes, 1))
 
     @cached_property
     def is_habit(self) -> bool:

@@ -10,17 +10,20 @@ from vaultlearn.mining.said.classifier import Reading, classify
 from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.said.remarks import Remark
-from vaultlearn.mining.said.strength import strength_of
+from vaultlearn.mining.said.strength import log_odds, probability, strength_of
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.vectors import Embedder
 from vaultlearn.text.polarity import differ_in_number, forbids, opposes, stance
 from vaultlearn.text.words import content_words
 
-TOPIC_FROM = {"routine": 0.4, "rule": 0.3}
+TOPIC_FROM = {"routine": 0.4, "rule": 0.25}
+PLAIN_FROM = 0.5
+COMMON_RULE = 0.8  # the log-odds that a rule gains by being one that many people teach
 DEED_FIT = 0.7
 UNREAD_STRENGTH = 0.42  # of a clause that only its recurrence speaks for
 _REMOVING = content_words("remove delete drop strip discard revert")
+_COMPOUND_NAME = re.compile(r"(?<![\w:.-])[a-zA-Z]\w{1,40}[:._]\w[\w:.-]{1,60}")
 _ASKS_FOR_MORE = re.compile(r"(?:always|add|write|include|use)\b", re.IGNORECASE)
 
 
@@ -29,8 +32,9 @@ class Claim:
     remark: Remark
     essence: str
     stems: frozenset[str]
+    names: frozenset[str]  # such as `test:e2e` or `max_rows`
     reading: Reading
-    topic: str  # empty unless it plainly is that topic
+    topic: str  # empty unless it may well be that topic
     standing: bool
     strength: float  # the probability that it holds beyond its task
 
@@ -43,6 +47,13 @@ class Claim:
         if self.topic and self.topic == self.remark.deed:
             return max(DEED_FIT, self.reading.topic_fit)
         return self.reading.topic_fit if self.topic else 0.0
+
+    def fit_to(self, topic: str) -> float:
+        return self.topic_fit if topic == self.topic else self.reading.topics.get(topic, 0.0)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.topic_fit >= PLAIN_FROM
 
     @property
     def quote(self) -> str:
@@ -81,11 +92,19 @@ def _claim(remark: Remark, reading: Reading) -> Claim:
     standing = is_standing_order(quote)
     strength = strength_of(remark, reading, standing=standing)
     topic = _topic_of(remark, reading)
+    if topic and topics()[topic].label == "rule":
+        strength = probability(log_odds(strength) + COMMON_RULE * reading.topic_fit)
     if topic:
-        strength = max(strength, DEED_FIT if topic == remark.deed else 0, reading.topic_fit)
+        strength = max(strength, DEED_FIT * (topic == remark.deed))
     elif remark.foreign or _is_doubtful(remark):
         strength = max(strength, UNREAD_STRENGTH)
-    return Claim(remark, essence(quote), content_words(quote), reading, topic, standing, strength)
+    return Claim(remark, essence(quote), content_words(quote), _names(quote), reading, topic, standing, strength)
+
+
+def _names(quote: str) -> frozenset[str]:
+    """Everybody's documents and hosts have the same names, so those are left out."""
+    names = (name.rstrip(".:").casefold() for name in _COMPOUND_NAME.findall(quote))
+    return frozenset(name for name in names if not name.endswith((".md", ".com")))
 
 
 def _topic_of(remark: Remark, reading: Reading) -> str:

@@ -5,12 +5,14 @@ them with the default embedding model's vector.
 """
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vaultlearn.config.mining import DEFAULT_MODEL
 from vaultlearn.mining.said.features import essence, features
@@ -18,7 +20,10 @@ from vaultlearn.model.vectors import Embedder, Vectors
 
 LABELS = ("rule", "routine", "fact", "decision", "pasted", "none")
 WEIGHTS_FILE = "weights.npz"
-WEIGHT_STEP = 1 / 16  # the words' weights are stored as whole multiples of this
+LIKELY_FROM = 0.03
+UNSEEN_COUNT = 8
+COMMON_UP_TO = 6.35
+WEIGHT_STEP = 1 / 8  # the words' weights are stored as whole multiples of this
 
 
 class Reading(NamedTuple):
@@ -31,15 +36,22 @@ class Reading(NamedTuple):
     pasted: float
     topic: str  # the likeliest of `topics.txt`
     topic_fit: float
+    topics: Mapping[str, float]  # the fit of each that is at all likely
 
     @property
     def lasting(self) -> float:
         return self.rule + self.routine + self.fact
 
+    @property
+    def routine_share(self) -> float:
+        """The probability that it is a routine, if it is a lesson at all."""
+        return self.routine / (self.lasting or 1)
+
 
 class _Weights(NamedTuple):
     rows: dict[str, int]  # of each feature in the words' weights
-    common: frozenset[str]
+    examples: int
+    counts: dict[str, int]  # how many of the examples hold each stem
     topics: list[str]
     theme_labels: Vectors  # one-hot: the label of each theme of examples, of which the topics come first
     arrays: dict[str, Vectors]
@@ -58,10 +70,13 @@ def classify(clauses: Sequence[str], embedder: Embedder | None = None) -> list[R
     themes = softmax(logits)
     labels = themes @ weights.theme_labels
     topics = themes[:, : len(weights.topics)]
+    likely: list[dict[str, float]] = [{} for _ in clauses]
+    for row, column in np.argwhere(topics >= LIKELY_FROM).tolist():
+        likely[row][weights.topics[column]] = float(topics[row, column])
     return [
-        Reading(rule, routine, fact, decision, pasted, weights.topics[best], fit)
-        for (rule, routine, fact, decision, pasted, _), best, fit in zip(
-            labels.tolist(), topics.argmax(axis=1).tolist(), topics.max(axis=1).tolist(), strict=True
+        Reading(rule, routine, fact, decision, pasted, weights.topics[best], fit, fits)
+        for (rule, routine, fact, decision, pasted, _), best, fit, fits in zip(
+            labels.tolist(), topics.argmax(axis=1).tolist(), topics.max(axis=1).tolist(), likely, strict=True
         )
     ]
 
@@ -71,7 +86,13 @@ def is_known_word(stem: str) -> bool:
 
 
 def is_common_word(stem: str) -> bool:
-    return stem in _weights().common
+    return rarity(stem) <= COMMON_UP_TO
+
+
+def rarity(stem: str) -> float:
+    """Its inverse document frequency in the examples: about 3 for "test", and 8 for a name of the person's own."""
+    weights = _weights()
+    return math.log(weights.examples / (weights.counts.get(stem, 0) + UNSEEN_COUNT))
 
 
 def softmax(logits: Vectors) -> Vectors:
@@ -87,7 +108,7 @@ def feature_scale(count: int) -> float:
 
 def _word_logits(clauses: Sequence[str], model: str) -> Vectors:
     weights = _weights()
-    table = weights.arrays[f"{model}_words"]
+    table = _word_table(model)
     logits = np.empty((len(clauses), table.shape[1]), dtype=np.float32)
     for row, clause in enumerate(clauses):
         found = features(clause)
@@ -97,13 +118,24 @@ def _word_logits(clauses: Sequence[str], model: str) -> Vectors:
 
 
 @cache
+def _word_table(model: str) -> NDArray[np.int8]:
+    """A row for each feature. The file holds only the cells that aren't zero."""
+    weights = _weights()
+    sizes, columns, values = (weights.arrays[f"{model}_{part}"] for part in ("sizes", "columns", "values"))
+    table = np.zeros((len(sizes), len(weights.theme_labels)), dtype=np.int8)
+    table[np.repeat(np.arange(len(sizes)), sizes.astype(int)), columns.astype(int)] = values
+    return table
+
+
+@cache
 def _weights() -> _Weights:
     with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file:
         arrays = dict(np.load(file, allow_pickle=False))
     about = json.loads(arrays.pop("about").tobytes())
     return _Weights(
         {feature: row for row, feature in enumerate(about["features"])},
-        frozenset(about["common"]),
+        about["examples"],
+        about["counts"],
         about["topics"],
         np.eye(len(LABELS), dtype=np.float32)[[LABELS.index(label) for label in about["theme_labels"]]],
         arrays,

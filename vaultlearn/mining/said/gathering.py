@@ -1,135 +1,73 @@
 """Puts claims into lessons: filed ones stay put, common lessons go by topic, and the rest by likeness."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
+from statistics import fmean
 
 from vaultlearn.mining.grouping import group_rows
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.said.claims import Claim, read_claims, worth_reading
-from vaultlearn.mining.said.classifier import is_common_word
-from vaultlearn.mining.said.instruments import instrument_of
-from vaultlearn.mining.said.remarks import Remark, is_foreign
+from vaultlearn.mining.said.groups import Group, existing_groups, leading_topic, plain_topics
+from vaultlearn.mining.said.likeness import same_lesson_odds
+from vaultlearn.mining.said.remarks import Remark
+from vaultlearn.mining.said.strength import probability
 from vaultlearn.mining.said.topics import topics
-from vaultlearn.mining.taken import taken_by
-from vaultlearn.mining.tastes.aspects import TASTE
-from vaultlearn.model.lesson import OPEN_STATUSES, SAID_KINDS, Lesson, Sighting
-from vaultlearn.text.words import content_words, overlap
 
-GROUPED_FROM = 0.2  # the strength below which a claim joins nothing
-ALIKE_FROM = 0.6
-TOPIC_MARGIN = 0.08  # how much more alike a claim must be to join a topic that the classifier didn't give it
-WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
-SAME_STOP = 0.3  # added to likeness, as is the next
-RARE_WORD = 0.15
-RARE_WORD_FROM = 0.6  # the strength that both claims need for it
-TWINS_FROM = 0.7
+GROUPED_FROM = 0.15  # the strength below which a claim joins nothing
+TOPIC_JOINED_FROM = 0.3  # and below which it joins no topic
+SAME_FROM = 0.15  # the probability of being one lesson at which a claim joins a group
+TWINS_FROM = 0.2  # and at which a topic's new group does
+TOPIC_MARGIN = 2.0  # the log-odds more that it takes to join a recurring topic that the classifier didn't give it
+NEAR_FROM = 0.2  # the cosine below which a group isn't worth comparing
+DOUBTED_UP_TO = 8  # a larger group recurs whichever of its claims are strays
 MOST_PASSES = 3
 COMPARED = 6  # members of a group that a newcomer is checked against
 
 
-@dataclass(eq=False)
-class Group:
-    lesson: Lesson | None = None
-    topic: str = ""
-    claims: list[Claim] = field(default_factory=list)
-    anchor: Claim | None = None  # a statement that someone wrote, which draws quotes and is no evidence
-    filed: int = 0  # how many of the claims, from the first, were the lesson's already
-    grew: bool = False
-
-    @property
-    def members(self) -> list[Claim]:
-        return [*self.claims, self.anchor] if self.anchor else self.claims
-
-    @property
-    def instrument(self) -> str:
-        """The one that most of its claims name."""
-        named = Counter(claim.remark.instrument for claim in self.claims)
-        return next((name for name, count in named.items() if 2 * count > len(self.claims)), "")
-
-    def settle(self) -> None:
-        """Keeps one claim for each turn, as the ledger does: the filed one, else the strongest. Oldest first."""
-        new = sorted(self.claims[self.filed :], key=lambda claim: claim.strength)
-        by_turn = {claim.sighting.turn: claim for claim in (*new, *self.claims[: self.filed])}
-        self.grew = len(by_turn) > self.filed
-        self.claims = sorted(by_turn.values(), key=lambda claim: (claim.sighting.at, claim.sighting.turn))
-
-
 def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
-    groups, unfiled = _existing_groups(remarks, context)
+    groups, unfiled = existing_groups(remarks, context)
     claims = _without_steps(read_claims(worth_reading(unfiled), context.embedder), groups)
     by_topic = _topic_owners(groups)
-    for claim in claims:
-        if claim.topic:
-            if claim.topic not in by_topic:
-                groups.append(by_topic.setdefault(claim.topic, Group(topic=claim.topic)))
+    on_topic = [claim for claim in claims if claim.topic and claim.strength >= TOPIC_JOINED_FROM]
+    # It takes a plain wording to found a topic's lesson, and a vague one can then join it.
+    founded = {each.topic: Group(topic=each.topic) for each in on_topic if each.is_plain and each.topic not in by_topic}
+    groups += founded.values()
+    by_topic |= founded
+    for claim in on_topic:
+        if claim.topic in by_topic:
             by_topic[claim.topic].claims.append(claim)
-    loose = [claim for claim in claims if not claim.topic and claim.strength >= GROUPED_FROM]
+    loose = [claim for claim in claims if claim.topic not in by_topic and claim.strength >= GROUPED_FROM]
     groups += _group_until_still(loose, groups, context)
     groups = _group_by_instrument(claims, _without_twins(groups, context))
     for group in groups:
         group.settle()
+        group.ties = _ties(group, context)
     return groups
 
 
-def likeness(cosine: float, shared_words: float) -> float:
-    return (1 - WORD_SHARE) * cosine + WORD_SHARE * shared_words
-
-
-def _existing_groups(remarks: Sequence[Remark], context: MiningContext) -> tuple[list[Group], list[Remark]]:
-    """A group for each lesson that a person's words can belong to, and the remarks that are in none of them."""
-    filed: dict[str, dict[str, Remark]] = defaultdict(dict)
-    unfiled = []
-    is_discovery = taken_by({"discovery"}, context)
-    for remark in remarks:
-        if lesson_id := context.filed_under(remark.sighting, SAID_KINDS):
-            filed[lesson_id].setdefault(remark.sighting.turn, remark)
-        elif not is_discovery(remark.sighting):
-            unfiled.append(remark)
-    lessons = [lesson for _, lesson in sorted(context.lessons.items()) if _takes_quotes(lesson)]
-    for lesson in lessons:
-        # A quote whose log is gone still counts.
-        for sighting in context.filed.get(lesson.id, lesson.evidence):
-            if sighting.role == "person" and sighting.turn not in filed[lesson.id]:
-                filed[lesson.id][sighting.turn] = _bare(sighting)
-    counts = [(lesson, len(filed[lesson.id])) for lesson in lessons]
-    claims = iter(read_claims([each for lesson in lessons for each in filed[lesson.id].values()], context.embedder))
-    groups = [Group(lesson, claims=list(islice(claims, count)), filed=count) for lesson, count in counts]
-    worded = [(group, lesson) for group, lesson in zip(groups, lessons, strict=True) if _says_more(lesson, group)]
-    statements = [_bare(Sighting("", "", "", "", "person", lesson.statement)) for _, lesson in worded]
-    for (group, _), anchor in zip(worded, read_claims(statements, context.embedder), strict=True):
-        group.anchor = anchor
-    return groups, unfiled
-
-
-def _says_more(lesson: Lesson, group: Group) -> bool:
-    """Our own wording mustn't draw quotes, or a second sync would find what the first didn't."""
-    if not group.claims:
-        return True
-    if any(claim.topic and lesson.statement.startswith(topics()[claim.topic].statement) for claim in group.claims):
-        return False
-    return bool(content_words(lesson.statement).difference(["ask"], *(claim.stems for claim in group.claims)))
-
-
-def _takes_quotes(lesson: Lesson) -> bool:
-    """An open preference is worded and counted by its own miner."""
-    is_counted = TASTE in lesson.properties and lesson.status in (*OPEN_STATUSES, "dormant")
-    return lesson.kind in SAID_KINDS and lesson.status != "merged" and not is_counted
-
-
-def _bare(sighting: Sighting) -> Remark:
-    return Remark(sighting, foreign=is_foreign(sighting.quote), instrument=instrument_of(sighting.quote))
+def _ties(group: Group, context: MiningContext) -> dict[Claim, float]:
+    """Grouping is generous, so a small group's recurrence is only as sure as its members are alike."""
+    claims = group.claims
+    if not group.recurs or len(claims) > DOUBTED_UP_TO or group.instrument:
+        return {}
+    vectors = context.embedder.embed([claim.essence for claim in claims])
+    ties = {}
+    for claim, cosines in zip(claims, (vectors @ vectors.T).tolist(), strict=True):
+        pairs = zip(claims, cosines, strict=True)
+        odds = (same_lesson_odds(claim, *pair) for pair in pairs if pair[0].sighting.session != claim.sighting.session)
+        ties[claim] = probability(max(odds))
+    return ties
 
 
 def _topic_owners(groups: Sequence[Group]) -> dict[str, Group]:
-    """Each topic's lesson: the one with most quotes on it, else one whose statement says it."""
-    bids = []
-    for group in groups:
-        counts = Counter(claim.topic for claim in group.claims or group.members if claim.topic)
-        group.topic = max(counts, key=counts.__getitem__, default="")
-        bids += [(count * bool(group.claims), topic, group) for topic, count in counts.items()]
-    return {topic: group for _, topic, group in sorted(bids, key=lambda bid: bid[0])}
+    """Each topic's lesson: the one whose quotes say it most, else one whose statement says it."""
+    bids = [
+        (fit, name, group)
+        for group in groups
+        for name, fit in ({group.topic: 0.0} | plain_topics(group.claims)).items()
+        if name
+    ]
+    return {name: group for _, name, group in sorted(bids, key=lambda bid: bid[0])}
 
 
 def _without_steps(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Claim]:
@@ -137,15 +75,6 @@ def _without_steps(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Cla
     everything = chain(claims, *(group.claims for group in groups))
     pushing = {claim.sighting.turn for claim in everything if claim.topic == "commit-and-push"}
     return [claim for claim in claims if claim.topic != "commit" or claim.sighting.turn not in pushing]
-
-
-def _kinship(first: Claim, second: Claim) -> float:
-    """What else ties two claims that share a word: the word is rare, or both stopped the same command."""
-    shared = first.stems & second.stems
-    stopped = [claim.sighting.after.split()[:3] for claim in (first, second) if "stopped" in claim.remark.cues]
-    if shared and len(stopped) == 2 and stopped[0] == stopped[1] != []:
-        return SAME_STOP
-    return RARE_WORD * (min(first.strength, second.strength) >= RARE_WORD_FROM and not all(map(is_common_word, shared)))
 
 
 def _group_until_still(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
@@ -163,23 +92,25 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
     """Adds claims to the groups that they are like, and returns the new groups that the others form."""
     rows: list[Claim] = []
     seeds = []
+    margins = {}  # by a group's first row
     for group in groups:
+        margins[len(rows)] = TOPIC_MARGIN * bool(group.topic and group.recurs)
         seeds.append(range(len(rows), len(rows) + len(group.members)))
         rows += group.members
     rows += loose
+    vectors = context.embedder.embed([claim.essence for claim in rows])
 
     def affinity(row: int, members: Sequence[int], cosine: float) -> float:
-        if likeness(cosine, 1) + SAME_STOP < ALIKE_FROM:
+        if cosine < NEAR_FROM:
             return 0
-        claim, others = rows[row], [rows[member] for member in (members[0], *members[1:][-COMPARED:])]
-        fit = likeness(cosine, max(overlap(claim.stems, other.stems) for other in others))
-        if fit + SAME_STOP < ALIKE_FROM:
-            return 0
-        fit += max(_kinship(claim, other) for other in others)
-        fit -= TOPIC_MARGIN * bool(others[0].topic)
-        return 0 if fit < ALIKE_FROM or any(claim.contradicts(other) for other in others) else fit
+        compared = [members[0], *members[1:][-COMPARED:]]
+        claim, others = rows[row], [rows[member] for member in compared]
+        cosines = (vectors[compared] @ vectors[row]).tolist()
+        odds = [same_lesson_odds(claim, *pair) for pair in zip(others, cosines, strict=True)]
+        fit = probability((max(odds) + fmean(odds)) / 2 - margins.get(members[0], 0))
+        return 0 if fit < SAME_FROM or any(map(claim.contradicts, others)) else fit
 
-    grouped = group_rows(context.embedder.embed([claim.essence for claim in rows]), ALIKE_FROM, seeds, affinity)
+    grouped = group_rows(vectors, SAME_FROM, seeds, affinity)
     for group, seed, members in zip(groups, seeds, grouped, strict=False):
         for row in members[len(seed) :]:
             group.claims.append(rows[row])
@@ -187,20 +118,30 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
 
 
 def _without_twins(groups: Sequence[Group], context: MiningContext) -> list[Group]:
-    """The classifier can miss one wording of a common rule, so its new group joins a topicless one that is like it."""
-    hosts = [group for group in groups if group.claims and not group.topic]
-    founded = [group for group in groups if not group.lesson and group.topic and topics()[group.topic].label == "rule"]
+    """The classifier can miss or mistake a wording's topic, so a topic's new group joins another that is like it."""
+    hosts = [group for group in groups if group.claims and not (group.topic and group.recurs)]
+    founded = [
+        group
+        for group in groups
+        if group.topic and not group.lesson and (topics()[group.topic].label == "rule" or not group.recurs)
+    ]
     if not hosts or not founded:
         return list(groups)
     vectors = context.embedder.embed([host.claims[0].essence for host in hosts])
-    for group in founded:
-        cosines = context.embedder.embed([claim.essence for claim in group.claims]) @ vectors.T
-        row, column = divmod(int(cosines.argmax()), len(hosts))
-        claim, host = group.claims[row], hosts[column]
-        fit = likeness(float(cosines[row, column]), max(overlap(claim.stems, other.stems) for other in host.claims))
-        if fit >= TWINS_FROM and not host.topic and not any(map(claim.contradicts, host.claims)):
+    for group in reversed(founded):
+        compared = group.claims[:COMPARED]
+        cosines = context.embedder.embed([claim.essence for claim in compared]) @ vectors.T
+        bids = [
+            (probability(same_lesson_odds(claim, host.claims[0], float(row[column]))), column)
+            for claim, row in zip(compared, cosines, strict=True)
+            for column in row.argsort()[-3:].tolist()
+            if (host := hosts[column]) is not group and host.claims and not any(map(claim.contradicts, host.claims))
+        ]
+        fit, column = max(bids, default=(0, 0))
+        if fit >= TWINS_FROM:
+            host = hosts[column]
             host.claims += group.claims
-            host.topic, group.claims = group.topic, []
+            host.topic, group.claims = leading_topic(host.claims), []
     return [group for group in groups if group.lesson or group.claims]
 
 

@@ -12,6 +12,9 @@ _STANDING = re.compile(
     r"|(?:we|you(?: should| must)?) (?:always|never|only ever)|(?:in|for) this (?:repo|repository|project|codebase))\b",
     re.IGNORECASE,
 )
+_TOLD = re.compile(
+    r"remember that (?!we |you |i )(?:\S+ ){1,6}(?:is|are) (?!not allowed|forbidden|banned)", re.IGNORECASE
+)
 _RECALLING = re.compile(r"(?:\bi|\byou|n'?t|not) remember\b", re.IGNORECASE)
 
 
@@ -28,3 +31,8 @@ def is_outright_order(clause: str) -> bool:
     if said[0] == "remember":
         return said[1] not in ("when", "how", "what", "we", "the")
     return (said[0] in ("always", "never") and said[1] in VERBS) or said[:3] == ["from", "now", "on"]
+
+
+def is_told_fact(clause: str) -> bool:
+    """As in "remember that staging is read-only", which has the words of a rule and only says how things are."""
+    return bool(_TOLD.match(gist(clause)))

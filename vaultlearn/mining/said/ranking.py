@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from vaultlearn.mining.said.candidates import Candidate
@@ -17,6 +18,7 @@ CUES_IN_WORDS: dict[Cue, str] = {
     "redone": "The agent had to redo its edits",
     "recorded": "The agent then wrote to its instructions",
 }
+DOUBT = 0.8  # what a lesson loses if its quotes are surely not about one thing
 _REASON = re.compile(r"\b(?:because|since|otherwise|so that)\b", re.IGNORECASE)
 
 
@@ -32,6 +34,9 @@ def own_factors(candidate: Candidate, newest: str) -> Iterator[Factor]:
     yield Factor(math.asinh(candidate.confidence / 2) * 1.2 - 0.7, f"Said {times(seen.times)}{spread}.")
     if seen.sessions > 1 and seen.days == 1:
         yield Factor(-0.3, "All on one day, so it may belong to one task.")
+    if ties := candidate.group.ties:
+        doubt = 1 - fmean(ties.values())
+        yield Factor(-DOUBT * doubt, "Its quotes differ, so check that they say one thing." if doubt > 0.5 else "")
     if candidate.is_ordered:
         yield Factor(0.2, "Said as a standing order.")
     if candidate.kind != "routine":

@@ -1,9 +1,11 @@
 """The first pass: the clauses of a session that may hold beyond their task, judged by their words alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from vaultlearn.mining.clauses import gist, paragraph_clauses
 from vaultlearn.mining.pasted import own_paragraphs
@@ -13,7 +15,7 @@ from vaultlearn.mining.said.instruments import instrument_of
 from vaultlearn.mining.said.orders import is_standing_order
 from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.lesson import Sighting
-from vaultlearn.model.session import Session, Turn
+from vaultlearn.model.session import Session, ToolCall, Turn
 from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 
 PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
@@ -25,6 +27,10 @@ MAX_CLAUSES = 40
 SHORT_WORDS = 14
 BRIEF_TURN = 60
 BRIEF_CLAUSES = 10
+MAX_CALLS = 31
+HABITUAL: tuple[Cue, ...] = ("stopped", "owned", "redone")
+HABIT_TIMES = 5
+HABIT_SHARE = 0.2  # of a session's turns
 
 
 class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -35,28 +41,43 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     foreign: bool = False  # in a language that the classifier doesn't know
     deed: str = ""  # the topic that the agent's next commands point to, for a turn of a few words
     instrument: str = ""
+    length: int = 0  # of its turn
+    calls: int = 3  # that the agent made in answer, up to `MAX_CALLS`
+    opens: bool = False  # its turn is the first of a session of several, or the last
+    closes: bool = False
 
 
 def notice(session: Session) -> list[Remark]:
     # A command's arguments, and a pick among the agent's options, belong to their task.
-    typed = (exchange for exchange in exchanges(session) if exchange.turn.how not in ("command", "answer"))
-    return [remark for exchange in typed for remark in _remarks(session, exchange)]
+    typed = [exchange for exchange in exchanges(session) if exchange.turn.how not in ("command", "answer")]
+    cues = [cues_of(exchange) for exchange in typed]
+    # Someone who stops the agent at every other turn says little by it.
+    counts = Counter(cue for found in cues for cue in found)
+    habits = {cue for cue in HABITUAL if counts[cue] >= max(HABIT_TIMES, HABIT_SHARE * len(typed))}
+    last = len(typed) - 1
+    return [
+        replace(remark, opens=place == 0 < last, closes=place == last > 0)
+        for place, exchange in enumerate(typed)
+        for remark in _remarks(session, exchange, tuple(cue for cue in cues[place] if cue not in habits))
+    ]
 
 
-def _remarks(session: Session, exchange: Exchange) -> Iterator[Remark]:
-    turn, cues, after = exchange.turn, cues_of(exchange), last_act(exchange.before)
+def _remarks(session: Session, exchange: Exchange, cues: tuple[Cue, ...]) -> Iterator[Remark]:
+    turn, after = exchange.turn, last_act(exchange.before)
     typed = list(_typed_clauses(turn))[:MAX_CLAUSES]
     is_brief = len(typed) <= BRIEF_CLAUSES
     deed = deed_of(exchange.after) if len(typed) == 1 and len(turn.text) <= BRIEF_TURN else ""
     # A stray line of output has unknown words too, so it takes the whole turn.
     in_other_language = is_foreign(" ".join(clause for clause, _ in typed))
     needed = PROMISING_FROM * max(1, len(typed) / 4) / (1 + len({*cues} - {"talk"}))
+    length = min(len(turn.text), 4 * sum(len(clause) for clause, _ in typed))
+    calls = min(MAX_CALLS, sum(isinstance(event, ToolCall) for event in exchange.after))
     for clause, reading in typed:
         promising = reading.lasting >= min(needed, SURELY_PROMISING) or is_standing_order(clause)
         foreign, instrument = in_other_language and is_foreign(clause), instrument_of(clause) if is_brief else ""
         if promising or foreign or instrument or _is_short_order(clause):
             sighting = Sighting(turn.key, session.id, session.agent, turn.at, "person", clause, after, session.project)
-            yield Remark(sighting, cues, len(typed), promising, foreign, deed, instrument)
+            yield Remark(sighting, cues, len(typed), promising, foreign, deed, instrument, length, calls)
 
 
 def is_foreign(clause: str) -> bool:

@@ -7,10 +7,11 @@ from vaultlearn.mining.said.candidates import Candidate
 from vaultlearn.text.words import content_words
 
 # In log-odds, as `Candidate.confidence` gives them.
-LISTED_FROM = -0.3
-READY_FROM = 1.2
-ROUTINE_READY_FROM = 3.0  # routines are many and their wordings loose
+LISTED_FROM = -0.2
+READY_FROM = 2.2
+ROUTINE_READY_FROM = 2.4  # routines are many and their wordings loose
 ORDER_READY_FROM = 0.5
+ASKED_AGAIN = 2  # times within one session, for a common routine
 ECHOES_FROM = 0.08  # the fit at which a claim is probably a poor wording of its topic
 _PLACES = content_words("repo repository project codebase")
 
@@ -39,7 +40,7 @@ def is_ready(candidate: Candidate, thresholds: Thresholds) -> bool:
 
 
 def _is_likely(candidate: Candidate) -> bool:
-    recurs = candidate.seen.sessions > 1
+    recurs = candidate.seen.sessions > 1 or (bool(candidate.group.topic) and candidate.seen.times >= ASKED_AGAIN)
     must_recur = candidate.kind == "routine" and not candidate.is_ordered
     return candidate.confidence >= LISTED_FROM and (recurs or not must_recur)
 

@@ -24,3 +24,13 @@ def topics() -> Mapping[str, Topic]:
             name, title, when, statement = line.split(" | ")
             found[name] = Topic(name, label, title, when, statement)
     return found
+
+
+def topic_worded(statement: str) -> str:
+    """The topic whose statement this one is or starts with, if any."""
+    return _by_statement().get(statement.partition(". ")[0].removesuffix("."), "")
+
+
+@cache
+def _by_statement() -> dict[str, str]:
+    return {topic.statement.partition(". ")[0].removesuffix("."): name for name, topic in topics().items()}

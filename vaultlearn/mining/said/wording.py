@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.claims import Claim
-from vaultlearn.mining.said.gathering import Group
+from vaultlearn.mining.said.groups import Group
 from vaultlearn.mining.said.orders import is_outright_order
 from vaultlearn.mining.said.phrasing import as_fact, as_instruction, sentence, title_of, trigger_of
 from vaultlearn.mining.said.topics import Topic, topics
@@ -20,7 +20,9 @@ MOST_STEMS = 9  # a longer remark holds the details of one task
 _PASSING = re.compile(
     r"\b(?:i'?m|i thought|wondering|we (?:also need|are \w+ing|can)|right now|continue)\b", re.IGNORECASE
 )
-PLAIN_FROM = 0.6  # the quotes' fits to their topic, summed
+SUMMED_FIT = 0.75
+MEAN_FIT = 0.45
+REQUEST_FROM = 0.2
 _COMMAND = re.compile(r"`([a-z][\w.-]{0,20}(?: [\w:./=-]{1,30}){1,4})`")
 _CONSEQUENTIAL = re.compile(
     r"(?:^|, | and | then )(?:always |just )?(commit|push|merge|deploy|delete|publish|release|ship)\b"
@@ -46,13 +48,10 @@ def word(group: Group, kind: Kind) -> Wording:
     claims = _most_typical_first(group.claims)
     phrase = as_fact if kind == "fact" else as_instruction
     own = [(claim, text) for claim in claims if _can_speak(claim) and (text := phrase(claim.quote))]
-    topic = topics().get(group.topic)
-    if topic:
-        # The topic's words are put in the person's mouth only when the quotes plainly say the same.
-        is_plain = sum(claim.topic_fit for claim in group.claims) >= PLAIN_FROM
-        own = [(claim, text) for claim, text in own if claim.standing or not is_plain or _is_specific(claim, claims)]
+    if topic := _topic_said(group):
+        own = [(claim, text) for claim, text in own if claim.standing or _is_specific(claim, claims)]
         if not own:
-            return Wording(_with_command(topic, claims), topic.title, topic.when, needs_wording=not is_plain)
+            return Wording(_with_command(topic, claims), topic.title, topic.when)
     elif group.instrument and len(claims) > 1:
         # The other orders name the means along with one task.
         own = [(claim, text) for claim, text in own if claim.standing or text.startswith("Use ")]
@@ -61,18 +60,30 @@ def word(group: Group, kind: Kind) -> Wording:
         quoted = quote if claims[0].remark.foreign else sentence(gist(quote) or quote)
         return Wording(quoted, title_of(quoted), needs_wording=True)
     statement = own[0][1]
-    if verb := _consequential_verb(statement):
+    if request := _request_in(statement, own[0][0]):
         order = re.sub(r"\b[Aa]lways ", "", statement)
         return Wording(
-            f"{_ON_REQUEST}to {verb}, {order[0].lower()}{order[1:]}", title_of(sentence(order)), f"asked to {verb}"
+            f"{_ON_REQUEST}{request}, {order[0].lower()}{order[1:]}", title_of(sentence(order)), f"asked {request}"
         )
     return Wording(statement, title_of(statement), trigger_of(statement) or (topic.when if topic else ""))
 
 
-def _consequential_verb(statement: str) -> str:
-    """The step that it orders and that mustn't be taken unasked, if there is one."""
+def _topic_said(group: Group) -> Topic | None:
+    """A topic's words are put in the person's mouth only when the quotes, taken together, plainly say the same."""
+    fit = sum(claim.fit_to(group.topic) for claim in group.claims)
+    return topics()[group.topic] if fit >= max(SUMMED_FIT, MEAN_FIT * len(group.claims)) else None
+
+
+def _request_in(statement: str, claim: Claim) -> str:
+    """The step that it orders and that mustn't be taken unasked, as in "to push", if there is one."""
+    unwanted = stance(statement).unwanted
     verbs = (found[1].lower() for found in _CONSEQUENTIAL.finditer(statement))
-    return next((verb for verb in verbs if stem(verb) not in stance(statement).unwanted), "")
+    if verb := next((verb for verb in verbs if stem(verb) not in unwanted), ""):
+        return f"to {verb}"
+    # "make small commits" orders one too, with no such verb.
+    usual = topics()[claim.reading.topic].statement
+    is_such = usual.startswith(_ON_REQUEST) and claim.reading.topic_fit >= REQUEST_FROM and not unwanted
+    return usual.removeprefix(_ON_REQUEST).partition(", ")[0] if is_such else ""
 
 
 def _can_speak(claim: Claim) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.said.candidates import Candidate
 from vaultlearn.mining.said.features import essence
-from vaultlearn.mining.said.gathering import likeness
+from vaultlearn.mining.said.likeness import likeness
 from vaultlearn.model.surroundings import WrittenRule
 from vaultlearn.text.polarity import opposes
 from vaultlearn.text.words import content_words, overlap
