@@ -11,10 +11,10 @@ from scripts.mining.workshop import Workshop
 from vaultlearn.mining.said import claims, gathering, selection
 
 GRID = {
-    (selection, "LISTED_FROM"): (-0.9, -0.6, -0.3),
+    (selection, "LISTED_FROM"): (-0.5, -0.2, 0.1),
     (selection, "ROUTINE_READY_FROM"): (1.8, 2.4, 3.0),
     (selection, "READY_FROM"): (1.4, 2.2, 3.0),
-    (gathering, "SAME_FROM"): (0.2, 0.3, 0.4),
+    (gathering, "SAME_FROM"): (0.15, 0.25, 0.35),
     (claims, "PLAIN_FROM"): (0.35, 0.5, 0.65),
 }
 TARGETS = {

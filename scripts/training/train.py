@@ -30,8 +30,6 @@ LEAST_WORDS, LEAST_PAIRS = 12, 24  # the retellings that a feature must be in
 PENALTIES = {"lexical": 0.2, "full": 0.5}
 VECTOR_SCALE = 2.0  # lets the embedding's weights grow larger than the words'
 WEIGHT_FLOOR = 0.2  # smaller weights, which are nearly all of them, are dropped
-# Head starts in log-odds. Rules and routines are most of the examples, and a sixth of real clauses.
-PRIORS = {"none": 1.8, "pasted": 1.0, "fact": 1.0}
 SAMPLED = 10  # one example in this many shows whether the features or the retellings have changed
 
 
@@ -44,7 +42,7 @@ def fingerprint(written: list[Example]) -> str:
     """Changes with the examples, the topics, the settings, and whatever the classifier sees of the examples."""
     seen = [(essence(each.text), sorted(features(each.text))) for each in training_set(written[::SAMPLED])]
     settings = [value for name, value in vars(fitting).items() if name.isupper()]
-    settings += [DEFAULT_MODEL, LEAST_WORDS, LEAST_PAIRS, PENALTIES, VECTOR_SCALE, WEIGHT_FLOOR, WEIGHT_STEP, PRIORS]
+    settings += [DEFAULT_MODEL, LEAST_WORDS, LEAST_PAIRS, PENALTIES, VECTOR_SCALE, WEIGHT_FLOOR, WEIGHT_STEP]
     return hashlib.sha256(json.dumps([settings, list(topics()), written, seen]).encode()).hexdigest()
 
 
@@ -76,7 +74,6 @@ def train(written: list[Example], embedder: Embedder, target: Path) -> None:
     label_of |= {class_of(example): example.label for example in examples if example.theme not in topics()}
     number_of = {name: number for number, name in enumerate(label_of)}
     targets = np.array([number_of[class_of(each)] for each in examples])
-    prior = np.float32([PRIORS.get(label, 0) for label in label_of.values()])
     about = {
         "fingerprint": fingerprint(written),
         "features": vocabulary,
@@ -89,7 +86,7 @@ def train(written: list[Example], embedder: Embedder, target: Path) -> None:
     for model, given in (("lexical", vectors[:, :0]), ("full", vectors * VECTOR_SCALE)):
         of_words, of_vector, bias = fitting.fit(words, given, targets, len(label_of), PENALTIES[model])
         arrays |= {f"{model}_{name}": array for name, array in packed(of_words).items()}
-        arrays[f"{model}_bias"] = bias + prior
+        arrays[f"{model}_bias"] = bias
     np.savez_compressed(target, **arrays, full_vector=(of_vector * VECTOR_SCALE).astype(np.float16))
 
 

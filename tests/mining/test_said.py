@@ -302,6 +302,12 @@ def test_a_request_in_the_persons_own_words_is_no_standing_permission(say, text)
     assert lesson["statement"].startswith("When asked ")
 
 
+@pytest.mark.parametrize("text", ["All dates must be stored in UTC.", "The staging database is read-only."])
+def test_a_well_written_line_is_not_taken_for_a_paste(say, text):
+    [lesson] = say(text, text)
+    assert lesson["statement"] == text
+
+
 def test_every_topic_has_examples_and_is_known_by_its_statement():
     examples = Counter(example.theme for example in read_examples())
     assert [name for name in topics() if examples[name] < 20] == []

@@ -13,7 +13,8 @@ _NEGATIONS = word_set("""
 _REPROACH = re.compile(r"\b(?:why (?:did|do|are|would) you(?! not)|why(?= \S{1,30}\?)|too many|too much|no more)\b")
 # Negations that refuse nothing: "don't forget to…", "why aren't we…", "shouldn't this…?", "if not, …"
 _REMINDER = re.compile(
-    r"\b(?:don'?t|do not|never) (?:forget|skip)\b|\bif (?:there(?:'s| is| are) )?not?\b|\bor not\b|\bwhy (?:not|\w{2,6}n'?t)\b"
+    r"\b(?:don'?t|do not|never) (?:forget|skip)\b|\bwhy (?:not|\w{2,6}n'?t)\b"
+    r"|\bif (?:there(?:'s| is| are) )?not?\b|\bor not\b"
     r"|^(?:did|are|is|ca|should|does|could)n'?t(?= (?:you|we|this|that|it|the)\b)"
 )
 _OPENING_NO = re.compile(

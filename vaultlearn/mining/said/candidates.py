@@ -16,6 +16,7 @@ SUREST = 0.85  # no single clause is stronger evidence than this
 BACKGROUND = 0.2  # the strength of a clause that says nothing either way
 HABIT_STRENGTH = 0.55  # the least for each order that names the same instrument
 TIED_FROM = 0.8  # a claim less likely than this to belong counts for less
+OWN_ROUTINE = -1.0  # for one that is no common routine, since tasks are asked for in like words too
 ECHO = 0.6  # what the second session counts for; later ones count for less and less
 
 
@@ -67,7 +68,8 @@ class Candidate:
             best[claim.sighting.session] = max(best.get(claim.sighting.session, evidence), evidence)
         (first, _), *others = sorted(best.values(), reverse=True)
         echoes = sorted((tie * (odds - log_odds(BACKGROUND)) for odds, tie in others), reverse=True)
-        return first + sum(ECHO * echo / rank**0.5 for rank, echo in enumerate(echoes, 1))
+        is_unheard_of = self.kind == "routine" and not (self.group.topic or self.is_habit or self.is_foreign)
+        return first + OWN_ROUTINE * is_unheard_of + sum(ECHO * echo / rank**0.5 for rank, echo in enumerate(echoes, 1))
 
     @cached_property
     def is_habit(self) -> bool:

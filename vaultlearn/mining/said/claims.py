@@ -9,7 +9,7 @@ from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.classifier import Reading, classify
 from vaultlearn.mining.said.features import essence
 from vaultlearn.mining.said.orders import is_standing_order
-from vaultlearn.mining.said.remarks import Remark
+from vaultlearn.mining.said.remarks import ONE_LINE, Remark
 from vaultlearn.mining.said.strength import log_odds, probability, strength_of
 from vaultlearn.mining.said.topics import topics
 from vaultlearn.model.lesson import Sighting
@@ -89,6 +89,8 @@ def read_claims(remarks: Sequence[Remark], embedder: Embedder) -> list[Claim]:
 
 def _claim(remark: Remark, reading: Reading) -> Claim:
     quote = remark.sighting.quote
+    if remark.length <= ONE_LINE:
+        reading = reading.as_typed()
     standing = is_standing_order(quote)
     strength = strength_of(remark, reading, standing=standing)
     topic = _topic_of(remark, reading)

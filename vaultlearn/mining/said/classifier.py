@@ -20,6 +20,8 @@ from vaultlearn.model.vectors import Embedder, Vectors
 
 LABELS = ("rule", "routine", "fact", "decision", "pasted", "none")
 WEIGHTS_FILE = "weights.npz"
+# Head starts in log-odds. Rules and routines are most of the examples, and a sixth of real clauses.
+PRIORS = {"none": 1.8, "fact": 1.0, "decision": 1.0}
 LIKELY_FROM = 0.03
 UNSEEN_COUNT = 8
 COMMON_UP_TO = 6.35
@@ -47,6 +49,13 @@ class Reading(NamedTuple):
         """The probability that it is a routine, if it is a lesson at all."""
         return self.routine / (self.lasting or 1)
 
+    def as_typed(self) -> "Reading":
+        """Given that it is no paste. A well-written rule reads like a machine's prose."""
+        scale = 1 / max(1 - self.pasted, 1e-3)
+        rule, routine, fact, decision = (share * scale for share in self[:4])
+        fits = {name: fit * scale for name, fit in self.topics.items()}
+        return Reading(rule, routine, fact, decision, 0.0, self.topic, self.topic_fit * scale, fits)
+
 
 class _Weights(NamedTuple):
     rows: dict[str, int]  # of each feature in the words' weights
@@ -54,6 +63,7 @@ class _Weights(NamedTuple):
     counts: dict[str, int]  # how many of the examples hold each stem
     topics: list[str]
     theme_labels: Vectors  # one-hot: the label of each theme of examples, of which the topics come first
+    priors: Vectors
     arrays: dict[str, Vectors]
 
 
@@ -67,7 +77,7 @@ def classify(clauses: Sequence[str], embedder: Embedder | None = None) -> list[R
         logits = _word_logits(clauses, "full") + vectors @ weights.arrays["full_vector"]
     else:
         logits = _word_logits(clauses, "lexical")
-    themes = softmax(logits)
+    themes = softmax(logits + weights.priors)
     labels = themes @ weights.theme_labels
     topics = themes[:, : len(weights.topics)]
     likely: list[dict[str, float]] = [{} for _ in clauses]
@@ -138,5 +148,6 @@ def _weights() -> _Weights:
         about["counts"],
         about["topics"],
         np.eye(len(LABELS), dtype=np.float32)[[LABELS.index(label) for label in about["theme_labels"]]],
+        np.array([PRIORS.get(label, 0) for label in about["theme_labels"]], dtype=np.float32),
         arrays,
     )

@@ -33,14 +33,14 @@ def own_factors(candidate: Candidate, newest: str) -> Iterator[Factor]:
     spread = f", {seen.in_words()}" if seen.times > 1 else ""
     yield Factor(math.asinh(candidate.confidence / 2) * 1.2 - 0.7, f"Said {times(seen.times)}{spread}.")
     if seen.sessions > 1 and seen.days == 1:
-        yield Factor(-0.3, "All on one day, so it may belong to one task.")
+        yield Factor(-0.6, "All on one day, so it may belong to one task.")
     if ties := candidate.group.ties:
         doubt = 1 - fmean(ties.values())
         yield Factor(-DOUBT * doubt, "Its quotes differ, so check that they say one thing." if doubt > 0.5 else "")
     if candidate.is_ordered:
         yield Factor(0.2, "Said as a standing order.")
     if candidate.kind != "routine":
-        yield Factor(0.4 * (seen.sessions > 1))
+        yield Factor(0.8 * (seen.sessions > 1))
         by_turn = {claim.sighting.turn: claim.remark.cues for claim in claims}
         counts = Counter(cue for cues in by_turn.values() for cue in cues)
         yield from (Factor(0, f"{said} ({times(counts[cue])}).") for cue, said in CUES_IN_WORDS.items() if counts[cue])

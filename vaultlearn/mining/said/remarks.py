@@ -12,7 +12,7 @@ from vaultlearn.mining.pasted import own_paragraphs
 from vaultlearn.mining.said.classifier import Reading, classify, is_common_word, is_known_word
 from vaultlearn.mining.said.cues import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.mining.said.instruments import instrument_of
-from vaultlearn.mining.said.orders import is_standing_order
+from vaultlearn.mining.said.orders import is_outright_order, is_standing_order
 from vaultlearn.mining.verbs import VERBS
 from vaultlearn.model.lesson import Sighting
 from vaultlearn.model.session import Session, ToolCall, Turn
@@ -21,6 +21,7 @@ from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 PASTED_FROM = 0.25  # the mean probability over a paragraph or a turn
 SHORT_PASTED_FROM = 0.6  # a short turn is seldom a paste, however well it is written
 SHORT_TURN = 160
+ONE_LINE = 100  # a turn this short is taken as typed
 PROMISING_FROM = 0.25  # below it, a clause isn't worth embedding unless it recurs word for word
 SURELY_PROMISING = 0.6  # a long turn raises that bar up to this, and each cue lowers it
 MAX_CLAUSES = 40
@@ -41,7 +42,7 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     foreign: bool = False  # in a language that the classifier doesn't know
     deed: str = ""  # the topic that the agent's next commands point to, for a turn of a few words
     instrument: str = ""
-    length: int = 0  # of its turn
+    length: int = 0  # of its turn, in which a long paste counts for little
     calls: int = 3  # that the agent made in answer, up to `MAX_CALLS`
     opens: bool = False  # its turn is the first of a session of several, or the last
     closes: bool = False
@@ -100,7 +101,11 @@ def _typed_clauses(turn: Turn) -> Iterator[tuple[str, Reading]]:
     if not paragraphs:
         return
     of_turn = fmean(reading.pasted for part in readings for reading in part)
-    limit = SHORT_PASTED_FROM if len(turn.text) <= SHORT_TURN else PASTED_FROM
+    is_short = len(turn.text) <= SHORT_TURN
+    limit = SHORT_PASTED_FROM if is_short else PASTED_FROM
     for clauses, part in zip(paragraphs, readings, strict=True):
-        if (of_turn + fmean(reading.pasted for reading in part)) / 2 < limit:
+        as_paste = (of_turn + fmean(reading.pasted for reading in part)) / 2
+        if len(turn.text) <= ONE_LINE:
+            yield from zip(clauses, map(Reading.as_typed, part), strict=True)
+        elif as_paste < limit or (is_short and is_outright_order(clauses[0])):
             yield from zip(clauses, part, strict=True)
