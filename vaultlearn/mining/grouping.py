@@ -7,7 +7,7 @@ import numpy as np
 from vaultlearn.model.vectors import Vectors
 
 WINDOW = 2048  # new groups kept open; it bounds the work for each row
-SHORTLIST = 4
+SHORTLIST = 3
 
 Affinity = Callable[[int, Sequence[int], float], float]
 

@@ -80,9 +80,13 @@ def _refuses(refusing: Stance, asking: Stance) -> bool:
 
 
 def _differ_by_antonym(first: frozenset[str], second: frozenset[str]) -> bool:
-    def unsigned(stems: frozenset[str]) -> set[str]:
-        return {_ANTONYMS.get(word, word) for word in stems}
+    only_first, only_second = first - second, second - first
+    if _ANTONYMS.keys().isdisjoint(only_first | only_second):
+        return False
+    flipped = any(_ANTONYMS.get(word) in only_second for word in only_first)
+    flipped_back = any(_ANTONYMS.get(word) in only_first for word in only_second)
+    return (flipped or flipped_back) and len(_unsigned(first) ^ _unsigned(second)) <= 1
 
-    flipped = any(_ANTONYMS.get(word) in second - first for word in first - second)
-    flipped_back = any(_ANTONYMS.get(word) in first - second for word in second - first)
-    return (flipped or flipped_back) and len(unsigned(first) ^ unsigned(second)) <= 1
+
+def _unsigned(stems: frozenset[str]) -> set[str]:
+    return {_ANTONYMS.get(word, word) for word in stems}

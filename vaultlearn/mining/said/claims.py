@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.said.classifier import Reading, classify
@@ -47,6 +48,18 @@ class Claim:
         if self.topic and self.topic == self.remark.deed:
             return max(DEED_FIT, self.reading.topic_fit)
         return self.reading.topic_fit if self.topic else 0.0
+
+    @cached_property
+    def odds(self) -> float:
+        return log_odds(self.strength)
+
+    @cached_property
+    def routine_share(self) -> float:
+        return self.reading.routine_share
+
+    @cached_property
+    def stopped_command(self) -> list[str]:
+        return self.sighting.after.split()[:3] if "stopped" in self.remark.cues else []
 
     def fit_to(self, topic: str) -> float:
         return self.topic_fit if topic == self.topic else self.reading.topics.get(topic, 0.0)

@@ -7,7 +7,7 @@ them with the default embedding model's vector.
 import json
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -99,6 +99,7 @@ def is_common_word(stem: str) -> bool:
     return rarity(stem) <= COMMON_UP_TO
 
 
+@lru_cache(maxsize=20_000)
 def rarity(stem: str) -> float:
     """Its inverse document frequency in the examples: about 3 for "test", and 8 for a name of the person's own."""
     weights = _weights()
@@ -133,7 +134,8 @@ def _word_table(model: str) -> NDArray[np.int8]:
     weights = _weights()
     sizes, columns, values = (weights.arrays[f"{model}_{part}"] for part in ("sizes", "columns", "values"))
     table = np.zeros((len(sizes), len(weights.theme_labels)), dtype=np.int8)
-    table[np.repeat(np.arange(len(sizes)), sizes.astype(int)), columns.astype(int)] = values
+    starts = np.arange(len(sizes), dtype=np.int32) * table.shape[1]
+    table.put(np.repeat(starts, sizes.astype(int)) + columns.astype(np.int32), values)
     return table
 
 

@@ -21,7 +21,9 @@ TOPIC_MARGIN = 2.0  # the log-odds more that it takes to join a recurring topic 
 NEAR_FROM = 0.2  # the cosine below which a group isn't worth comparing
 DOUBTED_UP_TO = 8  # a larger group recurs whichever of its claims are strays
 MOST_PASSES = 3
-COMPARED = 6  # members of a group that a newcomer is checked against
+COMPARED = 3  # the latest members of a group that a newcomer is checked against, besides the first
+
+Fits = dict[tuple[Claim, ...], float]  # the log-odds that the first claim belongs with the others
 
 
 def gather(remarks: Sequence[Remark], context: MiningContext) -> list[Group]:
@@ -79,8 +81,9 @@ def _without_steps(claims: Sequence[Claim], groups: Sequence[Group]) -> list[Cla
 
 def _group_until_still(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
     """A group that grew may now be like a claim that it passed over, and the next sync mustn't be the one to see it."""
+    known: Fits = {}
     for _ in range(MOST_PASSES):
-        new = _group_by_likeness(loose, groups, context)
+        new = _group_by_likeness(loose, groups, context, known)
         left = {claim for group in new for claim in group.claims}
         if len(left) == len(loose):
             break
@@ -88,7 +91,9 @@ def _group_until_still(loose: Sequence[Claim], groups: Sequence[Group], context:
     return new
 
 
-def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext) -> list[Group]:
+def _group_by_likeness(
+    loose: Sequence[Claim], groups: Sequence[Group], context: MiningContext, known: Fits
+) -> list[Group]:
     """Adds claims to the groups that they are like, and returns the new groups that the others form."""
     rows: list[Claim] = []
     seeds = []
@@ -105,9 +110,11 @@ def _group_by_likeness(loose: Sequence[Claim], groups: Sequence[Group], context:
             return 0
         compared = [members[0], *members[1:][-COMPARED:]]
         claim, others = rows[row], [rows[member] for member in compared]
-        cosines = (vectors[compared] @ vectors[row]).tolist()
-        odds = [same_lesson_odds(claim, *pair) for pair in zip(others, cosines, strict=True)]
-        fit = probability((max(odds) + fmean(odds)) / 2 - margins.get(members[0], 0))
+        if (key := (claim, *others)) not in known:
+            cosines = (vectors[compared] @ vectors[row]).tolist()
+            odds = [same_lesson_odds(claim, *pair) for pair in zip(others, cosines, strict=True)]
+            known[key] = (max(odds) + fmean(odds)) / 2
+        fit = probability(known[key] - margins.get(members[0], 0))
         return 0 if fit < SAME_FROM or any(map(claim.contradicts, others)) else fit
 
     grouped = group_rows(vectors, SAME_FROM, seeds, affinity)

@@ -4,11 +4,11 @@ import math
 
 from vaultlearn.mining.said.claims import Claim
 from vaultlearn.mining.said.classifier import rarity
-from vaultlearn.mining.said.strength import log_odds
 from vaultlearn.text.words import overlap
 
 WORD_SHARE = 0.3  # of likeness; the rest is the vectors' cosine
-ALIKE_FROM = 0.7  # the likeness at which two claims are the same words, nearly
+ALIKE_FROM = 0.7  # the likeness at which two claims are nearly the same words, and so even odds of one lesson
+REWORDED = 10  # the log-odds for each unit of likeness past that
 
 # In log-odds that two claims in different words teach one lesson.
 BASE = -6.3
@@ -31,26 +31,19 @@ def likeness(cosine: float, shared_words: float) -> float:
 
 def same_lesson_odds(first: Claim, second: Claim, cosine: float) -> float:
     """In log-odds. A rule comes back inside another task, so a rare word in common says more than the share of them."""
-    reworded = 10 * (likeness(cosine, overlap(first.stems, second.stems)) - ALIKE_FROM)
+    shared = first.stems & second.stems
+    in_common = overlap(first.stems, second.stems) if shared else 0.0
+    reworded = REWORDED * (likeness(cosine, in_common) - ALIKE_FROM)
     if first.remark.foreign or second.remark.foreign:
         return reworded
-    shared = first.stems & second.stems
-    one, other = first.reading, second.reading
-    on_one_topic = sum(share * other.topics.get(name, 0) for name, share in one.topics.items())
-    weaker, stronger = sorted((log_odds(first.strength), log_odds(second.strength)))
-    odds = (
-        BASE
-        + COSINE * cosine
-        + RARE_WORDS * math.sqrt(min(MOST_RARITY, math.fsum(map(rarity, shared))))
-        + SAME_TOPICS * math.sqrt(on_one_topic)
-        + WEAKER * min(WEAKER_UP_TO, weaker)
-        + STRONGER * min(STRONGER_UP_TO, stronger)
-        + SAME_NAME * bool(first.names & second.names)
-        + OTHER_KIND * abs(one.routine_share - other.routine_share)
-        + SAME_STOP * bool(shared and _stopped_command(first) == _stopped_command(second) != [])
-    )
+    weaker, stronger = (first.odds, second.odds) if first.odds < second.odds else (second.odds, first.odds)
+    odds = BASE + COSINE * cosine + WEAKER * min(WEAKER_UP_TO, weaker) + STRONGER * min(STRONGER_UP_TO, stronger)
+    odds += OTHER_KIND * abs(first.routine_share - second.routine_share)
+    fits, other_fits = first.reading.topics, second.reading.topics
+    if both := fits.keys() & other_fits.keys():
+        odds += SAME_TOPICS * math.sqrt(math.fsum(fits[name] * other_fits[name] for name in both))
+    if shared:
+        odds += RARE_WORDS * math.sqrt(min(MOST_RARITY, math.fsum(map(rarity, shared))))
+        odds += SAME_NAME * bool(first.names & second.names)
+        odds += SAME_STOP * (first.stopped_command == second.stopped_command != [])
     return max(odds, reworded)
-
-
-def _stopped_command(claim: Claim) -> list[str]:
-    return claim.sighting.after.split()[:3] if "stopped" in claim.remark.cues else []
