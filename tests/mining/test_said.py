@@ -293,7 +293,7 @@ def test_stopping_the_agent_counts_only_where_it_is_rare(cli, tmp_path, stops, c
     "text",
     [
         "make one tidy commit per package",
-        "run the checks and if nothing fails, merge",
+        "run the checks and if no issues merge",
         "create a draft PR for the reviewers",
     ],
 )

@@ -25,7 +25,8 @@ MEAN_FIT = 0.45
 REQUEST_FROM = 0.2
 _COMMAND = re.compile(r"`([a-z][\w.-]{0,20}(?: [\w:./=-]{1,30}){1,4})`")
 _CONSEQUENTIAL = re.compile(
-    r"(?:^|, | and | then )(?:always |just )?(commit|push|merge|deploy|delete|publish|release|ship)\b"
+    r"(?:^|, | and | then |\bif [^,.]{1,60} (?=\w+\.$))"
+    r"(?:always |just )?(commit|push|merge|deploy|delete|publish|release|ship)\b"
     r"(?! (?:messages?|subjects?|titles?|bod(?:y|ies)|notes|hooks?|commits|conflicts|scripts?|is|are)\b)",
     re.IGNORECASE,
 )
