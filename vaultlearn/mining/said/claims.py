@@ -33,7 +33,6 @@ class Claim:
     remark: Remark
     essence: str
     stems: frozenset[str]
-    names: frozenset[str]  # such as `test:e2e` or `max_rows`
     reading: Reading
     topic: str  # empty unless it may well be that topic
     standing: bool
@@ -60,6 +59,12 @@ class Claim:
     @cached_property
     def stopped_command(self) -> list[str]:
         return self.sighting.after.split()[:3] if "stopped" in self.remark.cues else []
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Such as `test:e2e` or `max_rows`. Everybody's documents and hosts have the same ones, which are left out."""
+        names = (name.rstrip(".:").casefold() for name in _COMPOUND_NAME.findall(self.quote))
+        return frozenset(name for name in names if not name.endswith((".md", ".com")))
 
     def fit_to(self, topic: str) -> float:
         return self.topic_fit if topic == self.topic else self.reading.topics.get(topic, 0.0)
@@ -113,13 +118,7 @@ def _claim(remark: Remark, reading: Reading) -> Claim:
         strength = max(strength, DEED_FIT * (topic == remark.deed))
     elif remark.foreign or _is_doubtful(remark):
         strength = max(strength, UNREAD_STRENGTH)
-    return Claim(remark, essence(quote), content_words(quote), _names(quote), reading, topic, standing, strength)
-
-
-def _names(quote: str) -> frozenset[str]:
-    """Everybody's documents and hosts have the same names, so those are left out."""
-    names = (name.rstrip(".:").casefold() for name in _COMPOUND_NAME.findall(quote))
-    return frozenset(name for name in names if not name.endswith((".md", ".com")))
+    return Claim(remark, essence(quote), content_words(quote), reading, topic, standing, strength)
 
 
 def _topic_of(remark: Remark, reading: Reading) -> str:

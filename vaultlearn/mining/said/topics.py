@@ -28,9 +28,13 @@ def topics() -> Mapping[str, Topic]:
 
 def topic_worded(statement: str) -> str:
     """The topic whose statement this one is or starts with, if any."""
-    return _by_statement().get(statement.partition(". ")[0].removesuffix("."), "")
+    return _by_statement().get(_first_sentence(statement), "")
 
 
 @cache
 def _by_statement() -> dict[str, str]:
-    return {topic.statement.partition(". ")[0].removesuffix("."): name for name, topic in topics().items()}
+    return {_first_sentence(topic.statement): name for name, topic in topics().items()}
+
+
+def _first_sentence(statement: str) -> str:
+    return statement.partition(". ")[0].removesuffix(".")
