@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from vaultlearn.shell.files import FileUse, file_use
@@ -26,7 +26,7 @@ class WorkingFolders:
         self.root = _forward(root).rstrip("/")
         self.branch = branch
 
-    def locate(self, paths: Sequence[str]) -> list[str]:
+    def locate(self, paths: Iterable[str]) -> list[str]:
         return [self._relative(self.absolute(path)) for path in paths]
 
     def enter(self, folder: str) -> "WorkingFolders":
@@ -52,7 +52,7 @@ class CallStep:
     def __init__(self, command: Command | None, place: WorkingFolders, use: FileUse) -> None:
         self.command = command
         self.place = place
-        self.changes = place.locate(use.changes)
+        self.changes = place.locate(dict.fromkeys([*use.changes, *use.removes]))
         self.reads = place.locate(use.reads)
         self._removed = [place.absolute(folder) for folder in use.removes]
 
@@ -64,7 +64,7 @@ class CallStep:
             if is_outside(glob) and leads_to(folder, posixpath.expanduser(glob)):
                 return True
             if not is_outside(glob) and not is_outside(path):
-                inside = self.place.locate(list(islice(_files_in(folder), MAX_REMOVED_FILES)))
+                inside = self.place.locate(islice(_files_in(folder), MAX_REMOVED_FILES))
                 if leads_to(path, glob) or any(covers(glob, each) for each in inside):
                     return True
         return False
@@ -100,16 +100,17 @@ class _ShellLine:
         place = self._place_of(command.subshell)
         self._variables["PWD"] = [place.folder]
         command.words = [value for word in command.words for value in self._substituted(word)]
-        written = FileUse(changes=command.writes, reads=command.reads)
-        use = FileUse.joined([written, *(file_use(words, command.fed) for words in invocations(command))])
+        uses = [FileUse(command.writes, command.reads)]
+        uses += (file_use(words, command.fed) for words in invocations(command))
+        *named, found = ([path for paths in of_a_kind for path in paths] for of_a_kind in zip(*uses, strict=True))
         program, *arguments = command.words or [""]
         here = place.enter(arguments[1]) if program == "git" and arguments[:1] == ["-C"] and arguments[1:] else place
         if plain_program(program) == "git":
             _name_pushed_branch(command, here)
-        step = CallStep(command, here, use.mapped(lambda path: self._expanded(path, here)))
+        use = FileUse(*([each for path in paths for each in self._expanded(path, here)] for paths in named))
         self._follow(command, place)
-        self._found = use.finds or self._found
-        return step
+        self._found = found or self._found
+        return CallStep(command, here, use)
 
     def _place_of(self, subshell: Subshell | None) -> WorkingFolders:
         for _ in range(MAX_SUBSHELL_DEPTH):
@@ -129,9 +130,8 @@ class _ShellLine:
             self._places[command.subshell] = WorkingFolders(place.folder, place.root, operands[1])
         elif command.prefix[:1] == ["for"] and len(command.prefix) > 1:
             self._variables[command.prefix[1]] = command.prefix[3 : 3 + MAX_EXPANSIONS]
-        for name, equals, value in (word.partition("=") for word in (arguments if program == "export" else ())):
-            self._variables |= {name: self._substituted(value)} if equals else {}
-        for name, equals, value in (word.partition("=") for word in (() if program else command.prefix)):
+        for setting in arguments if program == "export" else () if program else command.prefix:
+            name, equals, value = setting.partition("=")
             self._variables |= {name: self._substituted(value)} if equals else {}
         asks_for_root = program == "git" and "--show-toplevel" in arguments
         self._printed = place.root if asks_for_root else place.folder if program == "pwd" else SUBSTITUTION

@@ -1,6 +1,7 @@
 """Which files a common program reads, changes or deletes, going by its arguments."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import namedtuple
+from collections.abc import Sequence
 
 from vaultlearn.shell.programs import plain_program
 from vaultlearn.text.words import word_set
@@ -35,35 +36,8 @@ _VALUED_OPTIONS = {
 }
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
-
-class FileUse:
-    """`removes` are among the changes, and go with all that they hold. `finds` are what `find` hands on."""
-
-    def __init__(
-        self,
-        *,
-        changes: Iterable[str] = (),
-        reads: Iterable[str] = (),
-        removes: Iterable[str] = (),
-        finds: Iterable[str] = (),
-    ) -> None:
-        self.reads, self.removes, self.finds = list(reads), list(removes), list(finds)
-        self.changes = list(dict.fromkeys([*changes, *self.removes]))
-
-    @staticmethod
-    def joined(uses: Sequence["FileUse"]) -> "FileUse":
-        return FileUse(
-            changes=(path for use in uses for path in use.changes),
-            reads=(path for use in uses for path in use.reads),
-            removes=(path for use in uses for path in use.removes),
-            finds=(path for use in uses for path in use.finds),
-        )
-
-    def mapped(self, expand: Callable[[str], Iterable[str]]) -> "FileUse":
-        changes, reads, removes = (
-            [each for path in paths for each in expand(path)] for paths in (self.changes, self.reads, self.removes)
-        )
-        return FileUse(changes=changes, reads=reads, removes=removes)
+# Lists of paths. `removes` go with all that they hold, and `finds` are what `find` hands on.
+FileUse = namedtuple("FileUse", "changes reads removes finds", defaults=((), (), (), ()))
 
 
 class _Arguments:
@@ -117,8 +91,8 @@ def file_use(words: Sequence[str], fed: str = "") -> FileUse:
         saved = given.values("-o", "--output", "-O", "--output-document")
         return FileUse(changes=saved, reads=[*sent, *given.values("-T", "--upload-file")])
     if program == "dd":
-        named = dict(operand.partition("=")[::2] for operand in operands)
-        return FileUse(changes=filter(None, [named.get("of")]), reads=filter(None, [named.get("if")]))
+        named = {name: [value] for name, _, value in (operand.partition("=") for operand in operands) if value}
+        return FileUse(changes=named.get("of", ()), reads=named.get("if", ()))
     if program == "git":
         return _by_git(given)
     if program == "find":
@@ -142,10 +116,8 @@ def _by_copy_or_move(program: str, given: _Arguments) -> FileUse:
 
 
 def _by_filter(program: str, given: _Arguments) -> FileUse:
-    has_script = program not in ("jq", "yq") and (
-        given.has(*_SCRIPT_OPTIONS) or (program == "perl" and given.has("-E"))
-    )
-    files = given.operands if has_script else given.operands[1:]
+    is_scripted = given.has(*_SCRIPT_OPTIONS) or (program == "perl" and given.has("-E"))
+    files = given.operands if is_scripted and program not in ("jq", "yq") else given.operands[1:]
     if program in ("sed", "perl", "awk", "gawk", "yq") and given.has("-i", "--in-place", "--inplace"):
         return FileUse(changes=files)
     included = [name for name in given.values("--include", "-g", "--glob") if not name.startswith("!")]
@@ -159,9 +131,9 @@ def _by_git(given: _Arguments) -> FileUse:
     if action in ("rm", "mv"):
         return FileUse(changes=paths, removes=paths if action == "rm" else paths[:-1])
     if action in ("restore", "checkout"):
-        return FileUse(changes=(path for path in paths if action == "restore" or "." in path))
+        return FileUse(changes=[path for path in paths if action == "restore" or "." in path])
     shown = paths if action in ("show", "diff", "blame") else paths[1:] if action == "grep" else ()
-    return FileUse(reads=(path.rpartition(":")[2] for path in shown))
+    return FileUse(reads=[path.rpartition(":")[2] for path in shown])
 
 
 def _by_find(words: Sequence[str]) -> FileUse:

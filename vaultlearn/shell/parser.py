@@ -1,13 +1,16 @@
 """Reads a shell line into the programs that it runs. Nothing is executed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import takewhile
 
 SUBSTITUTION = "$(…)"
 _OPENERS = {"$(": ")", "<(": ")", ">(": ")", "`": "`"}
 # A quote that is never closed runs to the end, so no pattern is tried twice over the same text.
+_PLAIN = r"""[^\s\\'"`$<>()|&;]++"""
 _BARE = re.compile(
-    r"""\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\(|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|\|[|&]|[^\s\\'"`$<>()|&;]+|.""",
+    rf"""(?P<words>(?:(?!#){_PLAIN} )++)|\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\("""
+    rf"|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|\|[|&]|{_PLAIN}|.",
     re.DOTALL,
 )
 _QUOTED = re.compile(r'\\.|\$\(|[^\\"`$]+|.', re.DOTALL)
@@ -23,9 +26,7 @@ class Subshell:
 class Command:
     """One simple command."""
 
-    __slots__ = ("fed", "piped", "prefix", "reads", "subshell", "words", "writes")
-
-    def __init__(self, subshell: Subshell | None = None, words: Sequence[str] = ()) -> None:
+    def __init__(self, subshell: Subshell | None = None, words: Iterable[str] = ()) -> None:
         self.subshell = subshell
         self.words = list(words)
         self.prefix: list[str] = []  # the assignments and wrappers that stood before the words
@@ -57,8 +58,14 @@ class _Scanner:
     def scan(self) -> list[Command]:
         """The simple commands as written, with a substitution ahead of the command that holds it."""
         while found := (_QUOTED if self.levels[-1].quoted else _BARE).match(self.line, self.position):
-            self.position = found.end()
-            self._take(found[0], self.levels[-1])
+            self.position, level = found.end(), self.levels[-1]
+            if found.lastgroup:  # most of a line is plain words, taken at once
+                first, *others = found[0].split()
+                level.pieces.append(first)
+                self._end_word(level)
+                level.command.words += others
+            else:
+                self._take(found[0], level)
         for level in reversed(self.levels):
             self._end_command(level)
         return self.commands
@@ -147,6 +154,7 @@ MAX_NESTED_SHELLS = 8
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell"}
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "!", "{", "}"}
 _HEADS = {"for", "case", "select"}
+_FIND_ACTIONS = ("-exec", "-execdir")
 # Each wrapper, with its options that take a value.
 _WRAPPERS = {
     "sudo": "-u -g -h -p -C -D -R -T -U --user --group",
@@ -178,8 +186,7 @@ def parse_commands(line: str) -> list[Command]:
 def unwrapped(written: list[Command], depth: int = 0) -> list[Command]:
     """Each command with its wrappers set aside, followed by those that it has a shell or `find` run."""
     commands: list[Command] = []
-    for command in written:
-        _unwrap(command)
+    for command in map(_unwrap, written):
         script = _script_of(command, commands[-1] if commands else None) if depth < MAX_NESTED_SHELLS else ""
         if script:
             # What stays of `sudo bash -c … > file` is its wrapper and its redirection.
@@ -195,7 +202,7 @@ def program_name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
 
 
-def _unwrap(command: Command) -> None:
+def _unwrap(command: Command) -> Command:
     words, start = command.words, 0
     while start < len(words):
         word = words[start]
@@ -210,6 +217,7 @@ def _unwrap(command: Command) -> None:
         else:
             break
     command.prefix, command.words = [word for word in words[:start] if word not in _KEYWORDS], words[start:]
+    return command
 
 
 def _past_wrapper(words: list[str], start: int) -> int:
@@ -239,18 +247,8 @@ def _script_of(command: Command, feeder: Command | None) -> str:
 
 
 def _run_by_find(command: Command) -> list[Command]:
-    words = command.words
-    if not words or program_name(words[0]) != "find":
+    if not command.words or program_name(command.words[0]) != "find":
         return []
-    found, current = [], None
-    for word in words:
-        if word in ("-exec", "-execdir"):
-            current = Command(command.subshell)
-            found.append(current)
-        elif word in (";", "+"):
-            current = None
-        elif current:
-            current.words.append(word)
-    for inner in found:
-        _unwrap(inner)
-    return found
+    remaining = iter(command.words)
+    actions = (takewhile(lambda word: word not in (";", "+"), remaining) for word in remaining if word in _FIND_ACTIONS)
+    return [_unwrap(Command(command.subshell, words)) for words in actions]

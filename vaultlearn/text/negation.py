@@ -74,7 +74,8 @@ class Stance(NamedTuple):
 @lru_cache(maxsize=20_000)
 def stance(text: str) -> Stance:
     """The stems that a text asks for, and those that it refuses. Its reasons take no side."""
-    said = [pair for pair in tagged(_REASON.split(text)[0]) if _bare(pair[0]) not in _NEGATIONS | _REVERSALS]
+    neutral = _NEGATIONS | _REVERSALS
+    said = [pair for pair in tagged(_REASON.split(text)[0]) if _bare(pair[0]) not in neutral]
     wanted, unwanted = (content_words(" ".join(token for token, no in said if no == side)) for side in (False, True))
     return Stance(wanted - unwanted, unwanted - wanted)
 

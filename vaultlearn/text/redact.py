@@ -4,9 +4,12 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from vaultlearn.text.secret_labels import Span, compiled, labelled_secrets, names_a_digest
+from ahocorasick_rs import AhoCorasick
+
+from vaultlearn.text.secret_labels import Span, labelled_secrets, names_a_digest
 from vaultlearn.text.terminal import printable
 
 # Every pattern takes linear time: it starts at a literal or at the start of a run, and its repeats are bounded or
@@ -28,44 +31,25 @@ _CODE_WORDS = re.compile(r"[A-Za-z_.:?!)\]}-]++|u?int\d+|[\d._]{1,7}")
 _LEFT_BLANK = {"none", "null", "true", "false", "string", "password", "token", "secret", "undefined", "required"}
 
 
-def _always(_match: re.Match[str]) -> bool:
-    return True
-
-
-def _value(match: re.Match[str]) -> str:
-    return match[match.lastgroup or 0]
-
-
-def _is_literal(match: re.Match[str]) -> bool:
+def _is_literal(value: str) -> bool:
     """Not a variable, a path, a call or a placeholder."""
-    return not _REFERENCE.match(_value(match)) and _value(match).lower() not in _LEFT_BLANK
+    return not _REFERENCE.match(value) and value.lower() not in _LEFT_BLANK
 
 
-def _looks_random(match: re.Match[str]) -> bool:
+def _looks_random(token: str) -> bool:
     """Tells a token from a name such as `sk-learn-compatible-wrapper`."""
-    body = _value(match)[4:]
+    body = token[4:]
     return any(map(str.isdigit, body)) or body != body.lower() or not ("-" in body or "_" in body[5:])
 
 
-def _is_no_word(match: re.Match[str]) -> bool:
-    value = _value(match)
-    return _is_literal(match) and len(value) >= 6 and not _CODE_WORDS.fullmatch(value)
-
-
-def _ends_a_key(match: re.Match[str]) -> bool:
-    """Whose start was cut off."""
-    return "PRIVATE KEY" in match[0]
-
-
-def _is_base64(match: re.Match[str]) -> bool:
-    line = _value(match)
+def _is_base64(line: str) -> bool:
     return line.count("/") < 6 and 5 * sum(map(str.isupper, line)) > len(line) and line != line.upper()
 
 
 class _Shape(NamedTuple):
-    cues: tuple[str, ...]  # in lower case; none means that the pattern always runs
+    cues: tuple[str, ...]  # in lower case
     pattern: str  # its last named group is the secret, else the whole match
-    holds: Callable[[re.Match[str]], bool] = _always
+    holds: Callable[[str], bool] = bool  # of the secret
 
 
 _SHAPES = (
@@ -76,12 +60,13 @@ _SHAPES = (
         r"(?=(?:\s|\\[nr]){0,9}(?:-----END|=)))*+(?:-----END [A-Z0-9 ]{0,36}-----)?",
     ),
     _Shape(("private key",), r"(?:[A-Za-z0-9+/=]++|\\[nr]|[\r\n]++[ \t]*+)++(?:-----END [A-Z0-9 ]{0,36}-----)?",
-           _ends_a_key),
+           lambda found: "PRIVATE KEY" in found),  # the end of a key whose start was cut off
     _Shape(("://",), r"://[^\s:/@]{0,128}+:(?!\d{1,5}[/?])(?P<password>[^\s\"'`]{1,256})@(?=[\w\[$])", _is_literal),
     _Shape(("://",), r"://(?P<token>[\w-]{20,256}+)@"),
     _Shape(("hooks.slack", "/webhooks/"), r"(?:hooks\.slack\.com/\w{1,12}|/api/webhooks)/(?P<path>[\w/-]{20,}+)"),
     _Shape(("sig=", "signature=", "key="), r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key)=(?P<s>[\w%+/=-]{16,}+)"),
-    _Shape(("bearer ", "basic "), r"(?i)(?:bearer|basic) (?P<token>[\w.~+/=-]{12,}+)", _is_no_word),
+    _Shape(("bearer ", "basic "), r"(?i)(?:bearer|basic) (?P<token>[\w.~+/=-]{12,}+)",
+           lambda token: _is_literal(token) and not _CODE_WORDS.fullmatch(token)),
     _Shape(("authorization",), r"(?i)authorization\\?[\"']?: ?\\?[\"']?(?:\w{3,9} )?(?P<token>[\w.~+/=-]{12,}+)"),
     _Shape(("cookie:",), r"(?i)cookie: ?(?P<jar>[\w.-]{1,64}+=[^\n\"']{8,}+)"),
     _Shape(("--pass",), r"""--pass(?:word|wd|phrase) ["']?(?P<password>(?<=")[^"\n]{4,256}+|(?<=')[^'\n]{4,256}+)""",
@@ -95,10 +80,11 @@ _SHAPES = (
     _Shape(("<password>",), r"(?i)<password>(?P<password>[^<\n]{1,256}+)</", _is_literal),
     _Shape(('"auth"',), r'"auth": ?"(?P<login>[\w+/=]{16,}+)'),
 )  # fmt: skip
+_ANY_CUE = AhoCorasick({cue for shape in _SHAPES for cue in shape.cues})
 
 # These are looked for only in long runs of token characters, which are quickest found in a mask of the text.
 _MASK = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_.+/=:-" else " ") for code in range(256))
-_RUN = "x" * 20 + "+"
+_RUN = b"x" * 20
 _RUN_SHAPES = (
     _Shape((), rf"(?<![A-Za-z0-9])(?:{_TOKEN})(?:\.[\w-]{{12,}}+)*+", _looks_random),
     _Shape((), r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}|SK[0-9a-f]{32})(?![A-Za-z0-9])"),
@@ -121,45 +107,49 @@ def redact(text: str) -> str:
     return redact_part(text, 0, len(text))
 
 
-def redact_part(text: str, start: int, end: int) -> str:
-    """`text[start:end]`, with no piece left of a secret that reaches across either cut."""
-    return _without(text, _secrets(text, bare_tokens=True), start, end)
-
-
 def redact_name(name: str) -> str:
     """For an id, which may well look random and must stay distinct."""
-    return _without(name, _secrets(name, bare_tokens=False), 0, len(name))
+    return redact_part(name, 0, len(name), bare_tokens=False)
 
 
-def _without(text: str, secrets: Iterator[Span], start: int, end: int) -> str:
-    kept: list[str] = []
-    for secret_start, secret_end in sorted(secrets):
+def redact_part(text: str, start: int, end: int, *, bare_tokens: bool = True) -> str:
+    """`text[start:end]`, with no piece left of a secret that reaches across either cut."""
+    kept = ""
+    for secret_start, secret_end in sorted(_secrets(text, bare_tokens)):
         if secret_end <= start or secret_start >= end:
             continue
         if secret_start > start or not kept:
-            kept += [text[start : max(start, secret_start)], PLACEHOLDER]
+            kept += text[start : max(start, secret_start)] + PLACEHOLDER
         start = secret_end
-    return "".join(kept) + text[start:end]
+    return kept + text[start:end]
 
 
-def _secrets(text: str, *, bare_tokens: bool) -> Iterator[Span]:
-    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    for shape in _SHAPES:
-        for cue in shape.cues:
-            if cue in lowered:
-                yield from _spans(shape, text, 0)
-                break
+def _secrets(text: str, bare_tokens: bool) -> Iterator[Span]:
+    # Offsets must hold: İ is the one letter whose lower case is longer. The search takes no unpaired surrogate.
+    lowered = text.lower() if text.isascii() else text.replace("İ", "I").lower().encode(errors="replace").decode()
+    if cues := set(_ANY_CUE.find_matches_as_strings(lowered, overlapping=True)):
+        yield from (span for shape in _SHAPES if not cues.isdisjoint(shape.cues) for span in _spans(shape, text))
     yield from labelled_secrets(text, lowered)
-    for run in _compiled(_RUN).finditer(text.encode("ascii", "replace").translate(_MASK).decode()):
-        if _compiled(_RUN_CUE).search(text, *run.span()):
-            for shape in _RUN_SHAPES:
-                yield from _spans(shape, text[run.start() : run.end()], run.start())
-            tokens = _compiled(_BARE_TOKEN).finditer(text, run.start(), run.end() + 2) if bare_tokens else ()
-            yield from (
-                each.span() for each in tokens if _is_random(each[0]) and not names_a_digest(text, each.start())
-            )
+    mask, end = text.encode("ascii", "replace").translate(_MASK) + b" ", 0
+    while (start := mask.find(_RUN, end)) >= 0:
+        end = mask.find(b" ", start)
+        shaped, has_random = _in_run(text[start:end])
+        for first, last in shaped:
+            yield start + first, start + last
+        for token in _compiled(_BARE_TOKEN).finditer(text, start, end + 2) if bare_tokens and has_random else ():
+            if _is_random(token[0]) and not names_a_digest(text, token.start()):
+                yield token.span()
 
 
+@lru_cache(maxsize=4096)  # most runs are paths and names, which come up again and again
+def _in_run(run: str) -> tuple[list[Span], bool]:
+    """The secrets of a known shape, and whether it may hold a bare token."""
+    if not _compiled(_RUN_CUE).search(run):
+        return [], False
+    return [span for shape in _RUN_SHAPES for span in _spans(shape, run)], True
+
+
+@lru_cache(maxsize=4096)
 def _is_random(token: str) -> bool:
     """Less than half of it reads as words, and it is no commit hash, UUID or public id."""
     if _compiled(r"(?:0x)?[\da-fA-F]+").fullmatch(token):
@@ -173,22 +163,20 @@ def _is_random(token: str) -> bool:
         return False
     alternations = len(_compiled(r"\d[A-Za-z]").findall(token))
     if token.islower() or token.isupper():
-        return (
-            alternations >= 3 and len(token) >= 20 and not _compiled(r"(?:^|[_-])[a-z]{4,}[_-][a-z]{3,}").search(token)
-        )
+        has_words = _compiled(r"(?:^|[_-])[a-z]{4,}[_-][a-z]{3,}").search(token)
+        return alternations >= 3 and len(token) >= 20 and not has_words
     readable = sum(map(len, _compiled(_SYLLABLES).findall(token))) / len(token)
     return readable < 0.4 + 0.1 * min(alternations, 3)
 
 
-def _spans(shape: _Shape, text: str, shift: int) -> Iterator[Span]:
-    for match in _compiled(shape.pattern).finditer(text):
-        if shape.holds(match):
-            start, end = match.span(match.lastgroup or 0)
-            yield start + shift, end + shift
+def _spans(shape: _Shape, text: str) -> list[Span]:
+    found = _compiled(shape.pattern).finditer(text)
+    return [match.span(match.lastgroup or 0) for match in found if shape.holds(match[match.lastgroup or 0])]
 
 
+@cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return compiled(pattern, re.ASCII)
+    return re.compile(pattern, re.ASCII)
 
 
 MAX_NESTING = 32

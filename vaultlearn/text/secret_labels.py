@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
 from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick, MatchKind
 
 from vaultlearn.text.words import word_set
 
@@ -37,6 +38,7 @@ _LABELS = {
     "auth": _Label(True, True, r"_$"),
     "key": _Label(True, True, r"(?:api|access|secret|private|account|signing|encryption|master|license|client)[_ -]?$"),
 }
+_ANY_LABEL = AhoCorasick(_LABELS, MatchKind.LeftmostLongest)
 _ONLY_WITH_A_CONNECTOR = ("pass", "pin", "login", "auth")
 
 MAX_LABEL_DISTANCE_CHARS = 80
@@ -119,19 +121,10 @@ _INFLECTED = r".{2,}(?:ed|ing|ly|[ai]ble|tion)"
 
 def labelled_secrets(text: str, lowered: str) -> Iterator[Span]:
     """Each label is followed for a bounded distance, so the time is linear."""
-    is_ascii = text.isascii() or not compiled("[\xc0-\u1fff\u2e80-\ud7ff]").search(text)  # dashes and arrows aside
-    for found in _any_label(is_ascii).finditer(lowered):
-        suffix = compiled(_SUFFIX).match(lowered, found.end())
-        if suffix or compiled(f"[{_WIDE}]").match(found[0]):
-            yield from _beside(text, found.start(), (suffix or found).end(), found[0])
-
-
-@cache
-def _any_label(is_ascii: bool) -> re.Pattern[str]:
-    """Grouped by their first letter, which is several times as fast as a flat list."""
-    words = sorted((word for word in _LABELS if word.isascii() or not is_ascii), reverse=True)  # `password`, `pass`
-    groups = groupby(words, key=lambda word: word[0])
-    return re.compile("|".join(f"{first}(?:{'|'.join(word[1:] for word in group)})" for first, group in groups))
+    for _, start, end in _ANY_LABEL.find_matches_as_indexes(lowered):
+        suffix = compiled(_SUFFIX).match(lowered, end)
+        if suffix or compiled(f"[{_WIDE}]").match(lowered, start):
+            yield from _beside(text, start, suffix.end() if suffix else end, lowered[start:end])
 
 
 @cache
@@ -201,17 +194,12 @@ def _stated(text: str, connector: re.Match[str], name: str, label: _Label) -> Sp
 
 def _is_key_value(value: str, connector: re.Match[str], is_setting: bool) -> bool:
     if value.isalpha():
-        is_scrambled = len(value) >= MIN_KEY_CHARS and 3 * sum(map(str.isupper, value)) > len(value)
-        is_long = len(value) >= MIN_KEY_CHARS and value.islower() and value.isascii()
-        return (
-            is_scrambled
-            or is_long
-            or (is_setting and value.islower() and not connector.string[connector.start() - 1].islower())
-        )
-    is_code = not compiled(r"[\w+/=.~!@#$%^&*(;-]+", re.ASCII).fullmatch(value) or compiled(_CODE_WORDS).fullmatch(
-        value
-    )
-    return _looks_like_password(value) or bool(connector["assigns"] and not is_code and "=" not in value.rstrip("="))
+        is_scrambled = 3 * sum(map(str.isupper, value)) > len(value) or (value.islower() and value.isascii())
+        is_constant = is_setting and not connector.string[connector.start() - 1].islower()
+        return (is_scrambled and len(value) >= MIN_KEY_CHARS) or (is_constant and value.islower())
+    is_data = compiled(r"[\w+/.~!@#$%^&*(;-]*=*", re.ASCII).fullmatch(value)
+    is_name = compiled(_CODE_WORDS).fullmatch(value)
+    return _looks_like_password(value) or bool(connector["assigns"] and is_data and not is_name)
 
 
 def _plain_password(text: str, start: int, end: int, connector: re.Match[str], is_setting: bool) -> Span | None:
@@ -225,10 +213,8 @@ def _plain_password(text: str, start: int, end: int, connector: re.Match[str], i
     if "=" in connector[0]:
         return None  # a variable
     is_described = word.lower() in _STATES and text.count(" ", start, phrase_end) < 2
-    is_prose = compiled(_INFLECTED).fullmatch(word.lower()) or (
-        connector[0].rstrip().endswith(" to") and phrase_end > end
-    )
-    return None if is_described or is_prose else (start, phrase_end)
+    is_purpose = connector[0].rstrip().endswith(" to") and phrase_end > end  # "the password to open it"
+    return None if is_described or is_purpose or compiled(_INFLECTED).fullmatch(word.lower()) else (start, phrase_end)
 
 
 def _used_password(text: str, end: int) -> Span | None:
@@ -269,13 +255,13 @@ def _nearby(text: str, start: int, end: int, label: _Label) -> Iterator[Span]:
         if is_before and not (introduced and word.end() == introduced.start()):
             continue
         is_adjacent = is_before or word.start() - end <= 1
-        if label.is_key:
-            is_secret = _looks_like_key(value) and (is_adjacent or not label.is_vague)
-            is_secret = is_secret or (
-                is_adjacent and not label.is_vague and len(value) >= 8 and _looks_like_password(value)
-            )
+        is_named = is_adjacent and not label.is_vague
+        if not label.is_key:
+            is_secret = _looks_like_password(value) or (is_named and value.isdigit())
+        elif is_named:
+            is_secret = len(value) >= 8 and _looks_like_password(value)
         else:
-            is_secret = _looks_like_password(value) or (is_adjacent and value.isdigit() and not label.is_vague)
+            is_secret = _looks_like_key(value) and (is_adjacent or not label.is_vague)
         if is_secret and (is_adjacent or not names_a_digest(text, word.start())):
             yield word.start(), word.start() + len(value)
 

@@ -2,6 +2,7 @@
 
 import re
 
+_PLAIN_ASCII = bytes(range(32, 127)) + b"\n\t"
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,256}(?:\x07|\x1b\\))")
 # Control characters but for tab and newline, bidi overrides, and the invisible tag letters that can hide a prompt.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
@@ -11,7 +12,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def printable(text: str) -> str:
     """Drops terminal escapes and invisible controls, and makes every line break a newline."""
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
+    if not unusual or unusual.decode(errors="surrogatepass").isprintable():
         return text
     text = _ESCAPE_SEQUENCE.sub("", _LINE_BREAK.sub("\n", text))
     return _SURROGATE.sub("\ufffd", _INVISIBLE.sub("", text))

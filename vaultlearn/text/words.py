@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"  # compiled at first use, since that takes a tenth of a hook's time
-_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
-_MARKS_TO_SPACES = bytes.maketrans(_ASCII_MARKS, b" " * len(_ASCII_MARKS))  # several times as fast as the pattern
+_ASCII = bytes(range(128))
+_MARKS_TO_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
-_SENTENCE_END = re.compile(r"(?<=[.!?。！？])(?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\.\.)\s+)")
+_SENTENCE = re.compile(r"((?:[^.!?。！？]++|[.!?](?!\s)|(?:(?<=e\.g|i\.e|etc)|(?<=\.))\.)*+.?)\s*+")
 _VOWELS = frozenset("aeiouy")
 _ENGLISH_ENDINGS = """
     s e es ed ing ings y ies ied ion ions ate ates ated ating ation ations ment ments ement ements ly er ers al ive able
@@ -41,10 +41,9 @@ FUNCTION_WORDS = word_set("""
 def words(text: str) -> list[str]:
     """In lower case, without apostrophes. In a script without spaces, each character is a word."""
     plain = text.casefold().replace("'", "").replace("’", "")
-    pieces = plain.encode(errors="replace").translate(_MARKS_TO_SPACES).decode().split()
-    if plain.isascii():
-        return pieces
-    return [word for piece in pieces for word in ((piece,) if piece.isascii() else re.findall(_WORD, piece))]
+    if not plain.isascii() and re.search(_WORD, plain.encode(errors="replace").translate(None, _ASCII).decode()):
+        return re.findall(_WORD, plain)
+    return plain.encode("ascii", "replace").translate(_MARKS_TO_SPACES).decode().split()  # several times as fast
 
 
 @lru_cache(maxsize=50_000)
@@ -90,7 +89,7 @@ def overlap(first: frozenset[str], second: frozenset[str]) -> float:
 def sentences(text: str) -> list[str]:
     """No sentence runs over the end of a line, or includes its list marker."""
     lines = (line[bullet.end() :] if (bullet := _BULLET.match(line)) else line for line in text.splitlines())
-    return [sentence for line in lines for sentence in _SENTENCE_END.split(line) if sentence]
+    return [sentence for line in lines for sentence in _SENTENCE.findall(line) if sentence]
 
 
 def count_tokens(text: str) -> int:
