@@ -18,7 +18,7 @@ from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session, ToolCall, Turn
 from vaultlearn.model.times import stamp
-from vaultlearn.vault.frontmatter import set_properties
+from vaultlearn.vault.note import Note
 from vaultlearn.workspace.lessons import read_catalog
 
 CALLS_PER_SESSION = 50
@@ -40,7 +40,7 @@ def write_lesson(chance: random.Random, library: Path, number: int) -> None:
     word = chance.choice(WORDS.split())
     opening = chance.choice([f"Never run `make {word}`.", f"Don't edit `{word}/*.py`.", ""])
     header = {"id": f"k{number:07}", "kind": "correction", "status": "promoted", "scope": ["shop"]}
-    text = set_properties(f"{opening} {sentence(chance, 8)}\n".lstrip(), header | {"promoted": "2026-04-01"})
+    text = Note(f"{opening} {sentence(chance, 8)}\n".lstrip()).set_properties(header | {"promoted": "2026-04-01"}).text
     library.mkdir(exist_ok=True)
     (library / f"Lesson {number}.md").write_text(text)
 

@@ -6,7 +6,7 @@ from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.git import git
 from tests.support.history import edit
 from vaultlearn.model.lesson import Item, Lesson, Section, Sighting
-from vaultlearn.vault.evidence import set_evidence
+from vaultlearn.vault.note import Note
 from vaultlearn.vault.sharing import TakenOut, best_quotes, without_home_paths
 
 SAID = "Never load the quuxcorp export from db7.internal into tests."
@@ -18,7 +18,7 @@ def quote(number, text, role="person", after=""):
 
 def quoting(vault, title, statement, *quotes, **more):
     note = note_of(vault, lesson_id := add_candidate(vault, title, statement, **more))
-    note.write_bytes(set_evidence(note.read_bytes().decode(), quotes).encode())
+    note.write_bytes(Note(note.read_bytes().decode()).set_evidence(quotes).text.encode())
     return lesson_id
 
 

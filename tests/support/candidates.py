@@ -4,9 +4,8 @@ import hashlib
 
 from vaultlearn.config.settings import load_vault_settings
 from vaultlearn.model.lesson import Finding, Sighting
-from vaultlearn.vault.candidate import Tally, new_note
+from vaultlearn.vault.candidate import Candidate, Tally
 from vaultlearn.vault.files import safe_name
-from vaultlearn.vault.note import set_status
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import open_workspace
 
@@ -27,7 +26,7 @@ def add_candidate(root, title, statement, *, kind="correction", status="ready", 
     tally = Tally(tuple(scope), quotes, "2026-03-01", f"2026-03-{quotes:02}", sightings)
     path = root / load_vault_settings(root).folders.workshop / kind / f"{safe_name(title)}.md"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(set_status(new_note(finding, tally, lambda _note: ""), status).encode())
+    path.write_bytes(Candidate.new(finding, tally, lambda _note: "").set_status(status).text.encode())
     return lesson_id
 
 

@@ -4,7 +4,7 @@ import hashlib
 
 from vaultlearn.text import inert
 from vaultlearn.vault.files import safe_name
-from vaultlearn.vault.frontmatter import set_properties
+from vaultlearn.vault.note import Note
 
 
 def add_promoted(vault, statement, *, title="", body="", folder="library/rules", **properties):
@@ -14,7 +14,7 @@ def add_promoted(vault, statement, *, title="", body="", folder="library/rules",
     header |= {name.replace("_", "-"): value for name, value in properties.items()}
     note = vault / folder / f"{safe_name(title or statement[:60])}.md"
     note.parent.mkdir(parents=True, exist_ok=True)
-    note.write_bytes(set_properties(f"{inert.prose(statement)}\n\n{body}", header).encode())
+    note.write_bytes(Note(f"{inert.prose(statement)}\n\n{body}").set_properties(header).text.encode())
     return lesson_id
 
 

@@ -8,7 +8,7 @@ from tests.support.logs import records, said, write_log, write_records
 from vaultlearn.config.folders import data_folder, user_config_path
 from vaultlearn.config.loader import save_setting
 from vaultlearn.text import redact as redaction
-from vaultlearn.vault.note import set_statement
+from vaultlearn.vault.note import Note
 
 PRIVATE = "Never mention the Zanzibar merger in commit messages."
 
@@ -113,7 +113,7 @@ def test_an_excluded_project_is_still_forgotten_from_a_shared_note(cli, vault, h
 
 def test_a_shared_library_note_and_its_index_lose_the_name(cli, vault, shared_lesson):
     [promotion] = cli.json("promote", shared_lesson["id"])
-    (vault / promotion["path"]).write_text(set_statement((vault / promotion["path"]).read_text(), NAMED))
+    (vault / promotion["path"]).write_text(Note((vault / promotion["path"]).read_text()).set_statement(NAMED).text)
     commit_all(vault)
     result = cli.json("forget", "--project", "wexford")
     after = lesson_about(cli, "fixtures", "promoted")

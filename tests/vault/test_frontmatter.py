@@ -3,7 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vaultlearn.text import inert
-from vaultlearn.vault.frontmatter import BrokenHeaderError, body_start, read_properties, set_properties
+from vaultlearn.vault.frontmatter import BrokenHeaderError, body_start, read_properties
+from vaultlearn.vault.note import Note
+
+
+def set_properties(text, changes):
+    return Note(text).set_properties(changes).text
 
 
 def test_setting_a_property_adds_one_line_and_keeps_the_rest():

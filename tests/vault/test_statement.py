@@ -1,6 +1,6 @@
 import pytest
 
-from vaultlearn.vault.note import is_annotated, parse_lesson, read_statement, set_statement
+from vaultlearn.vault.note import Note
 
 HEADER = "---\nid: k0000001\nkind: fact\nstatus: seen\n---\n"
 BELOW = "\n\nWhy: it bit us.\n\n## Evidence\n"
@@ -19,14 +19,14 @@ BELOW = "\n\nWhy: it bit us.\n\n## Evidence\n"
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_statement_includes_the_list_or_code_that_it_leads_into(written, statement, newline):
     note = f"---\nid: a\n---\n{written}{BELOW}".replace("\n", newline)
-    assert read_statement(note) == statement
-    reworded = set_statement(note, "New.")
-    assert read_statement(reworded) == "New."
+    assert Note(note).statement == statement
+    reworded = Note(note).set_statement("New.").text
+    assert Note(reworded).statement == "New."
     assert reworded.endswith(f"New.{BELOW}".replace("\n", newline))
 
 
 def test_a_list_that_nothing_leads_into_is_no_part_of_the_statement():
-    assert read_statement("Sign commits.\n\n- asked by security\n") == "Sign commits."
+    assert Note("Sign commits.\n\n- asked by security\n").statement == "Sign commits."
 
 
 ABOVE = [
@@ -50,8 +50,8 @@ ABOVE = [
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
 def test_what_only_files_or_adorns_a_note_is_not_its_statement_and_survives_rewording(above, gap):
     note = f"---\nid: a\n---\n{above}{gap}Sign every commit.{BELOW}"
-    assert read_statement(note) == "Sign every commit."
-    assert set_statement(note, "New.") == note.replace("Sign every commit.", "New.")
+    assert Note(note).statement == "Sign every commit."
+    assert Note(note).set_statement("New.").text == note.replace("Sign every commit.", "New.")
 
 
 @pytest.mark.parametrize(
@@ -72,15 +72,15 @@ def test_what_only_files_or_adorns_a_note_is_not_its_statement_and_survives_rewo
     ],
 )
 def test_a_statement_is_read_as_obsidian_shows_it(written, statement):
-    assert read_statement(written + BELOW) == statement
+    assert Note(written + BELOW).statement == statement
 
 
 def test_comments_in_a_section_are_left_out_but_not_in_its_code():
     note = "Do it.\n\n## Steps\n\n%% private %%\n```bat\nfor %%f in (*) do echo %%f\n```\n"
-    assert parse_lesson("a.md", HEADER + note).sections == {"Steps": "```bat\nfor %%f in (*) do echo %%f\n```"}
+    assert Note(HEADER + note).as_lesson("a.md").sections == {"Steps": "```bat\nfor %%f in (*) do echo %%f\n```"}
 
 
 def test_a_link_or_a_comment_inside_a_statement_is_known_to_be_the_persons():
-    assert is_annotated("Sign with [[GPG]].")
-    assert is_annotated("Sign %% all %% commits.")
-    assert not is_annotated(set_statement("", "Sign with [[GPG]] %% now #2 ^x"))
+    assert Note("Sign with [[GPG]].").is_annotated
+    assert Note("Sign %% all %% commits.").is_annotated
+    assert not Note().set_statement("Sign with [[GPG]] %% now #2 ^x").is_annotated

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from vaultlearn.model.lesson import Finding, Item, Section, Sighting
 from vaultlearn.text import inert
-from vaultlearn.vault.candidate import Tally, new_note
+from vaultlearn.vault.candidate import Candidate, Tally
 from vaultlearn.vault.files import safe_name
 from vaultlearn.vault.frontmatter import body_start
-from vaultlearn.vault.note import parse_lesson
+from vaultlearn.vault.note import Note
 
 HOSTILE = [
     "<%* tR += 1 %>",
@@ -43,7 +43,7 @@ def note_with(text):
     styles = ("bullets", "steps", "prose", "code")
     sections = tuple(Section(style.title(), (Item(f"{text} ."),), style) for style in styles)
     finding = Finding("k3f9a2c1", "fact", (sighting,), f"{text} .", text, text, reasons=(text,), sections=sections)
-    return new_note(finding, Tally((text,), 1, "2026-04-11", "2026-04-11", (sighting,)), lambda _: "")
+    return Candidate.new(finding, Tally((text,), 1, "2026-04-11", "2026-04-11", (sighting,)), lambda _: "").text
 
 
 def check_inert(text):
@@ -54,7 +54,7 @@ def check_inert(text):
     assert set(re.findall(r'class="([^"]*)"', page)) == {"language-text"}
     assert not re.search(r"<code[^>]*>\s*\$?=", page)
     assert "[[" not in note[: body_start(note)].replace('["[', "")
-    lesson = parse_lesson("a.md", note)
+    lesson = Note(note).as_lesson("a.md")
     assert (lesson.status, len(lesson.evidence)) == ("seen", 1)
     assert list(lesson.sections)[:4] == ["Bullets", "Steps", "Prose", "Code"]
 

@@ -10,16 +10,15 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.graph.link_graph import LinkGraph
 from vaultlearn.graph.suggestions import LinkAdvisor, Suggestion
 from vaultlearn.model.graph import Trail
-from vaultlearn.review.verdict import LINE_WIDTH, deliberating
+from vaultlearn.review.verdict import LINE_WIDTH, Deliberation, deliberating
 from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import library
 from vaultlearn.vault.catalog import VaultMap
-from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under, read_settings
 from vaultlearn.vault.links import note_title
 from vaultlearn.workspace.apply import apply_plan, plan_diff
-from vaultlearn.workspace.lessons import kept_out_of_git, map_vault
+from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.mining_context import load_trails
 from vaultlearn.workspace.workspace import Workspace
 
@@ -74,7 +73,7 @@ def add_link(workspace: Workspace, note: str, to: str, *, dry_run: bool = False)
     """Lists `to` under the note's Related heading, in the vault's own style of link."""
     with deliberating(workspace, dry_run) as draft:
         source, target = _find_note(draft.vault, note), _find_note(draft.vault, to)
-        _refuse_unfit(workspace, draft, source, target)
+        _refuse_unfit(draft, source, target)
         if not draft.add_link(source, target):
             why = draft.vault.notes[source].problem or "a plugin owns it, or a code fence or comment is left open"
             raise VaultlearnError(f"No link can be added to {source}: {why}.", "Add the link in your editor.")
@@ -92,12 +91,12 @@ def _linkable(vault: VaultMap) -> list[str]:
     return [path for path in vault.searchable if not is_under(path, templates)]
 
 
-def _refuse_unfit(workspace: Workspace, draft: Draft, source: str, target: str) -> None:
+def _refuse_unfit(draft: Deliberation, source: str, target: str) -> None:
     if source == target:
         raise VaultlearnError(f"Both names mean {source}.", "Name two different notes.")
     if is_under(target, draft.folders.workshop):
         raise VaultlearnError(f"{target} is still in the workshop.", "Promote it first, or link to it in your editor.")
-    if kept_out_of_git(workspace, draft, [source, target]) == {target}:
+    if draft.private([source, target]) == {target}:
         problem = f"{target} is personal or ignored by git, and a shared note must not name it."
         raise VaultlearnError(problem, "Link the other way round.")
 

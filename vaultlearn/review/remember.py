@@ -31,7 +31,6 @@ from vaultlearn.text.terminal import one_line
 from vaultlearn.text.words import words
 from vaultlearn.vault.catalog import heir_of
 from vaultlearn.vault.draft import Draft
-from vaultlearn.vault.note import set_status
 from vaultlearn.workspace.apply import apply_plan, finish_interrupted
 from vaultlearn.workspace.editor import follow_editor, prepare_workshop, remember_notes
 from vaultlearn.workspace.filing import file_findings
@@ -72,7 +71,7 @@ def remember(workspace: Workspace, said: Said) -> Filed:
         lesson = draft.lessons[finding.id]
         if lesson.status in OPEN_STATUSES:
             # As the person's own status, no sync lowers it for want of sessions.
-            lesson = draft.write(lesson.path, set_status(draft.text(lesson), "ready", by_person=True))
+            lesson = draft.write(lesson.path, draft.note(lesson).set_status("ready", by_person=True).text)
         _save(workspace, draft)
     return Filed(lesson, twin is None)
 

@@ -1,20 +1,18 @@
 """What follows when the person rewords a lesson: a title that fits, and no trace of what they took out."""
 
 import json
-import posixpath
 from collections.abc import Callable
 
 from vaultlearn.graph.topics import MAX_TOPICS, topic_key, topics_of
 from vaultlearn.mining.phrasing import title_of
-from vaultlearn.model.lesson import WORDED_BY, Lesson
+from vaultlearn.model.lesson import Lesson
 from vaultlearn.search.embedder import find_model
 from vaultlearn.text.negation import opposes
 from vaultlearn.text.words import content_words, inflections
-from vaultlearn.vault import candidate, library, sharing
-from vaultlearn.vault.draft import Draft
+from vaultlearn.vault import sharing
+from vaultlearn.vault.candidate import has_our_title
 from vaultlearn.vault.files import safe_name
-from vaultlearn.vault.frontmatter import set_links, set_properties
-from vaultlearn.vault.note import TOPICS, link_label, word_digests
+from vaultlearn.vault.note import TOPICS, Note, link_label
 from vaultlearn.vault.pages import TAG
 from vaultlearn.workspace.workspace import Workspace
 
@@ -23,10 +21,8 @@ _PREFIXES = ("re", "un", "de")
 
 def taken_out_of(workspace: Workspace, lesson: Lesson, former: str = "") -> sharing.TakenOut:
     """`former` is the statement that was replaced, where the note's digests don't tell."""
-    if not former and lesson.worded_by != "you":
-        return sharing.TakenOut()
-    digests = word_digests(former) if former else lesson.digests.get("words")
-    return sharing.taken_out(lesson, digests, _dictionary(workspace), former)
+    is_reworded = former or lesson.worded_by == "you"
+    return sharing.taken_out(lesson, former, _dictionary(workspace)) if is_reworded else sharing.TakenOut()
 
 
 def fitting_title(lesson: Lesson, taken: sharing.TakenOut) -> str:
@@ -34,32 +30,18 @@ def fitting_title(lesson: Lesson, taken: sharing.TakenOut) -> str:
     statement = sharing.without_home_paths(lesson.statement)
     if not lesson.is_reworded and statement == lesson.statement:
         return lesson.title
-    is_ours = candidate.has_our_title(lesson) or ("title" not in lesson.digests and taken.is_in(lesson.title))
+    is_ours = has_our_title(lesson) or ("title" not in lesson.digests and taken.is_in(lesson.title))
     fits = content_words(lesson.title) <= content_words(statement) and not opposes(lesson.title, statement)
     return safe_name(title_of(statement)) if is_ours and not fits else lesson.title
 
 
-def with_topics(text: str, lesson: Lesson) -> str:
-    """Adds the topics that the statement names, and a tag if the note has none."""
+def add_topics(note: Note, lesson: Lesson) -> None:
+    """Adds those that the statement names, and a tag if the note has none."""
     topics = lesson.list_of(TOPICS)
     known = {topic_key(name) for name in (*map(link_label, topics), *lesson.scope)}
     found = [name for name in topics_of(lesson.statement, lesson.evidence) if topic_key(name) not in known]
-    text = set_links(text, {TOPICS: [*topics, *found[: max(0, MAX_TOPICS - len(topics))]]})
-    return text if "tags" in lesson.properties else set_properties(text, {"tags": [f"{TAG}/{lesson.kind}"]})
-
-
-def reword_in_library(draft: Draft, lesson: Lesson, taken: sharing.TakenOut) -> Lesson:
-    """For a library note whose statement has just been revised."""
-    text = set_properties(draft.text(lesson), {WORDED_BY: "you"})
-    if library.is_personal(lesson, draft.folders) or not taken.stems:
-        return draft.write(lesson.path, text)
-    quotes = sharing.shareable_quotes(lesson, lesson.evidence, taken)
-    text = library.with_quotes(sharing.without_taken_out(text, taken), quotes)
-    if not taken.is_in(lesson.title):
-        return draft.write(lesson.path, text)
-    name = safe_name(title_of(lesson.statement)) + f" ({lesson.id})" * lesson.path.endswith(f" ({lesson.id}).md")
-    draft.remove_backlinks(lesson.path, lambda path: bool(draft.vault.notes[path].lesson_id))  # they show the old title
-    return draft.relocate(lesson, draft.free_path(posixpath.dirname(lesson.path), name, lesson.path), text)
+    note.set_links({TOPICS: [*topics, *found[: max(0, MAX_TOPICS - len(topics))]]})
+    note.properties.setdefault("tags", [f"{TAG}/{lesson.kind}"])
 
 
 def _dictionary(workspace: Workspace) -> Callable[[str], bool]:

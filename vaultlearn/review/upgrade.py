@@ -1,16 +1,12 @@
 """`upgrade`: gives a library that release 0.2 made its links and pages, as one commit."""
 
-from functools import partial
-
 from msgspec import Struct
 
 from vaultlearn.model.lesson import WORDED_BY
-from vaultlearn.review.rewording import with_topics
+from vaultlearn.review.rewording import add_topics
 from vaultlearn.review.verdict import deliberating, prepare_merges, refresh_views
 from vaultlearn.vault import library, sharing
-from vaultlearn.vault.frontmatter import set_properties
 from vaultlearn.workspace.apply import apply_plan, plan_diff
-from vaultlearn.workspace.lessons import kept_out_of_git
 from vaultlearn.workspace.pages import Pages
 from vaultlearn.workspace.workspace import Workspace
 
@@ -26,18 +22,19 @@ class Upgrade(Struct, frozen=True):
 def upgrade_library(workspace: Workspace, *, dry_run: bool = False) -> Upgrade:
     """Statements, titles and what the person wrote stay. Quotes lose what a commit no longer carries."""
     with deliberating(workspace, dry_run) as draft:
-        outdated = library.outdated(draft.lessons.values())
-        outdated = [lesson for lesson in outdated if lesson.id not in draft.duplicated]
+        outdated = [lesson for lesson in library.outdated(draft.lessons.values()) if lesson.id not in draft.duplicated]
         if not outdated:
             return Upgrade(0)
         for lesson in outdated:
-            text = set_properties(with_topics(draft.text(lesson), lesson), {WORDED_BY: lesson.worded_by})
-            if not library.is_personal(lesson, draft.folders):
-                text = draft.without_links_to(lesson.path, text, partial(kept_out_of_git, workspace, draft))
-                text = library.with_quotes(text, sharing.shareable_quotes(lesson, lesson.evidence, sharing.TakenOut()))
+            note = draft.note(lesson)
+            add_topics(note, lesson)
+            text = note.set_properties({WORDED_BY: lesson.worded_by}).text
+            if not draft.is_personal(lesson):
+                note.replace_evidence(sharing.shareable_quotes(lesson, lesson.evidence, sharing.TakenOut()))
+                text = draft.without_links_to(lesson.path, note.text, draft.private)
             draft.write(lesson.path, text)
         subjects = Pages(workspace, draft)
-        for lesson in sorted(outdated, key=lambda each: library.is_personal(each, draft.folders)):
+        for lesson in sorted(outdated, key=draft.is_personal):
             subjects.link(draft.lessons[lesson.id])
         subjects.update_library()
         plan = draft.plan(

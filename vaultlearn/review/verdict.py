@@ -14,7 +14,6 @@ from vaultlearn.delivery.snapshot import write_snapshot
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import NewsStore
 from vaultlearn.ledger.sessions import SessionStore
-from vaultlearn.model import times
 from vaultlearn.model.lesson import LIBRARY_STATUSES, Lesson, Plan
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
@@ -22,11 +21,11 @@ from vaultlearn.vault import git, inbox, library, merge_driver
 from vaultlearn.vault.catalog import MERGED_INTO, VaultMap
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under
-from vaultlearn.vault.note import STUB
+from vaultlearn.vault.note import STUB, Changes
 from vaultlearn.workspace.apply import Applied, apply_plan, finish_interrupted, plan_diff
 from vaultlearn.workspace.editor import remember_notes
 from vaultlearn.workspace.ignored import exclude_from_git
-from vaultlearn.workspace.lessons import kept_out_of_git, new_draft, sightings_by_lesson
+from vaultlearn.workspace.lessons import kept_out_of_git, map_vault, new_draft, sightings_by_lesson
 from vaultlearn.workspace.pages import Pages
 from vaultlearn.workspace.workspace import Workspace
 
@@ -97,8 +96,68 @@ class Outcome(Struct, frozen=True):
     message: str = ""
 
 
+class Deliberation(Draft):
+    """The draft of one verdict."""
+
+    def __init__(self, workspace: Workspace, vault: VaultMap, dry_run: bool) -> None:
+        super().__init__(vault)
+        self.workspace = workspace
+        self.dry_run = dry_run
+
+    def set_properties(self, lesson: Lesson, changes: Changes) -> Lesson:
+        return self.write(lesson.path, self.note(lesson).set_properties(changes).text)
+
+    def is_personal(self, lesson: Lesson) -> bool:
+        return library.is_personal(lesson, self.folders)
+
+    def private(self, paths: Collection[str]) -> set[str]:
+        """Those that no committed note may link to."""
+        return kept_out_of_git(self.workspace, self, paths)
+
+    def conclude(
+        self, verdict: Verdict, lesson: Lesson, summary: str, *reasons: str, about: Lesson | None = None
+    ) -> Outcome:
+        """Applies the draft as one commit, whose body is `reasons`. A dry run gives the diff instead.
+
+        `about` is the lesson that the commit names, where that is not the one that the verdict was given on. So none
+        is made for a personal one, or for a workshop that git doesn't track.
+        """
+        about = about or lesson
+        versions = (self.catalog.lessons[about.id], about)
+        in_library = any(map(was_promoted, versions))
+        if any(map(self.is_personal, versions)) or not (in_library or self.workspace.settings.workshop.track):
+            return self.carry_out(verdict, lesson, summary)
+        if in_library:
+            Pages(self.workspace, self).update_library(self.lessons[about.id], self.lessons[lesson.id])
+        return self.carry_out(verdict, lesson, summary, commit_message(verdict, about, *reasons), about.path)
+
+    def carry_out(self, verdict: Verdict, lesson: Lesson, summary: str, message: str = "", *with_edits: str) -> Outcome:
+        """Without a message nothing is committed."""
+        workspace, plan = self.workspace, self.plan(message)
+        files = tuple(change.path for change in plan.changes)
+        outcome = partial(Outcome, lesson.id, verdict, lesson.status, lesson.title, lesson.path, summary, files=files)
+        if self.dry_run:
+            # What git would see. The ignored workshop's side of a move is shown only when there is nothing else.
+            seen = tuple(change for change in plan.changes if not is_under(change.path, self.folders.workshop))
+            shown = Plan(seen) if seen and not workspace.settings.workshop.track else plan
+            return outcome(remarks=tuple(self.remarks), diff=plan_diff(shown), message=message)
+        if message and files:
+            prepare_merges(workspace)
+        applied = apply_plan(workspace, plan, with_edits=with_edits)
+        pairs = ((self.catalog.lessons.get(each.id, each), each) for each in self.lessons.values())
+        refresh_views(workspace, [each for before, after in pairs if before != after for each in (before, after)])
+        unseen = () if message else self._own_notes_changed(applied)
+        return outcome(applied.commit, remarks=(*self.remarks, *applied.remarks, *unseen))
+
+    def _own_notes_changed(self, applied: Applied) -> list[str]:
+        """With no commit to show it, the person would not know."""
+        lessons = {lesson.path for lesson in (*self.catalog.lessons.values(), *self.lessons.values())}
+        own = (path for path in applied.written if path not in lessons and not self.vault.is_ours(path))
+        return [f"Links in your note {path} were updated, and not committed." for path in own]
+
+
 @contextmanager
-def deliberating(workspace: Workspace, dry_run: bool) -> Iterator[Draft]:
+def deliberating(workspace: Workspace, dry_run: bool) -> Iterator[Deliberation]:
     """Holds the vault's lock, and gives an empty draft over today's files."""
     with workspace.locked():
         if not dry_run:
@@ -112,109 +171,32 @@ def deliberating(workspace: Workspace, dry_run: bool) -> Iterator[Draft]:
                 from vaultlearn.workspace.erasing import redact_stored
 
                 redact_stored(workspace, new_draft(workspace))
-        yield new_draft(workspace)
-
-
-def commit_verdict(
-    workspace: Workspace,
-    draft: Draft,
-    verdict: Verdict,
-    lesson: Lesson,
-    summary: str,
-    *reasons: str,
-    dry_run: bool,
-    commit: bool = True,
-    about: Lesson | None = None,
-) -> Outcome:
-    """Applies the draft as one commit, whose body is `reasons`. A dry run gives the diff instead.
-
-    `about` is the lesson that the commit names, where that is not the one that the verdict was given on.
-    """
-    about = about or lesson
-    is_shared = commit and _is_shared(workspace, draft.catalog.lessons[about.id], about)
-    if is_shared and (was_promoted(about) or was_promoted(draft.catalog.lessons[about.id])):
-        Pages(workspace, draft).update_library(draft.lessons[about.id], draft.lessons[lesson.id])
-    plan = draft.plan(commit_message(verdict, about, *reasons) if is_shared else "")
-    applied = Applied() if dry_run else _apply(workspace, draft, plan, about)
-    return Outcome(
-        lesson.id,
-        verdict,
-        lesson.status,
-        lesson.title,
-        lesson.path,
-        summary,
-        applied.commit,
-        files=tuple(change.path for change in plan.changes),
-        remarks=(*draft.remarks, *applied.remarks, *(() if plan.message else _own_notes_changed(draft, applied))),
-        diff=plan_diff(_worth_showing(workspace, plan)) if dry_run else "",
-        message=plan.message if dry_run else "",
-    )
+        yield Deliberation(workspace, map_vault(workspace), dry_run)
 
 
 def commit_message(verdict: Verdict, lesson: Lesson, *reasons: str) -> str:
     subject = shorten(f"{verdict.capitalize()}: {redact(one_line(lesson.title))}", LINE_WIDTH)
-    paragraphs = (
-        textwrap.fill(
-            shorten(redact(one_line(reason)), MAX_PARAGRAPH), LINE_WIDTH, break_long_words=False, break_on_hyphens=False
-        )
-        for reason in reasons
-        if reason
-    )
+    wrapper = textwrap.TextWrapper(LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
+    paragraphs = (wrapper.fill(shorten(redact(one_line(reason)), MAX_PARAGRAPH)) for reason in reasons if reason)
     return "\n\n".join([subject, *paragraphs, f"Lesson: {lesson.id}\nVerdict: {verdict}"]) + "\n"
 
 
-def refuse_merged(lesson: Lesson) -> None:
+def unless_merged(lesson: Lesson) -> Lesson:
     if lesson.status == "merged":
         heir = lesson.text_of(MERGED_INTO)
         raise VaultlearnError(f"{lesson.id} was merged into {heir}.", f"Give your verdict on {heir} instead.")
+    return lesson
 
 
-def refuse_stub(lesson: Lesson) -> None:
+def unless_deleted(lesson: Lesson) -> Lesson:
     if lesson.properties.get(STUB):
         raise VaultlearnError(f"You deleted the note of {lesson.id}.", "Restore it, then run the command again.")
+    return lesson
 
 
 def was_promoted(lesson: Lesson) -> bool:
     """Also true of a lesson that has since been retired, or merged within the library."""
     return lesson.status in LIBRARY_STATUSES or (lesson.status == "merged" and "promoted" in lesson.properties)
-
-
-def today() -> str:
-    return times.day(times.now())
-
-
-def _is_shared(workspace: Workspace, before: Lesson, after: Lesson) -> bool:
-    """A commit names its lesson, so none is made for a personal one, or for a workshop that git doesn't track."""
-    folders = workspace.settings.folders
-    if library.is_personal(before, folders) or library.is_personal(after, folders):
-        return False
-    return workspace.settings.workshop.track or was_promoted(before) or was_promoted(after)
-
-
-def _own_notes_changed(draft: Draft, applied: Applied) -> Iterator[str]:
-    """With no commit to show it, the person would not know."""
-    lessons = {lesson.path for lesson in (*draft.catalog.lessons.values(), *draft.lessons.values())}
-    for path in applied.written:
-        if path not in lessons and not any(
-            is_under(path, ours) for ours in (draft.folders.workshop, draft.folders.library)
-        ):
-            yield f"Links in your note {path} were updated, and not committed."
-
-
-def _worth_showing(workspace: Workspace, plan: Plan) -> Plan:
-    """What git would see. The ignored workshop's side of a move is shown only when there is nothing else."""
-    settings = workspace.settings
-    elsewhere = tuple(change for change in plan.changes if not is_under(change.path, settings.folders.workshop))
-    return Plan(elsewhere) if elsewhere and not settings.workshop.track else plan
-
-
-def _apply(workspace: Workspace, draft: Draft, plan: Plan, lesson: Lesson) -> Applied:
-    if plan.message and plan.changes:
-        prepare_merges(workspace)
-    applied = apply_plan(workspace, plan, with_edits=[lesson.path])
-    pairs = ((draft.catalog.lessons.get(each.id, each), each) for each in draft.lessons.values())
-    refresh_views(workspace, [each for before, after in pairs if before != after for each in (before, after)])
-    return applied
 
 
 def prepare_merges(workspace: Workspace, *, for_branch: bool = False) -> None:

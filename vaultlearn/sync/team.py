@@ -6,10 +6,10 @@ from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson
 from vaultlearn.review.amend import mark_merged
 from vaultlearn.review.withdraw import how_it_left, missing_from_library, revert
 from vaultlearn.vault import git
+from vaultlearn.vault.candidate import own_lines
 from vaultlearn.vault.catalog import Catalog, VaultMap
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under
-from vaultlearn.vault.library import own_lines
 from vaultlearn.vault.note import SET_BY_PERSON
 from vaultlearn.workspace.apply import apply_plan
 from vaultlearn.workspace.lessons import map_vault

@@ -1,22 +1,23 @@
 """Writes a candidate's note, and keeps each part of it current until the person edits that part."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from vaultlearn.model.lesson import Finding, Item, Lesson, PropertyValue, Section, Sighting, digest
 from vaultlearn.text import inert
 from vaultlearn.text.words import content_words
-from vaultlearn.vault import note
+from vaultlearn.vault import evidence
 from vaultlearn.vault.backlinks import without_targets
-from vaultlearn.vault.evidence import set_evidence
 from vaultlearn.vault.files import safe_name
-from vaultlearn.vault.frontmatter import read_properties, set_links, set_properties
-from vaultlearn.vault.note import LINKS_HEADING, PROJECTS, REASONS_HEADING, TOPICS, read_digests, write_digests
+from vaultlearn.vault.note import LINKS_HEADING, PROJECTS, REASONS_HEADING, STUB, TOPICS, Changes, Note, link_label
 from vaultlearn.vault.pages import TAG
 
 LinkTo = Callable[[str], str]  # a lesson id or a path -> a link, or "" if there is no such note
+STUB_QUOTES = 3
 _SECTION_MARK = "§"
 _NOT_FROM_FINDINGS = ("status", "scope", "statement", "words", "title", TOPICS, "links")
 
@@ -31,14 +32,119 @@ class Tally(Struct, frozen=True):
     sample: tuple[Sighting, ...]
 
 
-def new_note(finding: Finding, tally: Tally, link_to: LinkTo) -> str:
-    blank = set_properties("", {"id": finding.id, "kind": finding.kind, "status": "seen"})
-    text = write_finding(write_tally(blank, tally), finding, link_to)
-    return note.set_status(with_our_title(text, safe_name(finding.title)), "seen")
+class Candidate(Note):
+    """Its `write` methods leave alone any part whose digest shows that the person has edited it."""
+
+    @classmethod
+    def new(cls, finding: Finding, tally: Tally, link_to: LinkTo) -> Self:
+        note = cls("---\n---\n\n").set_properties({"id": finding.id, "kind": finding.kind}).set_status("seen")
+        # The quotes go in last: they are most of the note, and each change goes through all of it.
+        note.write_tally(replace(tally, sample=())).write_finding(finding, link_to)
+        return note.claim_title(safe_name(finding.title)).set_evidence(tally.sample)
+
+    def claim_title(self, title: str) -> Self:
+        """Records that we chose it."""
+        self.digests["title"] = _title_digest(title)
+        return self
+
+    def write_tally(self, tally: Tally, *, overrule: bool = False) -> Self:
+        """With `overrule`, the scope is set whoever wrote it."""
+        (self.set_properties if overrule else self._write_properties)({"scope": list(tally.scope) or None})
+        days = {"first-seen": tally.first_seen or None, "last-seen": tally.last_seen or None}
+        self.set_properties({"sessions": tally.sessions, **days})
+        return self.set_evidence(tally.sample)
+
+    def write_finding(self, finding: Finding, link_to: LinkTo) -> Self:
+        dropped = {name: None for name in self.digests if name not in _NOT_FROM_FINDINGS and name[0] != _SECTION_MARK}
+        self._write_properties({**dropped, **finding.properties, "when": finding.when or None})
+        self.set_properties({"score": round(finding.score, 2)})
+        if (statement := self.statement) and digest(statement) != self.digests.get("statement"):
+            self.set_properties({"needs-wording": None})
+        elif not self.is_annotated:
+            self.digests["statement"] = digest(self.set_statement(finding.statement).statement)
+            self.digests["words"] = word_digests(f"{finding.statement} {finding.title}") or "0"
+            self.set_properties({"needs-wording": finding.needs_wording or None})
+        sections = (*finding.sections, Section(REASONS_HEADING, tuple(map(Item, finding.reasons))))
+        new = {inert.prose(each.heading): _render_section(each, link_to) for each in sections if each.items}
+        unwanted = self.digests.keys() - map(_part_name, new) - {"links"}
+        for heading in (*new, *(heading for heading in self.sections if _part_name(heading) in unwanted)):
+            self.write_section(heading, new.get(heading, ""))
+        return self
+
+    def write_topics(self, topics: Sequence[str]) -> Self:
+        """As plain names, which the next step makes links of. A note also gets its tag here, the first time."""
+        if TOPICS not in self.digests:
+            self.properties.setdefault("tags", [f"{TAG}/{self.text_of('kind').lower()}"])
+        if _digest_of(self._topics()) == self.digests.setdefault(TOPICS, _NOTHING) and self._topics() != list(topics):
+            self.set_properties({TOPICS: list(topics) or None})
+            self.digests[TOPICS] = _digest_of(list(topics))
+        return self
+
+    def write_section(self, heading: str, content: str) -> Self:
+        """It stays ours, and "" removes it."""
+        name = _part_name(heading)
+        heading, current = next((each for each in self.sections.items() if _part_name(each[0]) == name), (heading, ""))
+        if self._is_as_written(heading, current):
+            self._note_written(name, without_targets(content))
+            if content != current:
+                self.set_section(heading, content)
+        return self
+
+    def our_sections(self) -> dict[str, str]:
+        """Those that the person has neither written nor changed."""
+        return {heading: content for heading, content in self.sections.items() if self._is_as_written(heading, content)}
+
+    def drop_our_sections(self) -> Self:
+        """The next finding writes them afresh."""
+        for heading in self.our_sections():
+            self.write_section(heading, "")
+        return self
+
+    def drop_links(self) -> Self:
+        """For a rejected or merged note, which would otherwise keep pages alive and clutter the graph."""
+        return self.write_section(LINKS_HEADING, "").set_properties({PROJECTS: None, TOPICS: self._topics() or None})
+
+    def _topics(self) -> list[str]:
+        topics = self.properties.get(TOPICS, [])
+        return [link_label(value) for value in (topics if isinstance(topics, list) else [str(topics)])]
+
+    def _write_properties(self, wanted: Changes) -> None:
+        for name, value in wanted.items():
+            if _digest_of(self.properties.get(name)) == self.digests.get(name, _NOTHING):
+                self._note_written(name, self.set_properties({name: value}).properties.get(name))
+
+    def _is_as_written(self, heading: str, content: str) -> bool:
+        """An editor changes the links in a section when a note is renamed, and that is no edit of the person's."""
+        return self.digests.get(_part_name(heading), _NOTHING) in map(_digest_of, (without_targets(content), content))
+
+    def _note_written(self, name: str, value: PropertyValue | None) -> None:
+        self.digests[name] = _digest_of(value)
+        if self.digests[name] == _NOTHING:
+            del self.digests[name]
 
 
-def with_our_title(text: str, title: str) -> str:
-    return write_digests(text, {**read_digests(text), "title": _title_digest(title)})
+def stub_note(lesson: Lesson) -> str:
+    """Stands in for a deleted candidate, with enough of it to know the same lesson in other words."""
+    note = Note().set_properties({"id": lesson.id, "kind": lesson.kind}).set_status("rejected")
+    note.set_properties({STUB: True, "scope": list(lesson.scope), "sessions": lesson.sessions})
+    note.set_statement(lesson.statement)
+    note.body += (
+        "\nYou deleted this candidate, and this stub keeps it from coming back. Restore the note to undo that.\n"
+    )
+    return note.set_evidence(evidence.sample(lesson.evidence, STUB_QUOTES)).text
+
+
+def own_lines(text: str) -> list[str]:
+    """The lines of a note that the person may have written: all but the quotes and what is as we wrote it."""
+    note = Candidate(text).drop_our_sections().set_evidence([])
+    if note.digests.get("statement") == digest(note.statement):
+        note.set_statement("")
+    return [line for line in map(str.strip, note.body.splitlines()) if line and line != f"## {evidence.HEADING}"]
+
+
+def word_digests(text: str) -> str:
+    """Four characters for each word, by which a promotion knows the words that a rewording took out."""
+    return "".join(sorted({digest(word)[:4] for word in content_words(text)}))
 
 
 def has_our_title(lesson: Lesson) -> bool:
@@ -57,109 +163,6 @@ def _title_digest(title: str) -> str:
     return digest(re.sub(r"( \d+)+$", "", title))[:4]  # a number is added where the name was taken
 
 
-def write_tally(text: str, tally: Tally) -> str:
-    parts = read_digests(text)
-    text = _refresh_properties(text, {"scope": list(tally.scope)}, parts)
-    counts: dict[str, PropertyValue] = {
-        "sessions": tally.sessions,
-        "first-seen": tally.first_seen,
-        "last-seen": tally.last_seen,
-    }
-    return write_digests(set_evidence(set_properties(text, counts), tally.sample), parts)
-
-
-def write_finding(text: str, finding: Finding, link_to: LinkTo) -> str:
-    parts = read_digests(text)
-    dropped = {name: None for name in parts if name not in _NOT_FROM_FINDINGS and name[0] != _SECTION_MARK}
-    text = _refresh_properties(text, {**dropped, **finding.properties, "when": finding.when or None}, parts)
-    text = set_properties(text, {"score": round(finding.score, 2)})
-    text = _refresh_statement(text, finding, parts)
-    reasons = Section(REASONS_HEADING, tuple(Item(reason) for reason in finding.reasons))
-    return write_digests(_refresh_sections(text, [*finding.sections, reasons], parts, link_to), parts)
-
-
-def without_generated_sections(text: str) -> str:
-    """Drops the sections that the person hasn't touched. The next finding writes them afresh."""
-    parts = read_digests(text)
-    return write_section(write_digests(_refresh_sections(text, [], parts, str), parts), LINKS_HEADING, "")
-
-
-def is_edited(text: str, heading: str) -> bool:
-    """Whether the person wrote or changed this section."""
-    body = note.read_sections(text).get(heading)
-    return body is not None and not _is_as_written(body, read_digests(text).get(_part_name(heading)))
-
-
-def write_topics(text: str, lesson: Lesson, topics: Sequence[str]) -> str:
-    """As plain names, which the next step makes links of. A note also gets its tag here, the first time."""
-    parts, current = read_digests(text), [note.link_label(value) for value in lesson.list_of(TOPICS)]
-    if TOPICS not in parts and "tags" not in lesson.properties:
-        text = set_properties(text, {"tags": [f"{TAG}/{lesson.kind}"]})
-    if _digest_of(current) == parts.get(TOPICS, _NOTHING) and current != list(topics):
-        text, current = set_properties(text, {TOPICS: list(topics) or None}), list(topics)
-        parts[TOPICS] = _digest_of(current)
-    return write_digests(text, {TOPICS: _NOTHING, **parts})
-
-
-def write_section(text: str, heading: str, markdown: str) -> str:
-    """Unless the person has edited it. It stays ours, and "" removes it."""
-    parts = read_digests(text)
-    return write_digests(_refresh_section(text, heading, markdown or None, parts), parts)
-
-
-def without_links(text: str) -> str:
-    """For a rejected or merged note, which would otherwise keep pages alive and clutter the graph."""
-    topics = read_properties(text).get(TOPICS, [])
-    names = [note.link_label(value) for value in (topics if isinstance(topics, list) else [str(topics)])]
-    return set_properties(set_links(write_section(text, LINKS_HEADING, ""), {PROJECTS: []}), {TOPICS: names or None})
-
-
-def _refresh_statement(text: str, finding: Finding, parts: dict[str, str]) -> str:
-    current = note.read_statement(text)
-    if current and digest(current) != parts.get("statement"):
-        return set_properties(text, {"needs-wording": None})
-    if note.is_annotated(text):
-        return text
-    text = note.set_statement(text, finding.statement)
-    parts["statement"] = digest(note.read_statement(text))
-    parts["words"] = note.word_digests(f"{finding.statement} {finding.title}") or "0"
-    return set_properties(text, {"needs-wording": finding.needs_wording or None})
-
-
-def _refresh_properties(text: str, wanted: Mapping[str, PropertyValue | None], parts: dict[str, str]) -> str:
-    current = read_properties(text)
-    ours = {name: value for name, value in wanted.items() if _digest_of(current.get(name)) == parts.get(name, _NOTHING)}
-    text = set_properties(text, ours)
-    written = read_properties(text)
-    for name in ours:
-        _note_part(parts, name, _digest_of(written.get(name)))
-    return text
-
-
-def _refresh_sections(text: str, wanted: Sequence[Section], parts: dict[str, str], link_to: LinkTo) -> str:
-    new = {inert.prose(section.heading): _render_section(section, link_to) for section in wanted if section.items}
-    names = {_part_name(heading) for heading in new}
-    stale = [heading for heading in note.read_sections(text) if _part_name(heading) in parts.keys() - names - {"links"}]
-    for heading in (*new, *stale):
-        text = _refresh_section(text, heading, new.get(heading), parts)
-    return text
-
-
-def _refresh_section(text: str, heading: str, markdown: str | None, parts: dict[str, str]) -> str:
-    name = _part_name(heading)
-    present = (section for section in note.read_sections(text).items() if _part_name(section[0]) == name)
-    heading, body = next(present, (heading, ""))
-    if not _is_as_written(body, parts.get(name)):
-        return text
-    _note_part(parts, name, _digest_of(without_targets(markdown or "")))
-    return text if (markdown or "") == body else note.set_section(text, heading, markdown)
-
-
-def _is_as_written(body: str, recorded: str | None) -> bool:
-    """An editor changes the links in a section when a note is renamed, and that is no edit of the person's."""
-    return (recorded or _NOTHING) in (_digest_of(without_targets(body)), _digest_of(body))
-
-
 def _render_section(section: Section, link_to: LinkTo) -> str:
     if section.style == "code":
         lines = [item.text for item in section.items]
@@ -169,13 +172,6 @@ def _render_section(section: Section, link_to: LinkTo) -> str:
     if section.style == "steps":
         return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
     return "\n\n".join(lines) if section.style == "prose" else "\n".join(f"- {line}" for line in lines)
-
-
-def _note_part(parts: dict[str, str], name: str, written: str) -> None:
-    if written == _NOTHING:
-        parts.pop(name, None)
-    else:
-        parts[name] = written
 
 
 def _part_name(heading: str) -> str:

@@ -7,13 +7,14 @@ from itertools import filterfalse
 
 from vaultlearn.errors import EditedMeanwhileError, VaultlearnError
 from vaultlearn.model.lesson import FileChange, Lesson, Plan
-from vaultlearn.vault import backlinks, candidate, library
+from vaultlearn.vault import backlinks, library
 from vaultlearn.vault.backlinks import retarget_links
+from vaultlearn.vault.candidate import Candidate
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import Names, is_under, name_key, read_note
-from vaultlearn.vault.frontmatter import read_properties, set_links
+from vaultlearn.vault.frontmatter import read_properties
 from vaultlearn.vault.links import LinkWriter, link_name, note_title, parse_links, relative_address
-from vaultlearn.vault.note import PROJECTS, STUB, TOPICS, parse_lesson, read_sections, read_statement
+from vaultlearn.vault.note import PROJECTS, STUB, TOPICS, Note
 from vaultlearn.vault.scan import scan_text
 from vaultlearn.vault.writing import read_if_present
 
@@ -51,6 +52,9 @@ class Draft:
                 raise EditedMeanwhileError(lesson.path) from None
         return self._after[lesson.path] or ""
 
+    def note(self, lesson: Lesson) -> Candidate:
+        return Candidate(self.text(lesson))
+
     def has_file(self, path: str) -> bool:
         return name_key(path) in self._paths
 
@@ -64,7 +68,7 @@ class Draft:
         return self._names.claim(folder, title)
 
     def write(self, path: str, text: str) -> Lesson:
-        lesson = parse_lesson(path, text)
+        lesson = Note(text).as_lesson(path)
         if lesson is None:
             raise EditedMeanwhileError(path)
         self._before.setdefault(path, None)
@@ -184,7 +188,7 @@ class Draft:
         meant = {link.target: self.resolver.resolve(source, link.target) for link in scan_text(text).links}
         paths = barred(set(filter(None, meant.values())) - {source})
         targets = {target for target, path in meant.items() if path in paths}
-        statement = read_statement(text)
+        note = Candidate(text)
 
         def is_barred(markdown: str) -> bool:
             return any(link.target in targets for link in parse_links(markdown))
@@ -193,20 +197,20 @@ class Draft:
             if target not in targets:
                 return None
             self.remarks.append(f"The link to {meant[target]} was taken out, since git ignores that note.")
-            shows_title = link_name(label.partition("#")[0]) == link_name(target) and label not in statement
+            shows_title = link_name(label.partition("#")[0]) == link_name(target) and label not in note.statement
             return (
                 "a private note" if shows_title and not is_under(meant[target] or "", self.folders.workshop) else label
             )
 
-        for heading, body in read_sections(text).items():
+        for heading, body in note.sections.items():
             if is_barred(body):
-                text = candidate.write_section(text, heading, "\n".join(filterfalse(is_barred, body.splitlines())))
-        for name, value in read_properties(text).items():
+                note.write_section(heading, "\n".join(filterfalse(is_barred, body.splitlines())))
+        for name, value in list(note.properties.items()):
             items = value if isinstance(value, list) else [str(value)]
             if name not in (PROJECTS, TOPICS) and any(map(is_barred, items)):
-                text = set_links(text, {name: list(filterfalse(is_barred, items))})
-        text = library.without_items(text, lambda line: bool(backlinks.LINK_ITEM.fullmatch(line)) and is_barred(line))
-        return backlinks.unlink(text, wording)
+                note.set_links({name: list(filterfalse(is_barred, items))})
+        note.drop_items(lambda line: bool(backlinks.LINK_ITEM.fullmatch(line)) and is_barred(line))
+        return backlinks.unlink(note.text, wording)
 
     def _means(self, source: str, path: str) -> backlinks.Means:
         return lambda target: self.resolver.resolve(source, target) == path

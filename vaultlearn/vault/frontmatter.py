@@ -2,26 +2,24 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import PropertyValue
-from vaultlearn.text import inert
 from vaultlearn.text.markdown import splice
-from vaultlearn.text.redact import redact
 
 BOM = "\ufeff"
 MAX_HEADER_LENGTH = 65_536
+MAX_NESTING = 32
 UNQUOTED_WORDS = ("kind", "status", "standing")
-FREE_TEXT = ("when", "rejected-because", "retired-because")  # typed by a person, who may paste a secret
 
-_OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_SHALLOW_LENGTH = 1_000  # too short to nest deeply enough to hurt the parser
+_HEADER = re.compile(r"\ufeff?---[ \t]*\r?\n(?:(?P<yaml>.*?)^---[ \t]*(?:\r?\n|\Z))?", re.DOTALL | re.MULTILINE)
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^"'#\n])*+(?<=\s)(#[^\r\n]*)""")  # after a value
 
 
@@ -33,74 +31,33 @@ class BrokenHeaderError(VaultlearnError):
 
 def body_start(text: str) -> int:
     """Where the text after the header begins, whether or not the header is valid."""
-    opening = _OPENING.match(text)
-    closing = opening and _CLOSING.search(text, opening.end())
-    return closing.end() if closing else int(text.startswith(BOM))
+    header = _HEADER.match(text)
+    return header.end() if header and header["yaml"] is not None else int(text.startswith(BOM))
 
 
 def read_properties(text: str) -> dict[str, PropertyValue]:
     """Flat values by lower-case name. Empty and nested values are left out."""
-    span = _header_span(text)
-    return dict(_load(text[slice(*span)])) if span else {}
-
-
-def set_properties(text: str, changes: Mapping[str, PropertyValue | None]) -> str:
-    """Sets each value, or removes the property for None. A value that already holds is left as written."""
-    return _set(text, {name: _made_safe(name, value) for name, value in changes.items()})
-
-
-def set_links(text: str, links: Mapping[str, Sequence[str]]) -> str:
-    """For lists of links that we wrote, which must not be made inert. An empty list removes the property."""
-    return _set(text, {name: list(values) or None for name, values in links.items()})
-
-
-def _set(text: str, wanted: Mapping[str, PropertyValue | None]) -> str:
-    before = read_properties(text)
-    if _header_span(text) is None:
-        start = body_start(text)
-        text = splice(text, start, start, "---\n---\n")
-    changed = {name: value for name, value in wanted.items() if not _same(before.get(name), value)}
-    for name, value in changed.items():
-        text = _replace(text, name, "" if value is None else f"{name}: {_render(name, value)}\n")
-    expected = {name: value for name, value in {**before, **changed}.items() if value is not None}
-    if changed and read_properties(text) != expected:
-        raise BrokenHeaderError("they are laid out in a way that can't be edited safely")
-    return text
-
-
-def _header_span(text: str) -> tuple[int, int] | None:
-    opening = _OPENING.match(text)
-    if not opening:
-        return None
-    closing = _CLOSING.search(text, opening.end())
-    if not closing:
+    header = _HEADER.match(text)
+    if header and header["yaml"] is None:
         raise BrokenHeaderError("the closing `---` is missing")
-    if closing.start() > MAX_HEADER_LENGTH:
-        raise BrokenHeaderError(f"they are over {MAX_HEADER_LENGTH:,} characters long")
-    return opening.end(), closing.start()
+    return dict(_load(header["yaml"])) if header else {}
 
 
-@lru_cache(maxsize=64)  # updating one note reads its header many times
-def _load(header: str) -> Mapping[str, PropertyValue]:
-    try:
-        flat = {name.lower(): _flat(value) for name, value in load_mapping(header).items()}
-    except ValueError as error:
-        raise BrokenHeaderError(str(error)) from None
-    return {name: value for name, value in flat.items() if value is not None}
-
-
-def _flat(value: Any) -> PropertyValue | None:
-    if isinstance(value, list):
-        return [str(item) for item in value if item is not None and not isinstance(item, list | dict)]
-    return value if isinstance(value, str | int | float | bool) else None
-
-
-def _made_safe(name: str, value: PropertyValue | None) -> PropertyValue | None:
-    if name in FREE_TEXT and isinstance(value, str):
-        value = redact(value)
-    if isinstance(value, list):
-        return [inert.property_text(item) for item in value]
-    return inert.property_text(value) if isinstance(value, str) else value
+def write_properties(text: str, wanted: Mapping[str, PropertyValue]) -> str:
+    """The text with these properties and no other flat ones. A value that already holds is left as written."""
+    before = read_properties(text)
+    changed = {name: wanted.get(name) for name in {**before, **wanted} if not _same(before.get(name), wanted.get(name))}
+    if not changed:
+        return text
+    if not (header := _HEADER.match(text)):
+        return write_properties(splice(text, body_start(text), body_start(text), "---\n---\n"), wanted)
+    start, end = header.span("yaml")
+    head = text[:end]
+    for name, value in changed.items():
+        head = _replace(head, start, name, "" if value is None else f"{name}: {_render(name, value)}\n")
+    if _load(head[start:]) != {name: value for name, value in {**before, **changed}.items() if value is not None}:
+        raise BrokenHeaderError("they are laid out in a way that can't be edited safely")
+    return head + text[end:]
 
 
 def _same(old: PropertyValue | None, new: PropertyValue | None) -> bool:
@@ -116,64 +73,58 @@ def _render(name: str, value: PropertyValue) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 
-def _replace(text: str, name: str, lines: str) -> str:
-    start, end = _header_span(text) or (0, 0)
+def _replace(head: str, start: int, name: str, line: str) -> str:
     continuation = r"(?:(?:[ \t]*\r?\n)*+(?:[ \t]|-[ \t\r\n]|\])[^\n]*\n)*"
-    entry = re.compile(rf"^[\"']?{re.escape(name)}[\"']?[ \t]*:[^\n]*\n{continuation}", re.MULTILINE | re.IGNORECASE)
-    found = entry.search(text, start, end)
+    entry = rf"(?im)^[\"']?{re.escape(name)}[\"']?[ \t]*:[^\n]*\n{continuation}"
+    found = re.compile(entry).search(head, start) if name in head.lower() else None
     if found and (comment := _COMMENT.match(found[0])):
-        lines = lines.replace("\n", f" {comment[1]}\n")
-    return splice(text, *(found.span() if found else (end, end)), lines)
+        line = line.replace("\n", f" {comment[1]}\n")
+    return splice(head, *(found.span() if found else (len(head), len(head))), line)
 
 
-MAX_NESTING = 32
-_SHALLOW_LENGTH = 1_000  # too short to nest deeply enough to hurt the parser
+@lru_cache(maxsize=64)  # a header is read before a change, to check the change, and after it
+def _load(header: str) -> Mapping[str, PropertyValue]:
+    if len(header) > MAX_HEADER_LENGTH:
+        raise BrokenHeaderError(f"they are over {MAX_HEADER_LENGTH:,} characters long")
+    try:
+        depth = 0
+        for event in yaml.parse(header, Loader=_Loader) if len(header) > _SHALLOW_LENGTH else ():
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise BrokenHeaderError(f"it nests more than {MAX_NESTING} deep")
+        return YAMLHandler().load(header, Loader=_Loader) or {}
+    except yaml.MarkedYAMLError as error:
+        where = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
+        raise BrokenHeaderError(f"{error.problem}{where}") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise BrokenHeaderError("it is not valid YAML") from None
 
 
 class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
-    def construct_scalar(self, node: yaml.ScalarNode) -> Any:
-        return node.value if node.style else _typed(node.value)
+    """Without YAML 1.1's types, by which `no` is false and `2025-02-30` is an error."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                continue  # a template's {{date}}
-            if key.value in mapping:
-                raise ValueError(f"`{key.value}` is set twice")
-            mapping[key.value] = self.construct_object(value, deep=True)
-        return mapping
-
-
-def load_mapping(source: str) -> dict[str, Any]:
-    """Raises ValueError, saying why, unless the source is a mapping with unique names."""
-    try:
-        if len(source) > _SHALLOW_LENGTH:
-            _refuse_deep_nesting(source)
-        loaded = YAMLHandler().load(source, Loader=_Loader)
-    except yaml.MarkedYAMLError as error:
-        where = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
-        raise ValueError(f"{error.problem}{where}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError("it is not valid YAML") from error
-    if loaded is not None and not isinstance(loaded, dict):
-        raise ValueError("it is not a list of `name: value` lines")
-    return loaded or {}
+    def construct_document(self, root: yaml.Node) -> dict[str, PropertyValue]:
+        if not isinstance(root, yaml.MappingNode):
+            raise BrokenHeaderError("it is not a list of `name: value` lines")
+        nodes: dict[str, yaml.Node] = {}
+        for key, node in root.value:
+            # A template's {{date}} is a key that is no scalar.
+            if isinstance(key, yaml.ScalarNode) and nodes.setdefault(key.value, node) is not node:
+                raise BrokenHeaderError(f"`{key.value}` is set twice")
+        return {name.lower(): value for name, node in nodes.items() if (value := _value(node)) is not None}
 
 
-def _refuse_deep_nesting(source: str) -> None:
-    depth = 0
-    for event in yaml.parse(source, Loader=_Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_NESTING:
-            raise ValueError(f"it nests more than {MAX_NESTING} deep")
-
-
-def _typed(text: str) -> str | int | float | bool | None:
-    if text.lower() in ("", "~", "null"):
+def _value(node: yaml.Node) -> PropertyValue | None:
+    if isinstance(node, yaml.SequenceNode):
+        items = (_value(item) for item in node.value if isinstance(item, yaml.ScalarNode))
+        return [str(item) for item in items if item is not None]
+    if not isinstance(node, yaml.ScalarNode):
         return None
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if number := re.fullmatch(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?", text):
+    text: str = node.value
+    if not node.style and (number := _NUMBER.fullmatch(text)):
         return float(text) if number[1] else int(text)
-    return text
+    return (
+        text
+        if node.style
+        else {"true": True, "false": False, "null": None, "~": None, "": None}.get(text.lower(), text)
+    )

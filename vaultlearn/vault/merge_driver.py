@@ -12,8 +12,8 @@ from vaultlearn.config.settings import VaultSettings
 from vaultlearn.model.lesson import PropertyValue
 from vaultlearn.vault import git, pages
 from vaultlearn.vault.backlinks import LINK_ITEM, RELATED
+from vaultlearn.vault.candidate import own_lines
 from vaultlearn.vault.frontmatter import BrokenHeaderError, read_properties
-from vaultlearn.vault.library import own_lines
 from vaultlearn.vault.note import PROJECTS, TOPICS
 
 NAME = "vaultlearn"

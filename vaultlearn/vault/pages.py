@@ -7,7 +7,8 @@ from typing import Literal, get_args
 from vaultlearn.model.lesson import PropertyValue
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import gap_before, splice
-from vaultlearn.vault.frontmatter import BrokenHeaderError, body_start, read_properties, set_properties
+from vaultlearn.vault.frontmatter import BrokenHeaderError, body_start, read_properties
+from vaultlearn.vault.note import Note
 
 PageKind = Literal["project", "topic", "session"]  # each is also the property that names a page's subject
 Listing = Mapping[str, Sequence[str]]  # list items by heading; those under "" come first, with none
@@ -28,7 +29,7 @@ _LIST = re.compile(rf"^{re.escape(_START)}(.*)^{re.escape(_END)}", re.MULTILINE 
 
 def new_page(kind: PageKind, name: str, aliases: Sequence[str] = ()) -> str:
     heading = "" if kind == "session" else f"\n# {inert.prose(name)}\n"
-    return set_properties(heading, {kind: name, "tags": [f"{TAG}/{kind}"], "aliases": list(aliases) or None})
+    return Note(heading).set_properties({kind: name, "tags": [f"{TAG}/{kind}"], "aliases": list(aliases) or None}).text
 
 
 def subject_of(properties: Mapping[str, PropertyValue]) -> tuple[PageKind, str] | None:

@@ -24,7 +24,7 @@ from vaultlearn.text.terminal import shorten
 from vaultlearn.vault.files import MAX_NOTE_BYTES, VaultFile, is_under
 from vaultlearn.vault.frontmatter import BOM, BrokenHeaderError, body_start, read_properties
 from vaultlearn.vault.links import Link, parse_links, property_links, skim_links
-from vaultlearn.vault.note import as_shown, parse_lesson
+from vaultlearn.vault.note import Note, as_shown
 from vaultlearn.vault.pages import PageKind, subject_of
 
 CACHE_FILE = f"notes-{__version__}.msgpack"
@@ -168,7 +168,7 @@ def _parse(path: str, raw: bytes) -> Lesson | None:
     except UnicodeDecodeError:
         raise VaultlearnError(f"{path} is not UTF-8.", "Save it as UTF-8.") from None
     try:
-        lesson = parse_lesson(path, text)
+        lesson = Note(text).as_lesson(path)
     except BrokenHeaderError as error:
         raise BrokenHeaderError(error.why, path) from None
     if body_start(text) <= len(BOM) and text.removeprefix(BOM).lstrip().startswith("---"):

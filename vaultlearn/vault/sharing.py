@@ -1,26 +1,26 @@
 """What a lesson's note may carry into git: the quotes that support it, and nothing that the person took out."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
-from itertools import filterfalse
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting
 from vaultlearn.shell.programs import VERBS
+from vaultlearn.text import inert
 from vaultlearn.text.negation import opposes
 from vaultlearn.text.redact import PLACEHOLDER
 from vaultlearn.text.terminal import shorten
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, overlap, stem, words
-from vaultlearn.vault import candidate, note
-from vaultlearn.vault.frontmatter import read_properties, set_links, set_properties
+from vaultlearn.vault.candidate import Candidate, word_digests
+from vaultlearn.vault.note import PROJECTS
 
 MAX_QUOTES = 3
 MAX_TOOL_PIECES = 3
 MAX_TOOL_PIECE_CHARS = 240
 MAX_WORDS_IN_A_SMALL_EDIT = 3
+MIN_QUOTE_LENGTH = 20  # shorter words turn up in a section without being a quote
 CUT = "…"
 
 _HOME = (
@@ -36,7 +36,6 @@ _MASKS = re.compile(rf"{re.escape(PLACEHOLDER)}(?: ?{re.escape(PLACEHOLDER)})++"
 _INSTRUCTIONS = re.compile(r"(?i)steps|script|variations|fix|what (?:worked|did)")  # headings
 _PROSE_OR_CODE = re.compile(r"(?s)(?P<fence>(?P<marks>`{3,}+).*?(?P=marks))|“[^”]*+”|(?P<code>`[^`]*+`)|[^`“]++")
 _TOOL_PIECE_END = re.compile(rf"\n|{CUT}|&&")
-_NOT_WORDING = ("id", "kind", "status", "scope", "standing", "worded-by", "deliver-as", "tags", "personal")
 
 
 class TakenOut(NamedTuple):
@@ -52,20 +51,39 @@ class TakenOut(NamedTuple):
         masked = _TOKEN.sub(lambda token: PLACEHOLDER if self.is_in(token[0]) else token[0], text)
         return _MASKS.sub(PLACEHOLDER, masked) if masked != text else text
 
+    def hide_in(self, note: Candidate) -> None:
+        """Masks it in the sections, and drops the properties that hold it. What the person wrote there stays.
 
-def taken_out(lesson: Lesson, former: str | None, is_common: Callable[[str], bool], former_text: str = "") -> TakenOut:
-    """`former` is `note.word_digests` of the wording that was replaced. Without it, any name in the note may be."""
-    said = "\n".join([former_text, *(each.quote for each in lesson.evidence)])
-    text = "\n".join([said, lesson.title, *lesson.sections.values(), *map(str, lesson.properties.values())])
-    kept, before = content_words(lesson.statement), set(re.findall("....", former or ""))
-    gone = {word for word in set(words(text)) - FUNCTION_WORDS if stem(word) not in kept}
-    if former is None:
-        gone &= set(words(f"{said}\n{lesson.title}"))
+        A new statement need not repeat the steps, commands, error and files of its lesson, so only a small edit
+        reaches those. It drops a script that it would break.
+        """
+        write = note.write_section if "statement" in note.digests else note.set_section
+        for heading, body in note.sections.items():
+            if self.is_in(body) and (self.is_small_edit or not _INSTRUCTIONS.match(heading)):
+                lines = [line for line in body.splitlines() if not (re.search(r"\[\[|\]\(", line) and self.is_in(line))]
+                masked = _PROSE_OR_CODE.sub(self._masked_piece, "\n".join(lines))
+                write(heading, masked.replace(f"{PLACEHOLDER}(", f"{PLACEHOLDER} ("))
+        note.drop_values(self.is_in, (PROJECTS,) if self.is_small_edit else (PROJECTS, "error", "files", "paths"))
+
+    def _masked_piece(self, piece: re.Match[str]) -> str:
+        if piece["fence"]:
+            return "" if self.is_small_edit and self.is_in(piece[0]) else piece[0]
+        return piece[0] if piece["code"] and not self.is_small_edit else self.mask(piece[0])
+
+
+def taken_out(lesson: Lesson, former: str, is_common: Callable[[str], bool]) -> TakenOut:
+    """`former` is the statement that was replaced. If neither that nor its digests are known, any name may be."""
+    said = "\n".join([former, *(each.quote for each in lesson.evidence)])
+    before = set(re.findall("....", word_digests(former) if former else lesson.digests.get("words", "")))
+    if former or "words" in lesson.digests:
+        text = "\n".join([said, lesson.title, *lesson.sections.values(), *map(str, lesson.properties.values())])
+        had = {word for word in set(words(text)) if word_digests(word) in before}
     else:
-        gone = {word for word in gone if note.word_digests(word) in before}
-    removed = before - set(re.findall("....", note.word_digests(lesson.statement)))
-    is_small_edit = former is not None and len(removed) <= min(MAX_WORDS_IN_A_SMALL_EDIT, len(before) // 2)
-    names = _names_in(said) | _names_in(lesson.title.lower())
+        had = set(words(f"{said}\n{lesson.title}"))
+    kept, names = content_words(lesson.statement), _names_in(said) | _names_in(lesson.title.lower())
+    gone = {word for word in had - FUNCTION_WORDS if stem(word) not in kept}
+    removed = before - set(re.findall("....", word_digests(lesson.statement)))
+    is_small_edit = bool(before) and len(removed) <= min(MAX_WORDS_IN_A_SMALL_EDIT, len(before) // 2)
     meant = {word for word in gone if is_small_edit and not word.endswith(("ly", "ing", "ed"))}
     meant |= {word for word in gone if word in names or not is_common(word)}
     return TakenOut(frozenset(map(stem, meant)), is_small_edit)
@@ -78,40 +96,19 @@ def _names_in(text: str) -> set[str]:
     return {word for token in tokens if token.lower() not in plain | VERBS for word in words(token)}
 
 
-def without_taken_out(text: str, taken: TakenOut) -> str:
-    """Masks it in the sections, and drops the properties that hold it. What the person wrote there stays.
-
-    A new statement need not repeat the steps, commands, error and files of its lesson, so only a small edit reaches
-    those. It drops a script that it would break.
-    """
-    if not taken.stems:
-        return text
-    write = candidate.write_section if "statement" in note.read_digests(text) else note.set_section
-    for heading, body in note.read_sections(text).items():
-        if not taken.is_in(body) or (not taken.is_small_edit and _INSTRUCTIONS.match(heading)):
-            continue
-        lines = [line for line in body.splitlines() if not (re.search(r"\[\[|\]\(", line) and taken.is_in(line))]
-        masked = _PROSE_OR_CODE.sub(partial(_masked_piece, taken), "\n".join(lines))
-        text = write(text, heading, masked.replace(f"{PLACEHOLDER}(", f"{PLACEHOLDER} ("))
-    spared = () if taken.is_small_edit else ("error", "files", "paths")
-    return without_values(text, taken.is_in, spared=(note.PROJECTS, *spared))
-
-
-def _masked_piece(taken: TakenOut, piece: re.Match[str]) -> str:
-    if piece["fence"]:
-        return "" if taken.is_small_edit and taken.is_in(piece[0]) else piece[0]
-    return piece[0] if piece["code"] and not taken.is_small_edit else taken.mask(piece[0])
-
-
-def without_values(text: str, is_unwanted: Callable[[str], bool], spared: Collection[str] = ()) -> str:
-    """Drops those properties and list items, but for dates and what vaultlearn files the note by."""
-    worded = {name: value for name, value in read_properties(text).items() if name not in (*_NOT_WORDING, *spared)}
-    for name, value in worded.items():
-        if isinstance(value, list):
-            text = set_links(text, {name: list(filterfalse(is_unwanted, value))}) if value else text
-        elif isinstance(value, str) and is_unwanted(value) and not re.match(r"\d{4}-\d\d-\d\d", value):
-            text = set_properties(text, {name: None})
-    return text
+def drop_quotations(note: Candidate, lesson: Lesson) -> None:
+    """Drops the sentences, items and properties in which we quoted a log. What the person wrote is theirs to share."""
+    for heading, content in note.our_sections().items():
+        if "“" in content:
+            lines = (
+                "".join(line.partition("“")[0].rpartition(". ")[:2]).rstrip() if "“" in line else line
+                for line in content.splitlines()
+            )
+            note.set_section(heading, "\n".join(filter(None, lines)))
+    quoting = [name for name, value in note.properties.items() if name == "question" or "“" in str(value)]
+    note.set_properties({name: None for name in quoting if name in note.digests})
+    said = [" ".join(each.quote.split())[: 3 * MIN_QUOTE_LENGTH] for each in lesson.evidence if each.role == "person"]
+    note.drop_items(lambda line: any(quote in inert.plain(line) for quote in said if len(quote) >= MIN_QUOTE_LENGTH))
 
 
 def without_home_paths(text: str) -> str:

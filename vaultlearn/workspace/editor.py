@@ -8,10 +8,10 @@ from vaultlearn.config.settings import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import KnownNotes, NewsStore, SightingStore
 from vaultlearn.model.lesson import ARCHIVED_STATUSES, LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Status
+from vaultlearn.vault.candidate import stub_note
 from vaultlearn.vault.catalog import Catalog, VaultMap
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under
-from vaultlearn.vault.note import set_status, stub_note
 from vaultlearn.workspace.ignored import restore_ignore_files
 from vaultlearn.workspace.workspace import Workspace
 
@@ -89,7 +89,7 @@ def _follow_status(draft: Draft, lesson: Lesson) -> None:
         return
     folder = _folder_for(lesson, status, draft.folders)
     if status != lesson.status or folder != lesson.path.rpartition("/")[0]:
-        draft.move(lesson, folder, set_status(draft.text(lesson), status, by_person=status in OPEN_STATUSES))
+        draft.move(lesson, folder, draft.note(lesson).set_status(status, by_person=status in OPEN_STATUSES).text)
 
 
 def _intended_status(lesson: Lesson, folders: Folders) -> Status:

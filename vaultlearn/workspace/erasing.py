@@ -17,14 +17,11 @@ from vaultlearn.model.lesson import LIBRARY_STATUSES, SAID_KINDS, Lesson, Sighti
 from vaultlearn.text.redact import PLACEHOLDER, redact
 from vaultlearn.text.terminal import counted, one_line
 from vaultlearn.text.words import content_words, replace_words
-from vaultlearn.vault import note
-from vaultlearn.vault.candidate import without_generated_sections
+from vaultlearn.vault.candidate import own_lines
 from vaultlearn.vault.draft import Draft
-from vaultlearn.vault.evidence import set_evidence
 from vaultlearn.vault.files import is_under, safe_name
-from vaultlearn.vault.frontmatter import body_start, read_properties, set_properties
-from vaultlearn.vault.library import own_lines, without_items
-from vaultlearn.vault.sharing import without_values
+from vaultlearn.vault.frontmatter import read_properties
+from vaultlearn.vault.note import STUB, Note
 from vaultlearn.workspace.apply import apply_plan
 from vaultlearn.workspace.workspace import Workspace
 
@@ -64,15 +61,15 @@ class NoteEraser:
                 del draft.lessons[lesson.id]
             self.deleted.append(lesson.path)
             return
-        text = set_evidence(draft.text(lesson), [each for each in lesson.evidence if each in left])
-        is_candidate = lesson.status not in LIBRARY_STATUSES
-        text = without_generated_sections(text) if is_candidate else text
+        note = draft.note(lesson).set_evidence([each for each in lesson.evidence if each in left])
+        if is_candidate := lesson.status not in LIBRARY_STATUSES:
+            note.drop_our_sections()
         # Never below those that are left, or the repeat of an interrupted run would subtract twice.
         remaining, before = (len({each.session for each in found}) for found in (left, sightings))
         count = max(min(remaining, lesson.sessions), lesson.sessions - (before - remaining))
-        text = set_properties(text, {"sessions": count, "scope": scope or list(lesson.scope)})
+        note.set_properties({"sessions": count, "scope": scope or list(lesson.scope)})
         private = self._private_words - content_words(" ".join(each.quote for each in left))
-        kept = self._reword(lesson, text, private, left) if left else draft.write(lesson.path, text)
+        kept = self._reword(lesson, note, private, left) if left else draft.write(lesson.path, note.text)
         self.edited.append(kept.path)
         still_there = private & content_words(" ".join([kept.title, kept.statement, *kept.sections.values()]))
         if not left or still_there or (kept.statement != lesson.statement and not is_candidate):
@@ -80,19 +77,19 @@ class NoteEraser:
 
     def _is_the_persons(self, lesson: Lesson, *, has_scope: bool) -> bool:
         """They wrote in it, or promoted it for a project that remains."""
-        if lesson.properties.get(note.STUB):
+        if lesson.properties.get(STUB):
             return False
         if lesson.status in LIBRARY_STATUSES:
             return has_scope or lesson.worded_by == "you" or not lesson.sessions
         return lesson.is_reworded or len(own_lines(self._draft.text(lesson))) > 1
 
-    def _reword(self, lesson: Lesson, text: str, private: set[str], left: Sequence[Sighting]) -> Lesson:
+    def _reword(self, lesson: Lesson, note: Note, private: set[str], left: Sequence[Sighting]) -> Lesson:
         def is_private(words: str) -> bool:
             return bool(private & content_words(words)) or self._names_a_project(re.split(r"[\[\]|/]", words))
 
-        text = without_values(text, is_private)
+        note.drop_values(is_private)
         if lesson.status in LIBRARY_STATUSES:
-            text = without_items(text, is_private)
+            note.drop_items(is_private)
         statement = lesson.statement
         if is_private(statement) and lesson.worded_by != "you":
             said = [each.quote for each in left if each.role == "person" and lesson.kind in SAID_KINDS]
@@ -100,9 +97,7 @@ class NoteEraser:
             is_kept = lesson.status in LIBRARY_STATUSES or not said
             otherwise = replace_words(statement, private, PLACEHOLDER) if is_kept else sentence(one_line(said[-1]))
             statement = next(filter(None, map(as_instruction, said)), otherwise)
-            text = _with_statement(lesson, text, statement)
-        is_renamed = is_private(lesson.title) or statement != lesson.statement
-        return _write(self._draft, lesson, text, title_of(statement) if is_renamed else lesson.title)
+        return _rewrite(self._draft, lesson, note, statement, retitle=is_private(lesson.title))
 
     def _names_a_project(self, names: Sequence[str]) -> bool:
         return any(name.casefold() in self._projects for name in names)
@@ -110,15 +105,8 @@ class NoteEraser:
 
 def redact_stored(workspace: Workspace, draft: Draft) -> None:
     """Applies today's redaction to the ledger and the candidates. Library notes change only by a verdict."""
-    _redact_stored(workspace, draft)
-    workspace.redaction_mark.touch()
-
-
-def _redact_stored(workspace: Workspace, draft: Draft) -> None:
-    ledger, changed = workspace.ledger, []
-    for lesson in draft.catalog.lessons.values():
-        if lesson.status not in LIBRARY_STATUSES and redact_note(draft, lesson):
-            changed.append(lesson.id)
+    ledger, lessons = workspace.ledger, draft.catalog.lessons.values()
+    changed = [each.id for each in lessons if each.status not in LIBRARY_STATUSES and redact_note(draft, each)]
     sessions, sightings, known = SessionStore(ledger), SightingStore(ledger), KnownNotes(ledger)
     with ledger.transaction():
         writes_before = ledger.db.total_changes
@@ -132,16 +120,18 @@ def _redact_stored(workspace: Workspace, draft: Draft) -> None:
             clean = replace(_redacted(lesson), evidence=tuple(map(_redacted, lesson.evidence)))
             if clean != lesson and lesson.status not in LIBRARY_STATUSES:
                 known.remember([clean])
-        if not changed and ledger.db.total_changes == writes_before:
-            return
-        known.remember(draft.lessons[lesson_id] for lesson_id in changed)
-        ProposalStore(ledger).remove_about(changed)
-        SignalStore(ledger).remove_all()
-        ledger.clear_marks()
-    apply_plan(workspace, draft.plan())
-    workspace.erase_cache()
-    scrub(ledger, workspace.data_folder)
-    workspace.reporter.notice(f"Secrets that were missed before left the ledger and {counted(len(changed), 'note')}.")
+        if has_changed := changed or ledger.db.total_changes != writes_before:
+            known.remember(draft.lessons[lesson_id] for lesson_id in changed)
+            ProposalStore(ledger).remove_about(changed)
+            SignalStore(ledger).remove_all()
+            ledger.clear_marks()
+    if has_changed:
+        apply_plan(workspace, draft.plan())
+        workspace.erase_cache()
+        scrub(ledger, workspace.data_folder)
+        notes = counted(len(changed), "note")
+        workspace.reporter.notice(f"Secrets that were missed before left the ledger and {notes}.")
+    workspace.redaction_mark.touch()
 
 
 _Stored = TypeVar("_Stored", bound=msgspec.Struct)
@@ -158,29 +148,22 @@ def redact_note(draft: Draft, lesson: Lesson) -> bool:
     sections = "\n".join(lesson.sections.values())
     if _redacted(lesson) == lesson and quotes == lesson.evidence and redact(sections) == sections:
         return False
-    text = set_evidence(without_generated_sections(draft.text(lesson)), [])
-    statement, start = redact(lesson.statement), body_start(text)
-    digests = note.read_digests(text)
-    text = note.write_digests(text[:start] + redact(note.without_digests(text)[start:]), digests)
-    if statement != lesson.statement:
-        text = _with_statement(lesson, text, statement)
-    text = set_properties(set_evidence(text, quotes), {"when": redact(lesson.when) or None})
+    note = draft.note(lesson).drop_our_sections().set_evidence([])
+    note.body = redact(note.body)
+    note.set_evidence(quotes).set_properties({"when": lesson.when or None})
     # A title may hold a secret without its label, or only its first letters.
-    is_renamed = statement != lesson.statement or redact(lesson.title) != lesson.title or quotes != lesson.evidence
-    _write(draft, lesson, text, title_of(statement) if is_renamed else lesson.title)
+    retitle = redact(lesson.title) != lesson.title or quotes != lesson.evidence
+    _rewrite(draft, lesson, note, redact(lesson.statement), retitle=retitle)
     return True
 
 
-def _with_statement(lesson: Lesson, text: str, statement: str) -> str:
-    """A statement that was ours stays ours, so the next sync may word it better."""
-    text = note.set_statement(text, statement)
-    if lesson.is_reworded:
-        return text
-    return note.write_digests(text, {**note.read_digests(text), "statement": digest(note.read_statement(text))})
-
-
-def _write(draft: Draft, lesson: Lesson, text: str, title: str) -> Lesson:
-    if safe_name(title) == lesson.title:
-        return draft.write(lesson.path, text)
+def _rewrite(draft: Draft, lesson: Lesson, note: Note, statement: str, *, retitle: bool) -> Lesson:
+    """A new statement brings a new title. One that was ours stays ours, so the next sync may word it better."""
+    if statement != lesson.statement:
+        note.set_statement(statement)
+        note.digests |= {} if lesson.is_reworded else {"statement": digest(note.statement)}
+    title = safe_name(title_of(statement)) if retitle or statement != lesson.statement else lesson.title
+    if title == lesson.title:
+        return draft.write(lesson.path, note.text)
     draft.remove_backlinks(lesson.path, lambda _: True)  # they show the old title
-    return draft.relocate(lesson, draft.free_path(posixpath.dirname(lesson.path), safe_name(title), lesson.path), text)
+    return draft.relocate(lesson, draft.free_path(posixpath.dirname(lesson.path), title, lesson.path), note.text)

@@ -24,11 +24,10 @@ from vaultlearn.model.lesson import (
 )
 from vaultlearn.text.negation import opposes
 from vaultlearn.vault import candidate, evidence
-from vaultlearn.vault.candidate import LinkTo, Tally, new_note, write_finding, write_tally
+from vaultlearn.vault.candidate import Candidate, LinkTo, Tally
 from vaultlearn.vault.catalog import heir_of
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, safe_name
-from vaultlearn.vault.note import set_status
 from vaultlearn.workspace.editor import absent_lessons
 from vaultlearn.workspace.lessons import sightings_by_lesson
 from vaultlearn.workspace.linking import link_notes
@@ -72,8 +71,8 @@ class _Filing:
                 self.workspace.reporter.warn(f"{lesson.path} was not updated. {error.problem}")
         for finding in new:
             tally, path = self._tally(finding.id, finding.sightings), self.paths[finding.id]
-            text = set_status(new_note(finding, tally, self._links_from(path)), self._status(finding, tally))
-            self._write_topics(self.draft.write(path, text), finding)
+            note = Candidate.new(finding, tally, self._links_from(path)).set_status(self._status(finding, tally))
+            self.draft.write(path, _with_topics(note, finding).text)
         gained = {finding.id: self._unfiled(finding) for finding in combined.values()}
         self.filed |= {each: [*self.filed.get(each, ()), *sightings] for each, sightings in gained.items()}
         return [lesson_id for lesson_id, sightings in gained.items() if sightings]
@@ -112,42 +111,36 @@ class _Filing:
         # Most notes have nothing new to show, and parsing them again is slow.
         if not finding and status == lesson.status and _shows(lesson, tally):
             return
-        before = self.draft.text(lesson)
-        text = write_tally(before, tally) if tally.first_seen else before
+        note = self.draft.note(lesson)
+        if tally.first_seen:
+            note.write_tally(tally)
         if finding and (WORDED_BY in finding.properties or WORDED_BY not in lesson.digests):
-            text = write_finding(text, finding, self._links_from(lesson.path))
-            written = self.draft.write(lesson.path, text) if text != before else lesson
-            lesson = self._retitle(lesson, self._write_topics(written, finding), finding.title)
-            text = before = self.draft.text(lesson)
+            text = _with_topics(note.write_finding(finding, self._links_from(lesson.path)), finding).text
+            written = self.draft.write(lesson.path, text) if text != self.draft.text(lesson) else lesson
+            lesson = self._retitle(lesson, written, finding.title)
+            note = self.draft.note(lesson)
         if status == lesson.status:
-            if text != before:
-                self.draft.write(lesson.path, text)
+            if note.text != self.draft.text(lesson):
+                self.draft.write(lesson.path, note.text)
         elif "dormant" in (status, lesson.status) and is_under(lesson.path, self.draft.folders.workshop):
-            self.draft.move_to(lesson, self._folder(lesson.kind, status), set_status(text, status))
+            self.draft.move_to(lesson, self._folder(lesson.kind, status), note.set_status(status).text)
         else:
-            self.draft.write(lesson.path, set_status(text, status))
-
-    def _write_topics(self, lesson: Lesson, finding: Finding) -> Lesson:
-        projects = {project.casefold() for project in lesson.scope}
-        found = topics_of(lesson.statement, lesson.evidence, finding.topics)
-        before = self.draft.text(lesson)
-        text = candidate.write_topics(before, lesson, [name for name in found if name.casefold() not in projects])
-        return lesson if text == before else self.draft.write(lesson.path, text)
+            self.draft.write(lesson.path, note.set_status(status).text)
 
     def _retitle(self, before: Lesson, lesson: Lesson, title: str) -> Lesson:
         """When we have reworded it past our old title, or a judge has, and no note of the person's links to it."""
         is_same = lesson.statement == before.statement or safe_name(title) == lesson.title
         if is_same or not candidate.has_our_title(before):
             return lesson
-        vault, text = self.draft.vault, self.draft.text(lesson)
+        vault, note = self.draft.vault, self.draft.note(lesson)
         # A title from release 0.2 may be a stock phrase that only happens to share the statement's words.
         has_same_author = "title" in before.digests and lesson.worded_by == before.worded_by
         fits = candidate.title_fits(lesson.title, lesson.statement) and not opposes(lesson.title, lesson.statement)
         is_linked = any(not is_under(source, vault.folders.workshop) for source, _ in vault.links_to(lesson.path))
         if is_linked or (fits and has_same_author):
-            return self.draft.write(lesson.path, candidate.with_our_title(text, lesson.title))
+            return self.draft.write(lesson.path, note.claim_title(lesson.title).text)
         path = self.paths[lesson.id] = self.draft.claim(lesson.path.rpartition("/")[0], title)
-        return self.draft.relocate(lesson, path, candidate.with_our_title(text, safe_name(title)))
+        return self.draft.relocate(lesson, path, note.claim_title(safe_name(title)).text)
 
     def _is_live(self, lesson: Lesson, finding: Finding | None) -> bool:
         if lesson.status != "dormant":
@@ -203,6 +196,12 @@ class _Filing:
             return self.draft.link(source, path) if path else ""
 
         return link_to
+
+
+def _with_topics(note: Candidate, finding: Finding) -> Candidate:
+    projects = {project.casefold() for project in note.scope}
+    found = topics_of(note.statement, note.evidence, finding.topics)
+    return note.write_topics([name for name in found if name.casefold() not in projects])
 
 
 def _shows(lesson: Lesson, tally: Tally) -> bool:

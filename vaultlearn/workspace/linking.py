@@ -17,11 +17,10 @@ from vaultlearn.search.contradictions import contradicts
 from vaultlearn.search.similarity import LIKELY, lesson_similarity, share_scope
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, overlap, stem, word_set, words
-from vaultlearn.vault import candidate
 from vaultlearn.vault.backlinks import with_reason
+from vaultlearn.vault.candidate import Candidate
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, name_key, signature
-from vaultlearn.vault.frontmatter import set_links
 from vaultlearn.vault.links import note_title
 from vaultlearn.vault.note import LINKS_HEADING, PROJECTS, TOPICS
 from vaultlearn.vault.pages import PAGE_KINDS
@@ -100,10 +99,10 @@ def _link(
 ) -> None:
     for lesson in _candidates(draft, touched):
         if lesson.status in DISMISSED and (PROJECTS in lesson.properties or "links" in lesson.digests):
-            _rewrite(workspace, draft, lesson, candidate.without_links)
+            _rewrite(workspace, draft, lesson, Candidate.drop_links)
         elif lesson.status not in DISMISSED and TOPICS not in lesson.digests:
             topics = topics_of(lesson.statement, lesson.evidence)
-            _rewrite(workspace, draft, lesson, partial(candidate.write_topics, lesson=lesson, topics=topics))
+            _rewrite(workspace, draft, lesson, partial(Candidate.write_topics, topics=topics))
     subjects, nearest = Pages(workspace, draft), _nearest_lessons(workspace, draft, touched)
     subjects.drop_twins()
     ids = {*(lesson.id for lesson in touched), *nearest, *(subjects.waiting_for_pages(touched) if is_partial else ())}
@@ -128,11 +127,14 @@ def _link(
         quoted = dict.fromkeys(sessions[each.session] for each in lesson.evidence if each.session in sessions)
         if quoted and not is_tracked and is_under(lesson.path, draft.folders.workshop):
             items.append(f"- Quoted from {', '.join(draft.link(lesson.path, path) for path in quoted)}")
-        if (links := "\n".join(items)) != lesson.sections.get(LINKS_HEADING, ""):
-            _rewrite(workspace, draft, lesson, partial(candidate.write_section, heading=LINKS_HEADING, markdown=links))
-        if properties := subjects.new_links(lesson):
-            _rewrite(workspace, draft, lesson, partial(set_links, links=properties))
+        links, properties = "\n".join(items), subjects.new_links(lesson)
+        if properties or links != lesson.sections.get(LINKS_HEADING, ""):
+            _rewrite(workspace, draft, lesson, partial(_with_links, links, properties))
     subjects.update_workshop(lessons if is_partial else None)
+
+
+def _with_links(section: str, properties: Mapping[str, Sequence[str]], note: Candidate) -> Candidate:
+    return note.write_section(LINKS_HEADING, section).set_links(properties)
 
 
 def relation(lesson: Lesson, other: Lesson, cosine: float) -> str:
@@ -190,9 +192,9 @@ def _candidates(draft: Draft, lessons: Iterable[Lesson]) -> list[Lesson]:
     ]
 
 
-def _rewrite(workspace: Workspace, draft: Draft, lesson: Lesson, change: Callable[[str], str]) -> None:
+def _rewrite(workspace: Workspace, draft: Draft, lesson: Lesson, change: Callable[[Candidate], Candidate]) -> None:
     try:
-        draft.write(lesson.path, change(draft.text(lesson)))
+        draft.write(lesson.path, change(draft.note(lesson)).text)
     except VaultlearnError as error:
         workspace.reporter.warn(f"{lesson.path} was not linked. {error.problem}")
 

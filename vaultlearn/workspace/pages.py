@@ -15,7 +15,6 @@ from vaultlearn.vault import library, pages
 from vaultlearn.vault.catalog import best_first
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, name_key, safe_name
-from vaultlearn.vault.frontmatter import set_links
 from vaultlearn.vault.links import note_title, whole_link_target
 from vaultlearn.vault.note import PROJECTS, TOPICS, link_label
 from vaultlearn.vault.pages import PageKind
@@ -77,7 +76,7 @@ class Pages:
 
     def link(self, lesson: Lesson) -> Lesson:
         links = self.new_links(lesson)
-        return self._draft.write(lesson.path, set_links(self._draft.text(lesson), links)) if links else lesson
+        return self._draft.write(lesson.path, self._draft.note(lesson).set_links(links).text) if links else lesson
 
     def new_links(self, lesson: Lesson) -> dict[str, list[str]]:
         """Its `projects` and `topics` as links, where they differ from what it has. Their pages are begun."""

@@ -13,8 +13,7 @@ from vaultlearn.model.session import Session
 from vaultlearn.text import inert
 from vaultlearn.vault import evidence, pages
 from vaultlearn.vault.draft import Draft
-from vaultlearn.vault.frontmatter import set_links, set_properties
-from vaultlearn.vault.note import PROJECTS
+from vaultlearn.vault.note import PROJECTS, Note
 from vaultlearn.workspace.pages import DISMISSED, Pages
 from vaultlearn.workspace.transcripts import resume_command
 from vaultlearn.workspace.workspace import Workspace
@@ -82,7 +81,7 @@ def draft_session_notes(
         if (session or written.get(session_id) != fingerprint) and (text := draft.editable_text(path)) is not None:
             session = session or sessions.get(session_id)
             listing = _listing(session, links) if session else {**(pages.read_listing(text) or {}), **links}
-            draft.put(path, pages.with_listing(set_links(text, {PROJECTS: project}), listing))
+            draft.put(path, pages.with_listing(Note(text).set_links({PROJECTS: project}).text, listing))
             if session:
                 store.save(session_id, fingerprint)
     return paths
@@ -90,7 +89,7 @@ def draft_session_notes(
 
 def _new_note(session: Session) -> str:
     facts = {"agent": session.agent, "date": times.day(session.started)}
-    return set_properties(pages.new_page("session", session.id), facts)
+    return Note(pages.new_page("session", session.id)).set_properties(facts).text
 
 
 def _links(draft: Draft, source: str, lessons: Sequence[Lesson], visited: Mapping[str, str]) -> pages.Listing:
