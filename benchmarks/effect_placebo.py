@@ -15,7 +15,8 @@ from pathlib import Path
 
 from benchmarks.logs import read_sessions
 from vaultlearn.admin.demo import demo_vault
-from vaultlearn.effect.assess import Effect, measure_effects
+from vaultlearn.effect.assess import measure_effects
+from vaultlearn.effect.diagnosis import Effect
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model import times
 from vaultlearn.model.reporting import Reporter

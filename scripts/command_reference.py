@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.cli.main import cli
+from vaultlearn.cli.main import HELP_GROUPS, cli
 from vaultlearn.cli.output import json_option, vault_option
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
@@ -27,10 +27,10 @@ def render() -> str:
     root = click.Context(cli, info_name="vaultlearn")
     common = _options(click.Context(click.command()(vault_option(json_option(lambda: None)))))
     parts = [INTRODUCTION.rstrip(), _table(common)]
-    for heading, commands in cli.groups(root).items():
+    for heading, names in HELP_GROUPS.items():
         parts.append(f"## {heading}")
-        for name, command in commands.items():
-            parts += _describe(click.Context(command, root, name), common)
+        for name in names:
+            parts += _describe(click.Context(cli.get_command(root, name), root, name), common)
     return "\n\n".join(parts) + "\n"
 
 

@@ -11,7 +11,7 @@ from tests.support.cli import Cli
 from tests.support.history import contents, edit
 from tests.support.library import Hooks, write_lesson
 from tests.support.secrets import SECRETS
-from vaultlearn.agents.registry import AGENTS, HOOKS
+from vaultlearn.agents.registry import HOOKS
 from vaultlearn.delivery.hook_entries import add_hooks, remove_hooks
 from vaultlearn.delivery.install import settings_file
 from vaultlearn.hooks.main import answer
@@ -42,7 +42,7 @@ def commands_in(settings, event):
 
 @pytest.mark.parametrize("agent", HOOKS)
 def test_an_install_is_shown_safe_to_repeat_and_leaves_nothing_behind(cli, home, agent):
-    path = settings_file(AGENTS[agent], None)
+    path = settings_file(agent)
     assert "vaultlearn" in cli.json("install", agent, "--dry-run")["diff"]
     assert not path.exists()
     assert str(path) in cli("install", agent).stdout
@@ -101,7 +101,7 @@ def test_adding_and_removing_hooks_keeps_every_other_setting(own, indent):
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        (b'{"a": 1\n"b": 2}', "not valid JSON: unexpected text: line 2"),
+        (b'{"a": 1\n"b": 2}', "not valid JSON: Expecting ',' delimiter: line 2"),
         (b'{"a": ' + b"[" * 5000, "nested more than 64 deep"),
         (b"[]", "is not an object"),
         (b'{"hooks": {"Stop": "x"}}', "`Stop` is not a list"),
@@ -116,7 +116,7 @@ def test_a_file_that_cannot_be_used_is_named_and_left_alone(cli, settings, conte
 
 
 def test_a_plugin_of_the_same_name_is_not_overwritten_or_removed(cli):
-    path = settings_file(AGENTS["pi"], None)
+    path = settings_file("pi")
     path.parent.mkdir(parents=True)
     path.write_text("// mine")
     assert "not written by vaultlearn" in cli("install", "pi", status=1).stderr
@@ -136,7 +136,7 @@ def test_a_linked_file_stays_a_link_and_its_key_is_neither_shown_nor_copied(cli,
 
 def run_installed(agent, event, home):
     """As the agent would, with nothing in its environment."""
-    [hook] = json.loads(settings_file(AGENTS[agent], None).read_text())["hooks"][event][0]["hooks"]
+    [hook] = json.loads(settings_file(agent).read_text())["hooks"][event][0]["hooks"]
     command = [hook["command"], *hook["args"]] if agent == "claude" else ["bash", "-c", hook["command"]]
     payload = json.dumps({"hook_event_name": event, "session_id": "s1", "cwd": str(home)})
     return subprocess.run(command, input=payload, env={"HOME": str(home)}, capture_output=True, text=True)
@@ -148,7 +148,7 @@ def test_the_installed_hook_runs_whatever_is_in_the_vaults_name(home, tmp_path, 
     Cli()("init", vault)
     write_lesson(vault, "kcents01", CENTS)
     Cli(vault)("install", agent)
-    assert "matcher" not in settings_file(AGENTS[agent], None).read_text()
+    assert "matcher" not in settings_file(agent).read_text()
     assert CENTS in run_installed(agent, "SessionStart", home).stdout
 
 
@@ -156,7 +156,7 @@ def as_the_first_release_wrote(agent, vault, program="/gone/vaultlearn"):
     line = shlex.join([program, "hook", agent, "--vault", str(vault)])
     hook = {"type": "command", "command": line}
     entries = [{"command": line}] if agent == "cursor" else [{"hooks": [hook]}]
-    path = settings_file(AGENTS[agent], None)
+    path = settings_file(agent)
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps({"theme": "dark", "hooks": dict.fromkeys(HOOKS[agent].events, entries)}))
     return path
@@ -182,7 +182,7 @@ def test_hooks_that_are_current_or_another_vaults_or_changed_by_hand_are_not_rew
 
 def test_cursor_is_asked_before_a_call_only_while_a_guard_is_on(cli, vault):
     write_lesson(vault, "kforce01", "Never force-push.")
-    path = settings_file(AGENTS["cursor"], None)
+    path = settings_file("cursor")
     cli("install", "cursor")
     assert "preToolUse" not in path.read_text()
     cli("guard", "kforce01", "--on")
@@ -208,7 +208,7 @@ def test_each_agent_gets_its_own_layout_and_unit_of_time(cli, home, monkeypatch)
     monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
     paths = {agent: cli.json("install", agent)["path"] for agent in ("codex", "gemini", "cursor")}
     assert paths["codex"] == str(home / "elsewhere" / "hooks.json")
-    gemini, cursor = (json.loads(settings_file(AGENTS[agent], None).read_text()) for agent in ("gemini", "cursor"))
+    gemini, cursor = (json.loads(settings_file(agent).read_text()) for agent in ("gemini", "cursor"))
     assert gemini["hooks"]["BeforeTool"][0]["hooks"][0]["timeout"] == 10_000
     assert (cursor["version"], cursor["hooks"]["stop"][0]["timeout"]) == (1, 10)
 

@@ -4,8 +4,7 @@ from urllib.parse import unquote
 from tests.support.history import lesson_about
 from tests.support.later import QUIET, REPEAT, day_of, deliver, promote_on, work
 from tests.support.promoted import add_promoted
-from vaultlearn.effect import report as report_note
-from vaultlearn.effect.report import periods
+from vaultlearn.effect.report import chart, periods
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.workspace import open_workspace
 
@@ -56,7 +55,7 @@ def test_it_never_overwrites_another_note_of_that_name(cli, vault):
 
 
 def test_a_title_stays_a_label():
-    assert 'x-axis ["a b script naïve"]' in report_note.columns(['a"] %% `b`\n<script> naïve'], [1], "repeats")
+    assert 'x-axis ["a b script naïve"]' in chart(['a"] %% `b`\n<script> naïve'], "repeats", [1])
 
 
 def test_a_long_history_fits_twelve_periods():

@@ -10,7 +10,7 @@ from vaultlearn.workspace.workspace import open_workspace
 
 @pytest.fixture
 def receiver(vault, monkeypatch):
-    monkeypatch.setattr(Receiver, "_start_syncing", lambda _: None)
+    monkeypatch.setattr(Receiver, "_keep_syncing", lambda _: None)
     return Receiver(vault, Reporter())
 
 

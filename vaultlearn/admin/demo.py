@@ -1,4 +1,4 @@
-"""`demo`: the whole loop on an invented history, in a folder of its own."""
+"""What `demo` runs on: an invented history, and a vault in a folder of its own."""
 
 import json
 import os
@@ -7,22 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from vaultlearn.admin.init import init_vault
-from vaultlearn.delivery.recall import Recalled, recall
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model import times
-from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.paths import HOME_VARIABLE
-from vaultlearn.review.promote import promote
-from vaultlearn.review.verdict import Outcome
-from vaultlearn.sync.run import SyncReport, sync
-from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import Workspace, open_workspace
 
 PROJECT = "shop-api"
+TASK = "fix the invoice test and run pytest"
 _TOOLS = {"$": ("Bash", "command"), "~": ("Edit", "file_path"), "?": ("Read", "file_path")}
 
 
@@ -55,48 +50,21 @@ def _messages(lines: list[str]) -> Iterator[dict[str, Any]]:
             yield {"role": "tool", "tool_call_id": number, "content": failure, "is_error": bool(failure)}
 
 
-TASK = "fix the invoice test and run pytest"
-
-
-class Tour(NamedTuple):
-    vault: Path
-    home: Path
-    report: SyncReport
-    candidate: Lesson
-    diff: str
-    promotion: Outcome
-    recalled: list[Recalled]
-
-
-def run_demo(folder: Path | None, reporter: Reporter) -> Tour:
-    folder = folder.expanduser().resolve() if folder else Path(tempfile.mkdtemp(prefix="vaultlearn-demo-")).resolve()
+def empty_folder(named: Path | None) -> Path:
+    folder = (named or Path(tempfile.mkdtemp(prefix="vaultlearn-demo-"))).expanduser().resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise VaultlearnError(f"{folder} is not an empty folder.", "Name a new one, or none to get a temporary one.")
-    with demo_vault(folder, reporter) as workspace:
-        report = sync(workspace, [write_demo_logs(folder / "logs")])
-        candidate = next(lesson for lesson in read_catalog(workspace).inbox() if _is_about_the_task(lesson))
-        diff = promote(workspace, candidate.id, dry_run=True).diff
-        promotion = promote(workspace, candidate.id)
-        return Tour(
-            workspace.root, folder / "home", report, candidate, diff, promotion, recall(workspace, TASK, PROJECT)
-        )
+    return folder
 
 
 @contextmanager
 def demo_vault(folder: Path, reporter: Reporter) -> Iterator[Workspace]:
     """A new vault whose config, ledger and index are in `folder` too, so that the user's own are not touched."""
-    own_home = os.environ.get(HOME_VARIABLE)
+    own_home = os.environ.get(HOME_VARIABLE, "")  # which, when empty, counts as not set
     os.environ[HOME_VARIABLE] = str(folder / "home")
     try:
         init_vault(folder / "vault", reporter)
         with open_workspace(folder / "vault", reporter) as workspace:
             yield workspace
     finally:
-        if own_home is None:
-            del os.environ[HOME_VARIABLE]
-        else:
-            os.environ[HOME_VARIABLE] = own_home
-
-
-def _is_about_the_task(lesson: Lesson) -> bool:
-    return "pytest" in lesson.statement and not lesson.needs_wording
+        os.environ[HOME_VARIABLE] = own_home

@@ -10,11 +10,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vaultlearn.admin.init import COMMIT_SETTINGS
+from vaultlearn.agents.registry import HOOKS
 from vaultlearn.config.folders import user_config_path
 from vaultlearn.config.settings import REQUESTS_FOLDER, GuardRule
 from vaultlearn.delivery.export.run import review_exports
 from vaultlearn.delivery.guards import declared_guard, flaw_of
-from vaultlearn.delivery.install import Installation, installations
+from vaultlearn.delivery.install import HookFile, installations
 from vaultlearn.delivery.snapshot import deliverable
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks import journal
@@ -145,8 +146,8 @@ def check_hooks(workspace: Workspace) -> Iterator[Check]:
             yield from _check_guard(lessons[lesson_id], rule)
 
 
-def _check_installation(workspace: Workspace, found: Installation) -> Check:
-    subject, again = f"{found.agent.name} hooks", f"Run `vaultlearn install {found.agent.name}` again."
+def _check_installation(workspace: Workspace, found: HookFile) -> Check:
+    subject, again = f"{found.agent} hooks", f"Run `vaultlearn install {found.agent}` again."
     if found.command and not os.path.isfile(found.command[0]):
         return Check(subject, "problem", f"{found.path} runs {found.command[0]}, which is gone.", again)
     if not found.serves(workspace.root):
@@ -155,9 +156,9 @@ def _check_installation(workspace: Workspace, found: Installation) -> Check:
         )
     if found.is_outdated(workspace):
         return Check(subject, "problem", f"The hooks in {found.path} are out of date, and may not work.", again)
-    ran = Path(journal.last_run_file(str(workspace.data_folder), found.agent.name))
+    ran = Path(journal.last_run_file(str(workspace.data_folder), found.agent))
     if not ran.exists():
-        return Check(subject, "warning", f"Installed in {found.path}, and not yet run.", found.trust_step)
+        return Check(subject, "warning", f"Installed in {found.path}, and not yet run.", HOOKS[found.agent].trust_step)
     return Check(subject, "ok", f"Installed in {found.path}, and last run on {day(ran.read_text('ascii'))}.")
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from vaultlearn import __version__
-from vaultlearn.cli import commands
 from vaultlearn.errors import FULL_DISK_FIX, VaultlearnError
 from vaultlearn.ledger.database import primary_code
 from vaultlearn.text.terminal import printable
@@ -20,8 +19,8 @@ HELP_GROUPS = {
     "Look": ("list", "search", "show", "sessions", "recall", "links"),
     "Give a verdict": ("promote", "reject", "merge", "revert", "retire", "revise", "remember", "forget"),
     "Measure": ("effect", "feedback", "audit", "report"),
+    "Connect": ("export", "hook", "mcp", "serve", "skill", "token", "watch"),
 }
-OTHER_GROUP = "Connect"
 COMMAND_MODULES = {
     "effect": ("effect", "feedback", "audit", "report"),
     "init": ("init", "demo", "forget"),
@@ -45,22 +44,15 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULE_OF:
             return None
-        module = importlib.import_module(f"{commands.__name__}.{MODULE_OF[cmd_name]}")
+        module = importlib.import_module(f"vaultlearn.cli.commands.{MODULE_OF[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
-    def groups(self, ctx: click.Context) -> dict[str, dict[str, click.Command]]:
-        present = {name: command for name in self.list_commands(ctx) if (command := self.get_command(ctx, name))}
-        grouped = {
-            heading: {name: present.pop(name) for name in names if name in present}
-            for heading, names in HELP_GROUPS.items()
-        }
-        return {heading: group for heading, group in {**grouped, OTHER_GROUP: present}.items() if group}
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, group in self.groups(ctx).items():
+        for heading, names in HELP_GROUPS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(9), each.get_short_help_str(80)) for name, each in group.items()])
+                formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(80)) for each in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

@@ -1,11 +1,10 @@
 """A lesson as JSON, as a row of a list, and in full."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from vaultlearn.cli.output import line_width, say
+from vaultlearn.cli.output import line_width, prose_width, say, wrapped
 from vaultlearn.model import times
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Sighting
 from vaultlearn.text import inert
@@ -30,6 +29,10 @@ def lesson_json(lesson: Lesson) -> dict[str, object]:
     return {**fields, "evidence": quotes}
 
 
+def scope_in_words(lesson: Lesson) -> str:
+    return "every project" if GLOBAL_SCOPE in lesson.scope else ", ".join(lesson.scope)
+
+
 def say_rows(lessons: Sequence[Lesson]) -> None:
     say(f"{'id':8}  {'status':8}  {'kind':10}  {'seen':>4}  statement", dim=True)
     for lesson in lessons:
@@ -40,21 +43,13 @@ def say_rows(lessons: Sequence[Lesson]) -> None:
 
 
 def say_lesson(lesson: Lesson, quotes: int) -> None:
-    say(_wrapped(lesson.statement or lesson.title), bold=True)
+    say(wrapped(lesson.statement or lesson.title), bold=True)
     if lesson.needs_wording:
         say("This needs wording before it can be promoted: edit the note's first paragraph.", fg="yellow")
     if branch := lesson.text_of(BRANCH):
         say(f"This was promoted on the branch {branch}, and is delivered once you merge that.", fg="yellow")
-    scope = "every project" if GLOBAL_SCOPE in lesson.scope else ", ".join(lesson.scope)
-    facts = (
-        lesson.id,
-        lesson.kind,
-        lesson.status,
-        counted(lesson.sessions, "session"),
-        scope,
-        _WORDS[lesson.worded_by],
-    )
-    say(" · ".join(filter(None, (*facts, lesson.when and f"when {lesson.when}"))))
+    facts = (lesson.id, lesson.kind, lesson.status, counted(lesson.sessions, "session"), scope_in_words(lesson))
+    say(" · ".join(filter(None, (*facts, _WORDS[lesson.worded_by], lesson.when and f"when {lesson.when}"))))
     say(lesson.path, dim=True)
     if topics := ", ".join(map(link_label, lesson.list_of(TOPICS))):
         say(f"About {topics}")
@@ -63,9 +58,9 @@ def say_lesson(lesson: Lesson, quotes: int) -> None:
             say(f"\n{heading}", bold=True)
         for line in body.splitlines():
             if heading == LINKS_HEADING:
-                say(shorten(f"  {inert.plain(as_shown(line.replace('*', '')))}", min(line_width(), 110)))
+                say(shorten(f"  {inert.plain(as_shown(line.replace('*', '')))}", prose_width()))
             else:
-                say(_wrapped(inert.plain(as_shown(line)), "  "))
+                say(wrapped(inert.plain(as_shown(line)), "  "))
     # Those that a promotion would keep are always among them.
     kept = {each.turn for each in best_quotes(lesson, lesson.evidence, TakenOut())}
     others = sample((each for each in lesson.evidence if each.turn not in kept), max(0, quotes - len(kept)))
@@ -73,13 +68,15 @@ def say_lesson(lesson: Lesson, quotes: int) -> None:
     if shown:
         left_out = f" ({len(shown)} of {len(lesson.evidence)})" if len(shown) < len(lesson.evidence) else ""
         say(f"\nEvidence{left_out}", bold=True)
-    for sighting in shown:
-        _say_quote(sighting)
+    say_quotes(shown)
 
 
-def say_quotes(lesson: Lesson, limit: int) -> None:
-    for sighting in sample(lesson.evidence, limit):
-        _say_quote(sighting)
+def say_quotes(sightings: Sequence[Sighting]) -> None:
+    for sighting in sightings:
+        speaker = "you" if sighting.role == "person" else f"the {sighting.role}"
+        after = f", after the agent {sighting.after}" if sighting.after else ""
+        say(shorten(f"  {times.day(sighting.at)} {speaker}{after}", line_width()), dim=True)
+        say(wrapped(one_line(sighting.quote), "    "))
 
 
 def say_diff_briefly(diff: str) -> None:
@@ -93,16 +90,5 @@ def say_diff_briefly(diff: str) -> None:
         is_page = path.rpartition("/")[0].endswith(("/projects", "/topics"))
         for line in lines if is_page else ():
             if line[:3] in ("+- ", "-- "):
-                item = shorten(f"{'':10}{line[0]} {inert.plain(as_shown(line[3:]))}", min(line_width(), 110))
+                item = shorten(f"{'':10}{line[0]} {inert.plain(as_shown(line[3:]))}", prose_width())
                 say(item, fg="green" if line[0] == "+" else "red")
-
-
-def _say_quote(sighting: Sighting) -> None:
-    speaker = "you" if sighting.role == "person" else f"the {sighting.role}"
-    after = f", after the agent {sighting.after}" if sighting.after else ""
-    say(shorten(f"  {times.day(sighting.at)} {speaker}{after}", line_width()), dim=True)
-    say(_wrapped(one_line(sighting.quote), "    "))
-
-
-def _wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, min(line_width(), 110), initial_indent=indent, subsequent_indent=indent)

@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from vaultlearn.config.atomic import replace_file
 from vaultlearn.errors import NewerFormatError, VaultlearnError
-from vaultlearn.text.decoding import decode_text
+from vaultlearn.text.decoding import read_text
 
 FORMAT = 1
 MAX_BYTES = 1 << 20
@@ -49,18 +50,10 @@ def load_table(path: Path, shape: type[T]) -> T:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        return {}
-    if len(raw) > MAX_BYTES:
-        raise VaultlearnError(f"{path} is over 1 MiB.", "Restore the file, or remove what isn't a setting.")
-    try:
-        return tomllib.loads(decode_text(raw).replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        return tomllib.loads(read_text(path, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise VaultlearnError(
-            f"{path} is not valid TOML: {error}.",
-            "Correct it and save it as UTF-8. Put Windows paths in single quotes.",
+            f"{path} is not valid TOML: {error}.", "Correct it. Put Windows paths in single quotes."
         ) from None
 
 
@@ -71,10 +64,8 @@ def _with_known_names(values: dict[str, Any], shape: type[Table], path: Path) ->
     for written, value in values.items():
         name = written.lower().replace("-", "_")
         if name not in shape.__struct_fields__:
-            raise VaultlearnError(
-                f"{path}: `{written}` is not a setting there.",
-                f"Use one of: {', '.join(shape.__struct_fields__)}.",
-            )
+            choices = ", ".join(shape.__struct_fields__)
+            raise VaultlearnError(f"{path}: `{written}` is not a setting there.", f"Use one of: {choices}.")
         if name in known:
             raise VaultlearnError(f"{path}: `{name}` is set twice, in different spellings.", "Keep one.")
         default = getattr(defaults, name)
@@ -101,9 +92,7 @@ def save_setting(path: Path, names: tuple[str, ...], value: object) -> None:
     """Sets one value and keeps the rest of the file, comments included."""
     import tomlkit
 
-    from vaultlearn.config.atomic import replace_file
-
-    document = tomlkit.parse(decode_text(path.read_bytes()) if path.exists() else f"format = {FORMAT}\n")
+    document = tomlkit.parse(read_text(path, MAX_BYTES) or f"format = {FORMAT}\n")
     table: Any = document
     for name in names[:-1]:
         table = table.setdefault(_spelling_in(table, name), tomlkit.table())

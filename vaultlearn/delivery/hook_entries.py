@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 
 from vaultlearn.agents.registry import HOOKS
@@ -30,21 +30,14 @@ def installed_command(agent: str, text: str) -> list[str]:
     """The words of the command that this file has the agent run, if it has one of ours."""
     if HOOKS[agent].is_plugin:
         return list(json.loads(found[1])) if (found := _PLUGIN_COMMAND.search(text)) else []
-    line = next((_line_of(chain[-1]) for chain in _our_hooks(parse(text))), "")
+    line = next((_line_of(hook) for _, hook in _our_hooks(text)), "")
     return shlex.split(line.removeprefix("& ").removesuffix(_NEVER_FAILS))
-
-
-def events_to_hook(agent: str, *, has_guards: bool) -> list[str]:
-    """Cursor treats its hook before a call as a gate that can fail shut, so only a guard is worth putting there."""
-    events = HOOKS[agent].events
-    return [event for event, moment in events.items() if has_guards or (agent, moment) != ("cursor", "call")]
 
 
 def has_hooks(agent: str, text: str, command: Sequence[str], events: Sequence[str]) -> bool:
     """Whether each event has this command once, whatever the person has changed around it."""
-    wanted = _invocation(agent, command)
-    hooks = [(chain[2].key, chain[-1]) for chain in _our_hooks(parse(text))]
-    is_current = all((field := hook.child(key)) and field.value() == wanted[key] for _, hook in hooks for key in wanted)
+    hooks, wanted = _our_hooks(text), _invocation(agent, command)
+    is_current = all(hook.value | wanted == hook.value for _, hook in hooks)
     return is_current and sorted(event for event, _ in hooks) == sorted(events)
 
 
@@ -53,12 +46,10 @@ def is_outdated(agent: str, text: str, events: Sequence[str]) -> bool:
     command = installed_command(agent, text)
     if HOOKS[agent].is_plugin:
         return text.split() != plugin_source(agent, command).split()
-    present = [chain[2].key for chain in _our_hooks(parse(text))]
+    present = [event for event, _ in _our_hooks(text)]
     if agent == "cursor":
         return ("preToolUse" in present) != ("preToolUse" in events)
-    is_as_written = all(
-        _line_of(chain[-1]).removeprefix("& ") == shlex.join(command) for chain in _our_hooks(parse(text))
-    )
+    is_as_written = all(_line_of(hook).removeprefix("& ") == shlex.join(command) for _, hook in _our_hooks(text))
     return is_as_written and not has_hooks(agent, text, command, present)
 
 
@@ -79,21 +70,22 @@ def add_hooks(agent: str, text: str, command: Sequence[str], events: Sequence[st
 
 def remove_hooks(text: str) -> str:
     """Takes out our hooks, and the groups and lists that held nothing else."""
-    while chain := next(_our_hooks(parse(text)), None):
-        while len(chain) > 2 and (len(chain[-2].children) == 1 or chain[-1].key == "hooks"):
-            chain.pop()
-        text = without(text, chain[-2], chain[-1])
+    while hooks := _our_hooks(text):
+        _, node = hooks[0]
+        while node.parent and node.parent.parent and (len(node.parent.children) == 1 or node.key == "hooks"):
+            node = node.parent
+        text = without(text, node)
     return text
 
 
 def has_claude_plugin(text: str) -> bool:
     """Whether Claude Code's settings have our plugin, from whichever marketplace, turned on."""
     enabled = parse(text).child("enabledPlugins")
-    return any(each.key.startswith("vaultlearn@") and each.scalar for each in (enabled.children if enabled else ()))
+    return any(each.key.startswith("vaultlearn@") and each.value for each in (enabled.children if enabled else ()))
 
 
 def _addition(text: str, node: JsonNode, path: tuple[str, ...], value: object) -> tuple[int, str]:
-    if node.bracket != ("{" if path else "["):
+    if not isinstance(node.value, dict if path else list):
         raise ValueError(f"`{node.key or 'the whole file'}` is not {'an object' if path else 'a list'}")
     if not path:
         return insertion(text, node, value[0] if isinstance(value, list) else value)
@@ -122,24 +114,19 @@ def _invocation(agent: str, command: Sequence[str]) -> dict[str, object]:
     return {"command": line + _NEVER_FAILS if agent == "gemini" else line}
 
 
-def _our_hooks(root: JsonNode) -> Iterator[list[JsonNode]]:
-    """Each of our hooks, after the nodes that lead to it."""
-    hooks = root.child("hooks")
-    if not hooks:
-        return
-    for event in hooks.children:
-        for entry in event.children:
-            group = entry.child("hooks")
-            tails = [[group, hook] for hook in group.children] if group else [[]]
-            chains = ([root, hooks, event, entry, *tail] for tail in tails)
-            yield from (chain for chain in chains if _OUR_COMMAND.search(_line_of(chain[-1])))
+def _our_hooks(text: str) -> list[tuple[str, JsonNode]]:
+    """Each with its event. An entry is a hook, or a group of them."""
+    events = hooks.children if (hooks := parse(text).child("hooks")) else []
+    entries = [(event.key, entry, entry.child("hooks")) for event in events for entry in event.children]
+    found = [(event, hook) for event, entry, group in entries for hook in (group.children if group else [entry])]
+    return [(event, hook) for event, hook in found if _OUR_COMMAND.search(_line_of(hook))]
 
 
 def _line_of(hook: JsonNode) -> str:
     """What the hook runs, as a shell line."""
-    command, arguments = hook.child("command"), hook.child("args")
-    if not command:
-        return ""
-    if not arguments:
-        return str(command.scalar)
-    return shlex.join(str(word.scalar) for word in (command, *arguments.children))
+    match hook.value:
+        case {"command": program, "args": [*arguments]}:
+            return shlex.join(map(str, [program, *arguments]))
+        case {"command": line}:
+            return str(line)
+    return ""

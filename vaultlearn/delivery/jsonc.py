@@ -2,43 +2,55 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
 MAX_DEPTH = 64
-_TOKEN = re.compile(r'(\s+|\ufeff|//[^\n]*|/\*.*?(?:\*/|\Z))|"(?:[^"\\]|\\.)*+"?|[\w.+-]+|.', re.DOTALL)
-_CLOSERS = {"{": "}", "[": "]"}
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_COMMENT = r"\ufeff|//[^\n]*|/\*.*?(?:\*/|\Z)"
+_ITEM_START = re.compile(r"[^\s,:]")
+_read_value = json.JSONDecoder().raw_decode
 
 
-@dataclass
 class JsonNode:
-    """A value, which spans from its key if it has one."""
+    """A value, with its place in a text of plain JSON. It starts at its key, if it has one."""
 
-    start: int
-    end: int
-    opening: int  # where the value itself starts
-    bracket: str = ""
-    key: str = ""
-    scalar: object = None
-    comma: int | None = None  # the one that follows it
-    children: list["JsonNode"] = field(default_factory=list)
+    value: Any
+
+    def __init__(self, plain: str, after: int = 0, parent: "JsonNode | None" = None) -> None:
+        self._plain = plain
+        self.parent = parent
+        self.start = self.opening = self._next(after)
+        self.key = ""
+        if parent and isinstance(parent.value, dict):
+            self.key, key_end = _read_value(plain, self.start)
+            self.opening = self._next(key_end)
+        self.value, self.end = _read_value(plain, self.opening)
+
+    @cached_property
+    def children(self) -> "list[JsonNode]":
+        found, offset = [], self.opening + 1
+        while isinstance(self.value, dict | list) and self._next(offset) < self.end - 1:
+            found.append(JsonNode(self._plain, offset, self))
+            offset = found[-1].end
+        return found
 
     def child(self, key: str) -> "JsonNode | None":
         return next((child for child in reversed(self.children) if child.key == key), None)
 
-    def value(self) -> object:
-        if self.bracket == "{":
-            return {child.key: child.value() for child in self.children}
-        return [child.value() for child in self.children] if self.bracket else self.scalar
+    def _next(self, offset: int) -> int:
+        return next(_ITEM_START.finditer(self._plain, offset)).start()
 
 
 def parse(text: str) -> JsonNode:
-    """Raises `json.JSONDecodeError`."""
-    tokens = (token for token in _TOKEN.finditer(text) if not token[1])
-    root = _node(_next(tokens, text), tokens, 0)
-    if extra := next(tokens, None):
-        raise _unexpected(extra)
-    return root
+    """Raises ValueError."""
+    plain = _blanked(_blanked(text, _COMMENT), r",(?=\s*+[\]}])")
+    steps = (1 if bracket in "[{" else -1 for bracket in re.findall(rf"{_STRING}|([][{{}}])", plain) if bracket)
+    if max(accumulate(steps), default=0) > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    json.loads(plain)
+    return JsonNode(plain)
 
 
 def insertion(text: str, container: JsonNode, value: object, key: str = "") -> tuple[int, str]:
@@ -54,55 +66,18 @@ def insertion(text: str, container: JsonNode, value: object, key: str = "") -> t
     return container.opening + 1, item + ("" if "\n" in text[container.opening : container.end] else outer)
 
 
-def without(text: str, container: JsonNode, child: JsonNode) -> str:
-    position = container.children.index(child)
-    before, after = text[: child.start].rstrip(), text[child.end :]
+def without(text: str, node: JsonNode) -> str:
+    """The comma after it goes too, or else the one before it."""
+    before, after = text[: node.start].rstrip(), text[node.end :]
     if "//" in before.rpartition("\n")[2]:
-        before = text[: child.start].rstrip(" \t")  # the line break may end a comment
-    if child.comma is not None:
-        return before + text[child.end : child.comma] + text[child.comma + 1 :]
-    if position and (comma := container.children[position - 1].comma) is not None:
-        return before[:comma] + before[comma + 1 :] + after
+        before = text[: node.start].rstrip(" \t")  # the line break may end a comment
+    if following := re.match(r"\s*,", _blanked(after, _COMMENT)):
+        return before + after[: following.end() - 1] + after[following.end() :]
+    if (ahead := _blanked(before, _COMMENT).rstrip()).endswith(","):
+        return before[: len(ahead) - 1] + before[len(ahead) :] + after
     return before + after.lstrip()
 
 
-def _node(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> JsonNode:
-    node = JsonNode(token.start(), token.end(), token.start())
-    if token[0] not in _CLOSERS:
-        try:
-            node.scalar = json.loads(token[0])
-        except ValueError:
-            raise _unexpected(token) from None
-        return node
-    if depth == MAX_DEPTH:
-        raise json.JSONDecodeError(f"nested more than {MAX_DEPTH} deep", token.string, token.start())
-    node.bracket = token[0]
-    while (token := _next(tokens, token.string))[0] != _CLOSERS[node.bracket]:
-        if not node.children or node.children[-1].comma is not None:
-            node.children.append((_member if node.bracket == "{" else _node)(token, tokens, depth + 1))
-        elif token[0] == ",":
-            node.children[-1].comma = token.start()
-        else:
-            raise _unexpected(token)
-    node.end = token.end()
-    return node
-
-
-def _member(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> JsonNode:
-    key = _node(token, tokens, depth).scalar
-    if not isinstance(key, str) or _next(tokens, token.string)[0] != ":":
-        raise _unexpected(token)
-    node = _node(_next(tokens, token.string), tokens, depth)
-    node.start, node.key = token.start(), key
-    return node
-
-
-def _next(tokens: Iterator[re.Match[str]], text: str) -> re.Match[str]:
-    token = next(tokens, None)
-    if token is None:
-        raise json.JSONDecodeError("it ends too soon", text, len(text))
-    return token
-
-
-def _unexpected(token: re.Match[str]) -> json.JSONDecodeError:
-    return json.JSONDecodeError("unexpected text", token.string, token.start())
+def _blanked(text: str, pattern: str) -> str:
+    """With spaces for whatever fits the pattern outside strings, so that offsets and line numbers stay."""
+    return re.sub(rf"(?s)({_STRING})|{pattern}", lambda found: found[1] or re.sub(".", " ", found[0]), text)

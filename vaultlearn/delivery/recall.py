@@ -21,7 +21,7 @@ from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.model.standing import record_of
 from vaultlearn.model.times import now
 from vaultlearn.search.index import IndexUnavailableError, NoteIndex
-from vaultlearn.text.decoding import decode_text
+from vaultlearn.text.decoding import read_text
 from vaultlearn.text.projects import locate
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import printable, shorten
@@ -294,17 +294,7 @@ def read_note_for_agent(workspace: Workspace, reference: str, project: str) -> s
             f"There is no note `{shorten(reference, 200)}` that an agent in this project may read.",
             "Use an id from `recall`, or the title or path of a note that a lesson links to.",
         )
-    text = shorten(redact(printable(_read(workspace, path))), MAX_CHARACTERS)
+    text = shorten(redact(printable(read_text(workspace.root / path, MAX_NOTE_BYTES))), MAX_CHARACTERS)
     if path in lessons:
         record_delivery(workspace, lessons[path].id, "mcp", tokens=count_tokens(text), project=project)
     return text
-
-
-def _read(workspace: Workspace, path: str) -> str:
-    file = workspace.root / path
-    if file.stat().st_size > MAX_NOTE_BYTES:
-        raise VaultlearnError(f"{path} is over 2 MiB.", "Ask the user for the part that you need.")
-    try:
-        return decode_text(file.read_bytes())
-    except UnicodeDecodeError:
-        raise VaultlearnError(f"{path} is not UTF-8.", "Ask the user to save it as UTF-8.") from None

@@ -1,24 +1,20 @@
 """`effect`: whether each promoted lesson works, and if not, why."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from vaultlearn.agents.registry import HOOKS
 from vaultlearn.delivery.export.run import known_exports
-from vaultlearn.delivery.guards import propose_guard
-from vaultlearn.delivery.install import installations
+from vaultlearn.delivery.install import served_agents
 from vaultlearn.delivery.log import Delivery, read_deliveries
-from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.effect.activity import Timeline, guard_hits, last_change, load_history, repeats_of, timeline_of
-from vaultlearn.effect.diagnosis import Case, Checkouts, Remedy, diagnose
+from vaultlearn.effect.diagnosis import Checkouts, Effect
 from vaultlearn.effect.statistics import Measurement, measure
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import Feedback, read_feedback
 from vaultlearn.model import times
 from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
-from vaultlearn.model.standing import TrackRecord, earned_standing, record_of
+from vaultlearn.model.standing import TrackRecord, record_of
 from vaultlearn.search.similarity import Opponents
 from vaultlearn.vault.catalog import Catalog, heir_of
 from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
@@ -30,24 +26,6 @@ IDLE_SESSIONS = 20  # in its scope meanwhile: a project that rests leaves its le
 EVALUATION_OPPORTUNITIES = 20
 EVALUATION_DAYS = 30
 VERDICT_ORDER = ("harmed", "no-change", "helped", "unknown")
-
-
-class Effect(NamedTuple):
-    lesson: Lesson
-    timeline: Timeline
-    measurement: Measurement
-    remedies: list[Remedy]
-    record: TrackRecord
-    tokens: int  # spent on delivering it
-    is_under_evaluation: bool
-
-    @property
-    def delivered(self) -> int:
-        return sum(each.reach == "delivered" for each in self.timeline.after)
-
-    @property
-    def earned(self) -> str:
-        return earned_standing(self.lesson.standing, self.record)
 
 
 def measure_effects(workspace: Workspace, references: Sequence[str] = ()) -> list[Effect]:
@@ -81,6 +59,10 @@ class Assessor:
             self._now = max(self._now, report.at)
         self._checkouts = Checkouts(folders_by_project(workspace), self.history)
         self._exports = known_exports(workspace)
+        rivals = rival_lessons(catalog)
+        self._opponents = Opponents(rivals)
+        self._replacements = {lesson.text_of("supersedes"): lesson for lesson in rivals}
+        self._unserved = HOOKS.keys() - served_agents(workspace) - {delivery.agent for delivery in self.deliveries}
 
     def effects(self, lessons: Sequence[Lesson]) -> list[Effect]:
         def urgency(effect: Effect) -> tuple[int, bool, int]:
@@ -95,26 +77,22 @@ class Assessor:
         repeats += [(hit.session, hit.at) for hit in guard_hits(self._workspace, lesson, guard)] if guard else []
         timeline = timeline_of(lesson, self.history, repeats, deliveries, self._written_for(lesson))
         measurement = measure(timeline.before, timeline.after)
-        record = self._record(lesson, timeline, measurement)
         sessions = (self.history.by_id.get(each.session) for each in sightings)
-        case = Case(
+        is_fresh = len(timeline.after) < EVALUATION_OPPORTUNITIES and self._age(timeline.since) < EVALUATION_DAYS
+        return Effect(
             lesson,
+            timeline,
             measurement,
-            timeline.before,
-            timeline.after,
-            record,
+            self._record(lesson, timeline, measurement),
+            tokens=sum(delivery.tokens for delivery in deliveries),
+            is_under_evaluation=is_fresh and measurement.verdict == "unknown",
             projects={activity.project for activity in sessions if activity and activity.project},
             successor=self._successor(lesson),
             gone=self._checkouts.what_is_gone(lesson),
             idle_since=self._idle_since(lesson, timeline),
             unserved=self._unserved,
-            is_request=role_of(lesson) == "request",
-            can_be_guarded=not guard and propose_guard(lesson) is not None,
+            is_guarded=bool(guard),
         )
-        is_fresh = len(timeline.after) < EVALUATION_OPPORTUNITIES and self._age(timeline.since) < EVALUATION_DAYS
-        tokens = sum(delivery.tokens for delivery in deliveries)
-        is_under_evaluation = is_fresh and measurement.verdict == "unknown"
-        return Effect(lesson, timeline, measurement, diagnose(case), record, tokens, is_under_evaluation)
 
     def _record(self, lesson: Lesson, timeline: Timeline, measurement: Measurement) -> TrackRecord:
         """Reports on its present form. The logs count once they give a verdict, since most sessions go well anyway."""
@@ -145,16 +123,12 @@ class Assessor:
         meanwhile = [each for each in self.history.activities if each.started > latest]
         return latest if sum(lesson.applies_to(each.project) for each in meanwhile) >= IDLE_SESSIONS else ""
 
-    def _written_for(self, lesson: Lesson) -> Iterator[str]:
+    def _written_for(self, lesson: Lesson) -> set[str]:
         """The hooks don't deliver what an agent already loads, and so leave no record of it."""
-        if lesson.text_of("written-in"):
-            yield from self.history.projects
-        for export in self._exports:
-            if export.view == ("skills" if role_of(lesson) == "request" else "rules"):
-                if not export.is_home:
-                    yield export.project
-                elif GLOBAL_SCOPE in lesson.scope:
-                    yield from self.history.projects
+        exports = [each for each in self._exports if each.view == ("skills" if lesson.is_request else "rules")]
+        if lesson.text_of("written-in") or (GLOBAL_SCOPE in lesson.scope and any(each.is_home for each in exports)):
+            return self.history.projects
+        return {each.project for each in exports if not each.is_home}
 
     def _age(self, at: str) -> float:
         return times.days_between(at, self.history.newest) if at and self.history.newest else 0
@@ -162,26 +136,12 @@ class Assessor:
     def _heir(self, lesson_id: str) -> str:
         return heir_of(lesson_id, self._catalog.lessons) if lesson_id in self._catalog.lessons else lesson_id
 
-    @cached_property
-    def _replacements(self) -> dict[str, Lesson]:
-        """The decisions that say which one they replace, by its id."""
-        return {lesson.text_of("supersedes"): lesson for lesson in rival_lessons(self._catalog)}
-
-    @cached_property
-    def _opponents(self) -> Opponents:
-        return Opponents(rival_lessons(self._catalog))
-
-    @cached_property
-    def _unserved(self) -> set[str]:
-        installed = {each.agent.name for each in installations() if each.serves(self._workspace.root)}
-        return HOOKS.keys() - installed - {delivery.agent for delivery in self.deliveries}
-
 
 def rival_lessons(catalog: Catalog) -> list[Lesson]:
     """Those that can overrule another. Asking for a step agrees with a rule against taking it unasked."""
     return [
         lesson
         for lesson in catalog.with_status("promoted", "ready", "seen")
-        if lesson.kind in (*SAID_KINDS, "decision") and not lesson.needs_wording and role_of(lesson) != "request"
+        if lesson.kind in (*SAID_KINDS, "decision") and not lesson.needs_wording and not lesson.is_request
         if lesson.status == "promoted" or any(each.role == "person" for each in lesson.evidence)
     ]

@@ -17,7 +17,7 @@ from vaultlearn.model.lesson import SAID_KINDS, Lesson
 from vaultlearn.review.amend import REVISED
 from vaultlearn.search.similarity import Lookup, Opponents
 from vaultlearn.shell.mentions import mentions
-from vaultlearn.text.decoding import decode_text
+from vaultlearn.text.decoding import read_text
 from vaultlearn.text.projects import checkout_root
 from vaultlearn.text.words import count_tokens, words
 from vaultlearn.workspace.instruction_rules import MAIN_FILES, MAX_BYTES, rules_in
@@ -58,7 +58,7 @@ def audit(workspace: Workspace, place: Path) -> Audit:
     files = {}
     rules: list[Lesson] = []
     for path in paths:
-        name, text = Path(os.path.relpath(path, root)).as_posix(), _read(path)
+        name, text = Path(os.path.relpath(path, root)).as_posix(), read_text(path, MAX_BYTES)
         files[name] = count_tokens(text)
         rules += _as_lessons(path, name, text, project)
     auditor = _Auditor(workspace, rules, project, root)
@@ -75,15 +75,6 @@ def _instruction_files(place: Path, root: Path) -> list[Path]:
         f"There is no AGENTS.md, CLAUDE.md or other instruction file at {place}.",
         "Run it in a project that has one, or name the folder or the file.",
     )
-
-
-def _read(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise VaultlearnError(f"{path} is over {MAX_BYTES >> 10} KiB.", "Split it, or name another file to audit.")
-    try:
-        return decode_text(path.read_bytes())
-    except UnicodeError:
-        raise VaultlearnError(f"{path} is not text that can be read.", "Save it as UTF-8.") from None
 
 
 def _as_lessons(path: Path, name: str, text: str, project: str) -> Iterator[Lesson]:

@@ -5,16 +5,20 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from vaultlearn.effect.activity import History
-from vaultlearn.effect.statistics import Measurement, Opportunity, stumbles_rose
+from vaultlearn.delivery.guards import propose_guard
+from vaultlearn.effect.activity import History, Timeline
+from vaultlearn.effect.statistics import Measurement, stumbles_rose
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Proposal
-from vaultlearn.model.standing import TrackRecord
+from vaultlearn.model.standing import TrackRecord, earned_standing
 from vaultlearn.model.times import day
 from vaultlearn.shell.mentions import Mention, mentions
 from vaultlearn.text.terminal import counted
@@ -38,50 +42,59 @@ class Remedy(NamedTuple):
     proposal: Proposal | None = None  # the same change for `review`, where it needs no more than a yes
 
 
-class Case(NamedTuple):
+@dataclass(frozen=True)
+class Effect:
     """All that is known about one promoted lesson."""
 
     lesson: Lesson
+    timeline: Timeline
     measurement: Measurement
-    before: Sequence[Opportunity]
-    after: Sequence[Opportunity]
     record: TrackRecord
+    tokens: int  # spent on delivering it
+    is_under_evaluation: bool
     projects: Collection[str]  # where it has come up
     successor: Lesson | None  # a later lesson that says the opposite
     gone: str  # a sentence on what it names that no longer exists
     idle_since: str
     unserved: Collection[str]  # agents that could have the hooks, and don't
-    is_request: bool  # it is given only when the person asks for its step
-    can_be_guarded: bool  # it has no guard yet, and names something to check
+    is_guarded: bool
 
+    @property
+    def delivered(self) -> int:
+        return sum(each.reach == "delivered" for each in self.timeline.after)
 
-def diagnose(case: Case) -> list[Remedy]:
-    """Most pressing first. A lesson that should go gets no advice on how to deliver it better."""
-    reasons_to_go = [*_harm(case), *_contradiction(case), *_staleness(case)]
-    return reasons_to_go or [*_neglect(case), *_non_delivery(case), *_reach(case)]
+    @property
+    def earned(self) -> str:
+        return earned_standing(self.lesson.standing, self.record)
+
+    @cached_property
+    def remedies(self) -> list[Remedy]:
+        """Most pressing first. A lesson that should go gets no advice on how to deliver it better."""
+        reasons_to_go = [*_harm(self), *_contradiction(self), *_staleness(self)]
+        return reasons_to_go or [*_neglect(self), *_non_delivery(self), *_reach(self)]
 
 
 def command(*words: str) -> str:
     return shlex.join(["vaultlearn", *words])
 
 
-def _harm(case: Case) -> Iterator[Remedy]:
-    if case.measurement.verdict == "harmed":
+def _harm(effect: Effect) -> Iterator[Remedy]:
+    if effect.measurement.verdict == "harmed":
         detail = "It has come up more often since agents have had it."
-    elif rise := stumbles_rose(case.before, case.after):
+    elif rise := stumbles_rose(effect.timeline.before, effect.timeline.after):
         detail = f"Stumbles in this kind of work rose from {rise[0]} sessions to {rise[1]}."
-    elif case.record.balance <= -1:
-        detail = f"It is reported harmful ({case.record})."
+    elif effect.record.balance <= -1:
+        detail = f"It is reported harmful ({effect.record})."
     else:
         return
-    if "avoid" not in case.lesson.properties:
+    if "avoid" not in effect.lesson.properties:
         detail += " Take it back, or keep it as a warning by revising it with `--set avoid=true`."
-    yield Remedy(Diagnosis("harmful", detail, command("revert", case.lesson.id)))
+    yield Remedy(Diagnosis("harmful", detail, command("revert", effect.lesson.id)))
 
 
-def _contradiction(case: Case) -> Iterator[Remedy]:
-    if later := case.successor:
-        lesson_id, detail = case.lesson.id, f"You have since said the opposite, in {later.id}: {later.statement}"
+def _contradiction(effect: Effect) -> Iterator[Remedy]:
+    if later := effect.successor:
+        lesson_id, detail = effect.lesson.id, f"You have since said the opposite, in {later.id}: {later.statement}"
         diagnosis = Diagnosis("contradicted", detail, command("retire", lesson_id, "--superseded-by", later.id))
         if later.status == "promoted":
             yield Remedy(diagnosis, Proposal("retire", lesson_id, detail, later.id))
@@ -89,26 +102,26 @@ def _contradiction(case: Case) -> Iterator[Remedy]:
             yield Remedy(replace(diagnosis, command=f"{diagnosis.command} --promote"))
 
 
-def _staleness(case: Case) -> Iterator[Remedy]:
-    if case.gone or case.idle_since:
-        detail = case.gone or f"No session has done this kind of work since {day(case.idle_since)}."
-        diagnosis = Diagnosis("gone" if case.gone else "idle", detail, command("retire", case.lesson.id))
-        yield Remedy(diagnosis, Proposal("retire", case.lesson.id, detail))
+def _staleness(effect: Effect) -> Iterator[Remedy]:
+    if effect.gone or effect.idle_since:
+        detail = effect.gone or f"No session has done this kind of work since {day(effect.idle_since)}."
+        diagnosis = Diagnosis("gone" if effect.gone else "idle", detail, command("retire", effect.lesson.id))
+        yield Remedy(diagnosis, Proposal("retire", effect.lesson.id, detail))
 
 
-def _neglect(case: Case) -> Iterator[Remedy]:
-    given = [each for each in case.after[-RECENT_OPPORTUNITIES:] if each.reach == "delivered"]
+def _neglect(effect: Effect) -> Iterator[Remedy]:
+    given = [each for each in effect.timeline.after[-RECENT_OPPORTUNITIES:] if each.reach == "delivered"]
     if ignored := sum(each.repeated for each in given):
         detail = f"It came up again in {ignored} of the last {counted(len(given), 'session')} that had been given it."
-        if case.can_be_guarded:
-            yield Remedy(Diagnosis("ignored", detail, command("guard", case.lesson.id, "--on")))
+        if not effect.is_guarded and propose_guard(effect.lesson):
+            yield Remedy(Diagnosis("ignored", detail, command("guard", effect.lesson.id, "--on")))
         else:
-            remedy = command("revise", case.lesson.id, "--statement", "NEW WORDING")
+            remedy = command("revise", effect.lesson.id, "--statement", "NEW WORDING")
             yield Remedy(Diagnosis("ignored", f"{detail} Say what to do instead, and why.", remedy))
 
 
-def _non_delivery(case: Case) -> Iterator[Remedy]:
-    recent = [each for each in case.after[-RECENT_OPPORTUNITIES:] if each.reach != "withheld"]
+def _non_delivery(effect: Effect) -> Iterator[Remedy]:
+    recent = [each for each in effect.timeline.after[-RECENT_OPPORTUNITIES:] if each.reach != "withheld"]
     missed = [each for each in recent if each.reach != "delivered"]
     repeats = sum(each.repeated for each in missed)
     if not repeats and (len(missed) < MIN_MISSED_OPPORTUNITIES or any(each.reach != "missed" for each in recent)):
@@ -116,24 +129,24 @@ def _non_delivery(case: Case) -> Iterator[Remedy]:
     detail = f"It didn't reach the agent in time in {len(missed)} of the last {counted(len(recent), 'session')}"
     detail += f" that it applied to, and came up again in {repeats}." if repeats else " that it applied to."
     agent = Counter(each.agent for each in missed).most_common(1)[0][0]
-    if agent in case.unserved:
+    if agent in effect.unserved:
         remedy = command("install", agent)
-    elif case.is_request:
-        remedy = command("revise", case.lesson.id, "--when", "THE WORDS THAT YOU ASK WITH")
-    elif case.lesson.text_of("core").casefold() != "true":
-        remedy = command("revise", case.lesson.id, "--set", "core=true")
+    elif effect.lesson.is_request:  # it is given only when the person asks for its step
+        remedy = command("revise", effect.lesson.id, "--when", "THE WORDS THAT YOU ASK WITH")
+    elif effect.lesson.text_of("core").casefold() != "true":
+        remedy = command("revise", effect.lesson.id, "--set", "core=true")
     else:
         remedy = command("doctor")
     yield Remedy(Diagnosis("undelivered", detail, remedy))
 
 
-def _reach(case: Case) -> Iterator[Remedy]:
-    lesson = case.lesson
+def _reach(effect: Effect) -> Iterator[Remedy]:
+    lesson = effect.lesson
     if GLOBAL_SCOPE in lesson.scope:
         return
-    outside = sorted(project for project in case.projects if not lesson.applies_to(project))
+    outside = sorted(project for project in effect.projects if not lesson.applies_to(project))
     everywhere = sorted([*lesson.scope, *outside])
-    has_proved_itself = len(everywhere) > 1 and case.measurement.verdict == "helped"
+    has_proved_itself = len(everywhere) > 1 and effect.measurement.verdict == "helped"
     finding: FindingName
     if len(everywhere) >= MIN_GENERAL_PROJECTS or has_proved_itself:
         finding, scope, detail = "general", [GLOBAL_SCOPE], f"It holds in {', '.join(everywhere)}."
@@ -162,7 +175,7 @@ class Checkouts:
     def __init__(self, folders: dict[str, list[Path]], history: History) -> None:
         self._roots = {project.casefold(): found[0] for project, found in folders.items()}
         self._history = history
-        self._listings: dict[Path, list[str] | None] = {}
+        self._listing = cache(_list_tree)
 
     def what_is_gone(self, lesson: Lesson) -> str:
         """A sentence, or nothing. What a lesson forbids need not exist, nor what a recovery's failure was about."""
@@ -201,11 +214,6 @@ class Checkouts:
         named = re.compile(rf"(?<![\w-]){re.escape(task[2])}(?![\w-])")
         return bool(texts) and not any(named.search(text) or _OPEN_ENDED.search(text) for text in texts)
 
-    def _listing(self, root: Path) -> list[str] | None:
-        if root not in self._listings:
-            self._listings[root] = _list_tree(root)
-        return self._listings[root]
-
 
 def _list_tree(root: Path) -> list[str] | None:
     """Every file, and every folder with a closing slash. None for a tree that is too large."""
@@ -221,9 +229,7 @@ def _list_tree(root: Path) -> list[str] | None:
 
 def _texts(paths: Sequence[str]) -> list[str]:
     """Nothing if one can't be read, since the task may be in that one."""
-    try:
+    with suppress(OSError):
         if all(os.path.isfile(path) and os.path.getsize(path) <= MAX_BYTES for path in paths):
             return [Path(path).read_text("utf-8", "replace") for path in paths]
-    except OSError:
-        pass
     return []

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from vaultlearn.effect.assess import Effect, measure_effects
+from vaultlearn.effect.assess import measure_effects
+from vaultlearn.effect.diagnosis import Effect
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import Feedback, add_feedback
 from vaultlearn.model import times
@@ -16,6 +17,7 @@ from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import Workspace
 
 MAX_NOTE_LENGTH = 500
+_RANKS = {"deprecated": -1, "proven": 1}
 
 
 def record_feedback(workspace: Workspace, lesson_id: str, helped: bool, source: str, note: str = "") -> Feedback:
@@ -25,9 +27,6 @@ def record_feedback(workspace: Workspace, lesson_id: str, helped: bool, source: 
     feedback = Feedback(times.now(), lesson.id, helped, source, shorten(one_line(redact(note)), MAX_NOTE_LENGTH))
     add_feedback(workspace.data_folder, feedback)
     return feedback
-
-
-_RANKS = {"deprecated": -1, "proven": 1}
 
 
 class Standing(Struct, frozen=True):

@@ -1,10 +1,11 @@
 """Turns what `effect` finds into proposals for `review`, or into verdicts that a policy allows."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from vaultlearn.config.settings import UpkeepSettings
-from vaultlearn.effect.assess import Assessor, Effect
+from vaultlearn.effect.assess import Assessor
+from vaultlearn.effect.diagnosis import Effect
 from vaultlearn.effect.feedback import standing_proposal
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import ProposalStore
@@ -18,7 +19,15 @@ from vaultlearn.vault.catalog import Catalog
 from vaultlearn.workspace.workspace import Workspace
 
 
-def tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
+def keep_up(workspace: Workspace, catalog: Catalog) -> list[Outcome]:
+    """Commits nothing unless a policy is on. A verdict that can't be carried out is a warning."""
+    if workspace.user.upkeep == UpkeepSettings() and not catalog.with_status("promoted"):
+        return []
+    with workspace.locked():
+        return [*_tend_library(workspace, catalog), *_promote_by_policy(workspace, catalog)]
+
+
+def _tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
     promoted, policy = catalog.with_status("promoted"), workspace.user.upkeep
     effects = Assessor(workspace, catalog).effects(promoted) if promoted else []
     store = ProposalStore(workspace.ledger)
@@ -27,14 +36,15 @@ def tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
     unanswered = [proposal for proposal, _ in store.unanswered()]
     for effect in effects:
         lesson, found = effect.lesson, effect.measurement
-        if policy.revert_harmed and found.verdict == "harmed":
-            reason = f"By the policy revert_harmed. {found.why} Before: {found.before}. After: {found.after}."
-            yield from _attempt(workspace, lesson, partial(revert, workspace, lesson.id, reason=reason))
-        elif policy.set_standing and not effect.is_under_evaluation and standing_proposal(effect) in unanswered:
-            yield from _attempt(workspace, lesson, partial(accept, workspace, standing_proposal(effect)))
+        with _warning_on_failure(workspace, lesson):
+            if policy.revert_harmed and found.verdict == "harmed":
+                reason = f"By the policy revert_harmed. {found.why} Before: {found.before}. After: {found.after}."
+                yield revert(workspace, lesson.id, reason=reason)
+            elif policy.set_standing and not effect.is_under_evaluation and standing_proposal(effect) in unanswered:
+                yield accept(workspace, standing_proposal(effect))
 
 
-def promote_by_policy(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
+def _promote_by_policy(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
     """One that repeats or contradicts a library lesson would change it, and so is left for `review`."""
     library = catalog.with_status("promoted")
     for lesson in catalog.inbox():
@@ -44,13 +54,12 @@ def promote_by_policy(workspace: Workspace, catalog: Catalog) -> Iterator[Outcom
         if workspace.ledger.mark(twin_mark) or Opponents(library).of(lesson):
             continue
         reason = f"By the policy that promotes each ready {lesson.kind}."
-        try:
-            yield promote(workspace, lesson.id, stop_at_twin=True, reason=reason)
-            library.append(lesson)
-        except AlreadySaidError as found:
-            workspace.ledger.set_mark(twin_mark, found.twin.id)
-        except VaultlearnError as error:
-            _warn(workspace, lesson, error)
+        with _warning_on_failure(workspace, lesson):
+            try:
+                yield promote(workspace, lesson.id, stop_at_twin=True, reason=reason)
+                library.append(lesson)
+            except AlreadySaidError as found:
+                workspace.ledger.set_mark(twin_mark, found.twin.id)
 
 
 def _proposals(effect: Effect) -> Iterator[Proposal]:
@@ -72,21 +81,9 @@ def _is_the_persons_own(lesson: Lesson) -> bool:
     return is_ready and is_typed and not lesson.needs_wording and lesson.text_of(WORDED_BY) in ("", "person")
 
 
-def _attempt(workspace: Workspace, lesson: Lesson, verdict: Callable[[], Outcome]) -> Iterator[Outcome]:
+@contextmanager
+def _warning_on_failure(workspace: Workspace, lesson: Lesson) -> Iterator[None]:
     try:
-        yield verdict()
+        yield
     except VaultlearnError as error:
-        _warn(workspace, lesson, error)
-
-
-def _warn(workspace: Workspace, lesson: Lesson, error: VaultlearnError) -> None:
-    workspace.reporter.warn(f"A policy couldn't act on {lesson.path}. {error.problem} {error.fix}")
-
-
-def keep_up(workspace: Workspace, catalog: Catalog) -> list[Outcome]:
-    """Commits nothing unless a policy is on. A verdict that can't be carried out is a warning."""
-    if workspace.user.upkeep == UpkeepSettings() and not catalog.with_status("promoted"):
-        return []
-
-    with workspace.locked():
-        return [*tend_library(workspace, catalog), *promote_by_policy(workspace, catalog)]
+        workspace.reporter.warn(f"A policy couldn't act on {lesson.path}. {error.problem} {error.fix}")

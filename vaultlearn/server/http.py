@@ -1,9 +1,12 @@
 """The HTTP intake: its request bodies, the gate before them, and its routes."""
 
 import math
+import pathlib
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Depends, FastAPI, Path, Request
@@ -16,10 +19,16 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vaultlearn import __version__
+from vaultlearn.delivery.recall import recall
+from vaultlearn.effect.feedback import record_feedback
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.server.receiving import RefusedError, SyncTask
-from vaultlearn.server.tenants import Grant, Tenant, Tenants, TokenStore
+from vaultlearn.server.receiving import Receiver, RefusedError, SyncTask, session_name
+from vaultlearn.server.tokens import Grant, TokenStore
+from vaultlearn.vault.library import is_personal
+from vaultlearn.workspace.lessons import read_catalog
+from vaultlearn.workspace.workspace import open_workspace
 
 MAX_MESSAGES = 2_000
 SESSION_PATTERN = r"^[\w.:@-]{1,128}$"
@@ -111,7 +120,7 @@ class RecalledLesson(BaseModel):
     title: str
     statement: str
     when: str
-    avoid: bool
+    avoid: bool = Field(validation_alias="is_warning")
 
 
 class FeedbackBody(BaseModel):
@@ -127,73 +136,6 @@ class Problem(BaseModel):
 
 OPEN_PATHS = ("/health", "/openapi.json")
 BURST_SECONDS = 10
-
-
-class Limits(NamedTuple):
-    body_bytes: int
-    requests_per_second: float
-
-
-def refusal(status: int, problem: str, fix: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"problem": problem, "fix": fix}, status, headers)
-
-
-class Gate:
-    def __init__(self, app: ASGIApp, tokens: TokenStore, limits: Limits, vault: str | None) -> None:
-        self._app = app
-        self._tokens = tokens
-        self._limits = limits
-        self._vault = vault
-        self._paid_until: dict[tuple[str, str], float] = {}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
-            await self._app(scope, receive, send)
-            return
-        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-        grant = self._tokens.find(token.strip()) if scheme.lower() == "bearer" else None
-        if grant is None or self._vault not in (None, grant.vault):
-            fix = "Send `Authorization: Bearer TOKEN`, with one from `vaultlearn token add`."
-            response = refusal(401, "The token is missing, unknown or revoked.", fix, {"WWW-Authenticate": "Bearer"})
-        elif wait := self._seconds_to_wait(grant):
-            response = refusal(429, "Too many requests.", f"Wait {wait} s.", {"Retry-After": str(wait)})
-        elif (body := await self._body(receive)) is None:
-            fix = "Send fewer messages at a time."
-            response = refusal(413, f"The body is over {self._limits.body_bytes:,} bytes.", fix)
-        else:
-            await self._app({**scope, "grant": grant}, _replay(body, receive), send)
-            return
-        await response(scope, receive, send)
-
-    def _seconds_to_wait(self, grant: Grant) -> int:
-        """Each request books a slice of time, and a tenant may book only so far ahead."""
-        tenant, now = (grant.vault, grant.user), time.monotonic()
-        booked = max(self._paid_until.get(tenant, now), now)
-        if booked - now >= BURST_SECONDS:
-            return math.floor(booked - now - BURST_SECONDS) + 1
-        self._paid_until[tenant] = booked + 1 / self._limits.requests_per_second
-        return 0
-
-    async def _body(self, receive: Receive) -> bytes | None:
-        """None as soon as it passes the limit, whatever its headers claimed."""
-        body = bytearray()
-        while len(body) <= self._limits.body_bytes:
-            chunk = await receive()
-            body += chunk.get("body", b"")
-            if not chunk.get("more_body"):
-                break
-        return bytes(body) if len(body) <= self._limits.body_bytes else None
-
-
-def _replay(body: bytes, receive: Receive) -> Receive:
-    waiting: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def next_message() -> Message:
-        return waiting.pop() if waiting else await receive()
-
-    return next_message
-
-
 _REFUSALS = {
     401: "The token is missing, unknown or revoked.",
     404: "This token has no such session, task or lesson.",
@@ -204,10 +146,64 @@ _REFUSALS = {
 }
 
 
+def refusal(status: int, problem: str, fix: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"problem": problem, "fix": fix}, status, headers)
+
+
+@dataclass
+class Gate:
+    """Checks a request's token and rate before any of its body is read."""
+
+    app: ASGIApp
+    tokens: TokenStore
+    only_vault: str | None
+    body_bytes: int
+    requests_per_second: float
+    booked_until: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        respond = self.app
+        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+            scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+            grant = scope["grant"] = self.tokens.find(token.strip()) if scheme.lower() == "bearer" else None
+            if grant is None or self.only_vault not in (None, grant.vault):
+                fix = "Send `Authorization: Bearer TOKEN`, with one from `vaultlearn token add`."
+                respond = refusal(401, _REFUSALS[401], fix, {"WWW-Authenticate": "Bearer"})
+            elif wait := self._seconds_to_wait(grant):
+                respond = refusal(429, "Too many requests.", f"Wait {wait} s.", {"Retry-After": str(wait)})
+        size = 0
+
+        async def receive_within_limit() -> Message:
+            """Counts what arrives, whatever the headers claimed."""
+            nonlocal size
+            chunk = await receive()
+            if (size := size + len(chunk.get("body", b""))) > self.body_bytes:
+                raise HTTPException(413, f"The body is over {self.body_bytes:,} bytes.")
+            return chunk
+
+        await respond(scope, receive_within_limit, send)
+
+    def _seconds_to_wait(self, grant: Grant) -> int:
+        """Each request books a slice of time, and a tenant may book only so far ahead."""
+        tenant, now = (grant.vault, grant.user), time.monotonic()
+        booked = max(self.booked_until.get(tenant, now), now)
+        if booked - now >= BURST_SECONDS:
+            return math.floor(booked - now - BURST_SECONDS) + 1
+        self.booked_until[tenant] = booked + 1 / self.requests_per_second
+        return 0
+
+
+class Tenant(NamedTuple):
+    """It sees its own sessions and tasks, and the vault's shared library: no candidate and no personal lesson."""
+
+    user: str
+    receiver: Receiver
+
+
 async def _tenant(request: Request) -> Tenant:
     """From the token, never from the request."""
-    tenants: Tenants = request.app.state.tenants
-    return tenants.of(request.scope["grant"])
+    grant = request.scope["grant"]
+    return Tenant(grant.user, request.app.state.receiver_of(grant.vault))
 
 
 RequestingTenant = Annotated[Tenant, Depends(_tenant)]
@@ -227,14 +223,16 @@ def append_messages(session: SessionId, body: Messages, caller: RequestingTenant
     return Stored(stored=stored, repeated=len(body.messages) - stored)
 
 
-@routes.post("/sessions/{session}/commit", status_code=202)
-def commit_session(session: SessionId, caller: RequestingTenant, body: Result | None = None) -> TaskState:
+@routes.post("/sessions/{session}/commit", status_code=202, response_model=TaskState)
+def commit_session(session: SessionId, caller: RequestingTenant, body: Result | None = None) -> SyncTask:
     """Say how the session ended, and have it mined."""
-    return _state(caller.receiver.commit(caller.user, session, _as_record(body or Result())), "session")
+    if task := caller.receiver.commit(caller.user, session, _as_record(body or Result())):
+        return task
+    raise HTTPException(404, "There is no such session.")
 
 
-@routes.post("/episodes", status_code=202)
-def add_episode(body: EpisodeBody, caller: RequestingTenant) -> TaskState:
+@routes.post("/episodes", status_code=202, response_model=TaskState)
+def add_episode(body: EpisodeBody, caller: RequestingTenant) -> SyncTask:
     """Add a whole session and commit it."""
     # Without ids of their own, a retry's messages match and those of another run under this session id don't.
     messages = [
@@ -245,44 +243,46 @@ def add_episode(body: EpisodeBody, caller: RequestingTenant) -> TaskState:
     return commit_session(body.session, caller, Result(outcome=body.outcome, reward=body.reward))
 
 
-@routes.get("/tasks/{task}")
-def poll_task(task: str, caller: RequestingTenant) -> TaskState:
+@routes.get("/tasks/{task}", response_model=TaskState)
+def poll_task(task: str, caller: RequestingTenant) -> SyncTask:
     """See whether a committed session has been mined."""
-    return _state(caller.receiver.task(caller.user, task), "task")
+    if (found := caller.receiver.tasks.get(task)) and found.user == caller.user:
+        return found
+    raise HTTPException(404, "There is no such task.")
 
 
-@routes.post("/recall")
-def recall_lessons(body: QuestionBody, caller: RequestingTenant) -> list[RecalledLesson]:
+@routes.post("/recall", response_model=list[RecalledLesson])
+def recall_lessons(body: QuestionBody, caller: RequestingTenant) -> list[Lesson]:
     """Get the promoted lessons that fit a task, best first. The list is empty when none does."""
-    return [
-        RecalledLesson(
-            id=lesson.id,
-            kind=lesson.kind,
-            title=lesson.title,
-            statement=lesson.statement,
-            when=lesson.when,
-            avoid=lesson.is_warning,
-        )
-        for lesson in caller.recall(body.text, body.project or "", body.session or "")
-    ]
+    session = session_name(caller.user, body.session) if body.session else ""
+    with open_workspace(caller.receiver.vault) as workspace:
+        found = recall(workspace, body.text, body.project, session=session, agent="http", shared_only=True)
+    return [each.lesson for each in found]
 
 
 @routes.post("/feedback", status_code=204)
 def send_feedback(body: FeedbackBody, caller: RequestingTenant) -> None:
     """Report that a lesson helped or harmed."""
-    if not caller.give_feedback(body.lesson, body.helped, body.note):
-        raise HTTPException(404, "There is no such lesson.")
+    with open_workspace(caller.receiver.vault) as workspace:
+        lesson = read_catalog(workspace).lessons.get(body.lesson)
+        if lesson is None or lesson.status != "promoted" or is_personal(lesson, workspace.settings.folders):
+            raise HTTPException(404, "There is no such lesson.")
+        record_feedback(workspace, lesson.id, body.helped, f"http:{caller.user}", body.note)
 
 
-def create_app(limits: Limits, reporter: Reporter, only_vault: str | None = None) -> FastAPI:
+def create_app(reporter: Reporter, body_bytes: int, requests_per_second: float, only_vault: str | None) -> FastAPI:
     """Serves every vault that has a token, or just the one."""
     # The interactive pages would load their scripts from another host.
     app = FastAPI(title="vaultlearn", version=__version__, docs_url=None, redoc_url=None)
     tokens = TokenStore()
-    app.state.tenants = Tenants(reporter)
-    app.state.tenants.resume(tokens.grants(only_vault))
+    app.state.receiver_of = cache(lambda vault: Receiver(pathlib.Path(vault), reporter))
+    for grant in tokens.grants(only_vault):
+        try:
+            app.state.receiver_of(grant.vault)  # which takes up the tasks that were queued when the server last stopped
+        except VaultlearnError as error:
+            reporter.warn(f"The tokens for {grant.vault} won't work. {error.problem}")
     app.include_router(routes)
-    app.add_middleware(Gate, tokens=tokens, limits=limits, vault=only_vault)
+    app.add_middleware(Gate, tokens, only_vault, body_bytes, requests_per_second)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -294,7 +294,8 @@ def create_app(limits: Limits, reporter: Reporter, only_vault: str | None = None
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
             return refusal(422, "; ".join(faults), "See /openapi.json.")
         if isinstance(error, HTTPException):
-            return refusal(error.status_code, error.detail, "Check the request against /openapi.json.")
+            fix = "Send fewer messages at a time." if error.status_code == 413 else "Check it against /openapi.json."
+            return refusal(error.status_code, error.detail, fix)
         if isinstance(error, RefusedError):
             return refusal(422, error.problem, error.fix)
         reporter.notice(str(error))  # it may name the server's files
@@ -313,9 +314,3 @@ def _append(caller: Tenant, session: str, body: SessionFields, messages: Sequenc
 def _as_record(body: BaseModel) -> dict[str, Any]:
     record = body.model_dump(exclude_none=True)
     return {**record, "timestamp": record["timestamp"].isoformat()} if "timestamp" in record else record
-
-
-def _state(task: SyncTask | None, sought: str) -> TaskState:
-    if task is None:
-        raise HTTPException(404, f"There is no such {sought}.")
-    return TaskState(id=task.id, session=task.session, status=task.status)

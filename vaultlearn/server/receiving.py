@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -19,33 +20,16 @@ from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.redact import redact_value
 from vaultlearn.workspace.workspace import open_workspace
 
+MAX_SESSION_BYTES = 64 << 20
+MAX_REMEMBERED_SESSIONS = 1_000
+SYNC_SECONDS = 3_600
+
 
 class SyncTask(msgspec.Struct, frozen=True):
     id: str
     user: str
     session: str
     status: Literal["queued", "done", "failed"] = "queued"
-
-
-class TaskLog:
-    def __init__(self, data_folder: Path) -> None:
-        self._path = data_folder / "tasks.jsonl"
-        self._tasks = {record["id"]: msgspec.convert(record, SyncTask) for record in read_records(self._path)}
-
-    def get(self, task_id: str) -> SyncTask | None:
-        return self._tasks.get(task_id)
-
-    def queued(self) -> list[SyncTask]:
-        return [task for task in list(self._tasks.values()) if task.status == "queued"]
-
-    def save(self, task: SyncTask) -> None:
-        append_record(self._path, msgspec.structs.asdict(task))
-        self._tasks[task.id] = task
-
-
-MAX_SESSION_BYTES = 64 << 20
-MAX_REMEMBERED_SESSIONS = 1_000
-SYNC_SECONDS = 3_600
 
 
 class RefusedError(VaultlearnError):
@@ -63,14 +47,14 @@ class Receiver:
     def __init__(self, vault: Path, reporter: Reporter) -> None:
         with open_workspace(vault) as workspace:
             self._folder = workspace.data_folder
-        self._vault = vault
+        self.vault = vault
         self._reporter = reporter
         self._inbound = Inbound(self._folder)
-        self._tasks = TaskLog(self._folder)
+        self._task_log = self._folder / "tasks.jsonl"
+        self.tasks = {record["id"]: msgspec.convert(record, SyncTask) for record in read_records(self._task_log)}
         self._message_ids = lru_cache(MAX_REMEMBERED_SESSIONS)(self._inbound.message_ids)
-        self._lock = threading.Lock()
-        self._is_syncing = False
-        self._start_syncing()
+        self._lock = threading.Condition()
+        threading.Thread(target=self._keep_syncing, daemon=True).start()
 
     def append(self, user: str, session: str, fields: Mapping[str, Any], messages: Sequence[Mapping[str, Any]]) -> int:
         """Returns how many of the messages were new. They are on disk by then, redacted."""
@@ -112,51 +96,34 @@ class Receiver:
             # A retry adds nothing to the session, so it gets the same task.
             identity = repr((name, self._inbound.size(name)))
             task = SyncTask(hashlib.sha256(identity.encode()).hexdigest()[:20], user, session)
-            earlier = self._tasks.get(task.id)
-            if earlier and earlier.status != "failed":
-                return earlier
-            self._tasks.save(task)
-        self._start_syncing()
-        return task
+            if task.id not in self.tasks or self.tasks[task.id].status == "failed":
+                append_record(self._task_log, msgspec.structs.asdict(task))
+                self.tasks[task.id] = task
+                self._lock.notify()
+            return self.tasks[task.id]
 
-    def task(self, user: str, task_id: str) -> SyncTask | None:
-        task = self._tasks.get(task_id)
-        return task if task and task.user == user else None
-
-    def _start_syncing(self) -> None:
-        with self._lock:
-            if not self._is_syncing and self._tasks.queued():
-                self._is_syncing = True
-                threading.Thread(target=self._sync_queued, daemon=True).start()
-
-    def _sync_queued(self) -> None:
+    def _keep_syncing(self) -> None:
         """One sync answers every task that was queued when it began."""
-        try:
-            waiting = self._tasks.queued()
-            succeeded = self._sync()
-            for task in waiting:
-                with self._lock:
-                    self._tasks.save(replace(task, status="done" if succeeded else "failed"))
-        finally:
-            self._is_syncing = False
-        self._start_syncing()
+        while True:
+            with self._lock:
+                queued = self._lock.wait_for(lambda: [task for task in self.tasks.values() if task.status == "queued"])
+            status = "done" if self._sync() else "failed"
+            for task in queued:
+                with self._lock, suppress(OSError):  # at worst, the next server syncs for it again
+                    self.tasks[task.id] = replace(task, status=status)
+                    append_record(self._task_log, msgspec.structs.asdict(self.tasks[task.id]))
 
     def _sync(self) -> bool:
         # In its own process, so that mining neither slows the replies nor keeps its memory.
-        command = [sys.executable, "-P", "-m", "vaultlearn", "sync", "--vault", str(self._vault)]
+        sync = ["sync", "--vault", str(self.vault), "--source", str(self._inbound.folder)]
+        command = [sys.executable, "-P", "-m", "vaultlearn", *sync]
         try:
-            done = subprocess.run(
-                [*command, "--source", str(self._inbound.folder)],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=SYNC_SECONDS,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            self._reporter.notice(f"The sync of {self._vault} failed: {error}")
+            subprocess.run(command, input=b"", capture_output=True, timeout=SYNC_SECONDS, check=True)
+        except (OSError, subprocess.SubprocessError) as error:
+            said = (getattr(error, "stderr", None) or b"").decode(errors="replace")
+            self._reporter.notice(f"The sync of {self.vault} failed. {said or error}")
             return False
-        if done.returncode:
-            self._reporter.notice(f"The sync of {self._vault} failed. {done.stderr.decode(errors='replace')}")
-        return done.returncode == 0
+        return True
 
 
 def _message_id(message: Mapping[str, Any]) -> str:

@@ -1,46 +1,42 @@
 """The commands that measure whether lessons help."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 from msgspec.structs import asdict
 
 from vaultlearn.cli.commands.verdicts import say_outcome
-from vaultlearn.cli.output import common_options, say, say_json, workspace_at
-from vaultlearn.effect.assess import Effect, measure_effects
-from vaultlearn.effect.audit import Audit, audit
-from vaultlearn.effect.diagnosis import Diagnosis
+from vaultlearn.cli.output import (
+    command,
+    open_vault,
+    say,
+    say_json,
+    say_labelled,
+)
+from vaultlearn.effect.assess import measure_effects
+from vaultlearn.effect.audit import audit
+from vaultlearn.effect.diagnosis import Diagnosis, Effect
 from vaultlearn.effect.feedback import give_feedback
 from vaultlearn.effect.report import write_report
 from vaultlearn.model.times import day
 from vaultlearn.text.terminal import counted
 
-
-def say_diagnosis(diagnosis: Diagnosis) -> None:
-    say(f"  {diagnosis.finding.capitalize()}: ", nl=False, fg="yellow")
-    say(diagnosis.detail)
-    if diagnosis.command:
-        say(f"    {diagnosis.command}", bold=True)
-
-
 _COLOURS = {"helped": "green", "harmed": "red", "no-change": "yellow"}
 
 
-@click.command("effect")
+@command("effect")
 @click.argument("lesson_ids", metavar="[ID]...", nargs=-1)
-@common_options
-def effect_command(lesson_ids: tuple[str, ...], vault: Path | None, as_json: bool) -> None:
+def effect_command(lesson_ids: tuple[str, ...]) -> None:
     """Show whether promoted lessons work, and what to do about those that don't.
 
     For each lesson it counts the sessions in which it came up again, out of those that did its kind of work, before
     and after its promotion. The verdict is helped, no-change or harmed, and unknown until the counts can tell. Each
     finding comes with the command that acts on it. Give an ID to see how that lesson was measured.
     """
-    effects = measure_effects(workspace_at(vault), lesson_ids)
-    if as_json:
-        say_json([_as_json(effect) for effect in effects])
-        return
+    effects = measure_effects(open_vault(), lesson_ids)
+    say_json(map(_as_json, effects))
     for effect in effects:
         _say_effect(effect, in_full=bool(lesson_ids))
     if not effects:
@@ -69,8 +65,7 @@ def _as_json(effect: Effect) -> dict[str, object]:
 def _say_effect(effect: Effect, *, in_full: bool) -> None:
     found = effect.measurement
     say(f"{effect.lesson.id}  ", nl=False, bold=True)
-    say(f"{found.verdict:<9}  ", nl=False, fg=_COLOURS.get(found.verdict))
-    say(effect.lesson.title)
+    say_labelled(f"{found.verdict:<9}  ", effect.lesson.title, _COLOURS.get(found.verdict, "reset"))
     counts = [f"before {found.before}", f"after {found.after}"]
     if found.withheld:
         counts.append(f"withheld {found.withheld}")
@@ -82,18 +77,23 @@ def _say_effect(effect: Effect, *, in_full: bool) -> None:
         say(f"  Counted: {effect.timeline.work.in_words()}, split at {day(effect.timeline.since) or 'the first'}")
         say(f"  Delivered: in {counted(effect.delivered, 'session')} of those after; {counted(effect.tokens, 'token')}")
         say(f"  Standing: {effect.lesson.standing} ({effect.record})")
-    for remedy in effect.remedies:
-        say_diagnosis(remedy.diagnosis)
+    _say_diagnoses(remedy.diagnosis for remedy in effect.remedies)
     say()
 
 
-@click.command("feedback")
+def _say_diagnoses(diagnoses: Iterable[Diagnosis]) -> None:
+    for diagnosis in diagnoses:
+        say_labelled(f"  {diagnosis.finding.capitalize()}: ", diagnosis.detail, "yellow")
+        if diagnosis.command:
+            say(f"    {diagnosis.command}", bold=True)
+
+
+@command("feedback")
 @click.argument("lesson_id", metavar="ID")
 @click.option("--helped", "--helpful", "helped", is_flag=True, help="The lesson helped.")
 @click.option("--harmed", "--harmful", "harmed", is_flag=True, help="It misled the agent, or got in the way.")
 @click.option("--note", "--reason", "note", default="", metavar="TEXT", help="What happened.")
-@common_options
-def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str, vault: Path | None, as_json: bool) -> None:
+def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str) -> None:
     """Say that a lesson helped or harmed.
 
     Harm weighs four times as much as help, and a report loses half its weight in 90 days. Five recent reports of
@@ -102,10 +102,8 @@ def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str, vaul
     """
     if helped == harmed:
         raise click.UsageError("Give either --helped or --harmed.")
-    result = give_feedback(workspace_at(vault), lesson_id, helped, note)
-    if as_json:
-        say_json(result)
-        return
+    result = give_feedback(open_vault(), lesson_id, helped, note)
+    say_json(result)
     say(f"Noted that {result.id} {'helped' if helped else 'harmed'}. It is {result.standing}: {result.record}.")
     if result.change:
         say_outcome(result.change)
@@ -113,32 +111,22 @@ def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str, vaul
         say(f"To stop delivering it now: vaultlearn revert {result.id}")
 
 
-@click.command("audit")
+@command("audit")
 @click.argument("place", metavar="[PATH]", default=".", type=click.Path(path_type=Path))
 @click.option("--all", "everything", is_flag=True, help="List every rule with its cost, not only those with a finding.")
-@common_options
-def audit_command(place: Path, everything: bool, vault: Path | None, as_json: bool) -> None:
+def audit_command(place: Path, everything: bool) -> None:
     """Check the rules that you wrote in AGENTS.md or CLAUDE.md against your logs.
 
     Shows which are ignored, which name a file or command that is gone, which contradict each other or what you have
     said since, and what each costs in tokens. PATH is a project's folder or one file; the default is the project
     that you are in. It changes nothing.
     """
-    result = audit(workspace_at(vault), place)
-    if as_json:
-        say_json(result)
-        return
-    for rule in result.rules:
-        if rule.diagnosis or everything:
-            say(f"{rule.file}:{rule.line}  ", nl=False, bold=True)
-            say(f"{rule.text}  ({counted(rule.tokens, 'token')})")
-            for diagnosis in rule.diagnosis:
-                say_diagnosis(diagnosis)
-    _say_totals(result, everything)
-
-
-def _say_totals(result: Audit, everything: bool) -> None:
+    result = audit(open_vault(), place)
+    say_json(result)
     flagged = [rule for rule in result.rules if rule.diagnosis]
+    for rule in result.rules if everything else flagged:
+        say_labelled(f"{rule.file}:{rule.line}  ", f"{rule.text}  ({counted(rule.tokens, 'token')})")
+        _say_diagnoses(rule.diagnosis)
     if flagged or everything:
         say()
     for name, tokens in result.files.items():
@@ -153,21 +141,17 @@ def _say_totals(result: Audit, everything: bool) -> None:
         say("For the cost of each: vaultlearn audit --all", err=True)
 
 
-@click.command("report")
-@common_options
-def report_command(vault: Path | None, as_json: bool) -> None:
+@command("report")
+def report_command() -> None:
     """Write a note with charts of how the lessons are doing.
 
     Report.md in the workshop shows repeats per session over time, each lesson before and after, the tokens spent on
     delivery, the review backlog and the week's changes. Obsidian and GitHub draw its charts. Running it again keeps
     what you wrote below its last line.
     """
-    workspace = workspace_at(vault)
-    path, report = write_report(workspace)
-    if as_json:
-        say_json({"path": path, **asdict(report)})
-        return
-    say(f"Wrote {workspace.root / path}")
+    workspace = open_vault()
+    say_json(report := write_report(workspace))
+    say(f"Wrote {workspace.root / report.path}")
     say(
         f"{counted(report.repeats, 'repeat')} in {counted(report.sessions, 'session')}. "
         f"{report.repeats_once_ready:,} came after the lesson was already ready to promote."

@@ -4,12 +4,19 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.cli.output import common_options, say, say_diff, say_json, workspace_at
+from vaultlearn.cli.output import (
+    command,
+    open_vault,
+    say,
+    say_diff,
+    say_json,
+)
 from vaultlearn.config.settings import AGENT_NAMES, AgentName
 from vaultlearn.datasets.export import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
-from vaultlearn.delivery.export.run import ExportReport, View, export, home_export, project_export
+from vaultlearn.delivery.export.run import Export, View, export, home_export, project_export
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.text.terminal import counted
+from vaultlearn.workspace.workspace import Workspace
 
 HELP: dict[View, str] = {
     "rules": """Keep a block of lessons in AGENTS.md, CLAUDE.md or GEMINI.md.
@@ -27,12 +34,7 @@ HELP: dict[View, str] = {
 }
 
 
-@click.group("export")
-def export_command() -> None:
-    """Write lessons as rules, skills, sub-agents or training data."""
-
-
-@export_command.command("dataset")
+@command("dataset")
 @click.option("--kind", type=click.Choice(DATASET_KINDS, case_sensitive=False), required=True, help="See above.")
 @click.option("--split", type=click.Choice(("train", "test"), case_sensitive=False), help="Only this split's records.")
 @click.option(
@@ -45,16 +47,7 @@ def export_command() -> None:
 )
 @click.option("--project", default="", metavar="NAME", help="Only this project's records.")
 @click.option("--native-tools", is_flag=True, help="Give calls as `tool_calls`, for chat templates that show them.")
-@common_options
-def export_dataset(
-    kind: DatasetKind,
-    split: str | None,
-    test_share: float,
-    project: str,
-    native_tools: bool,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def export_dataset(kind: DatasetKind, split: str | None, test_share: float, project: str, native_tools: bool) -> None:
     """Print training data for TRL, as JSON Lines.
 
     \b
@@ -66,7 +59,7 @@ def export_dataset(
 
     Records are redacted, say where they came from, and are split by session. --json changes nothing.
     """
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     counts: Counter[object] = Counter()
     for record in dataset(workspace, kind, project=project, test_share=test_share, native_tools=native_tools):
         if split in (None, record["split"]):
@@ -77,8 +70,8 @@ def export_dataset(
     workspace.reporter.notice(summary + advice)
 
 
-def _add_view(view: View) -> None:
-    @export_command.command(view, help=HELP[view])
+def _view_command(view: View) -> click.Command:
+    @command(view, help=HELP[view])
     @click.argument("folder", type=click.Path(path_type=Path), required=False)
     @click.option("--project", default="", metavar="NAME", help="Whose lessons to write. Default: the folder's.")
     @click.option(
@@ -95,50 +88,46 @@ def _add_view(view: View) -> None:
         "--force", is_flag=True, help="Overwrite generated files that you edited, and another vault's lessons."
     )
     @click.option("--remove", is_flag=True, help="Take out what earlier exports wrote.")
-    @common_options
     def export_view(
-        folder: Path | None,
-        project: str,
-        agents: tuple[AgentName, ...],
-        user: bool,
-        check: bool,
-        dry_run: bool,
-        force: bool,
-        remove: bool,
-        vault: Path | None,
-        as_json: bool,
+        folder: Path | None, project: str, agents: tuple[AgentName, ...], user: bool, **flags: bool
     ) -> None:
         if user and (folder or project):
             raise click.UsageError("--user takes no FOLDER and no --project.")
-        workspace = workspace_at(vault)
+        workspace = open_vault()
         target = home_export(view, agents) if user else project_export(workspace, view, folder, project, agents)
-        report = export(workspace, target, write=not (check or dry_run), force=force, remove=remove)
-        for remark in report.remarks:
-            workspace.reporter.notice(remark)
-        if as_json:
-            say_json(report)
-        elif report.diff and (check or dry_run):
-            say_diff(report.diff)
-        else:
-            _say_report(view, report, remove)
-        if report.edited:
-            raise VaultlearnError(
-                f"Left as you edited them, and out of step: {', '.join(report.edited)}.",
-                "Move the edits to the lessons' notes. Then delete these files, or export again with --force.",
+        _export(workspace, target, **flags)
+
+    return export_view
+
+
+def _export(workspace: Workspace, target: Export, *, check: bool, dry_run: bool, force: bool, remove: bool) -> None:
+    report = export(workspace, target, write=not (check or dry_run), force=force, remove=remove)
+    for remark in report.remarks:
+        workspace.reporter.notice(remark)
+    say_json(report)
+    if report.diff and (check or dry_run):
+        say_diff(report.diff)
+    else:
+        for path, verb in report.changes.items():
+            say(f"{verb:8} {path}")
+        if report.lessons:
+            size = f"{counted(len(report.lessons), 'lesson')} in {counted(len(report.files), 'file')} at {report.root}"
+            say(f"Exported {size}." if report.changes or report.edited else f"Already in step: {size}.")
+        elif not report.changes:
+            say(
+                "Nothing to remove."
+                if remove
+                else f"No promoted lesson makes {target.view} here, so nothing was written."
             )
-        if check and report.changes:
-            raise VaultlearnError(f"Out of step: {', '.join(report.changes)}.", f"Run: {target.command}")
+    if report.edited:
+        raise VaultlearnError(
+            f"Left as you edited them, and out of step: {', '.join(report.edited)}.",
+            "Move the edits to the lessons' notes. Then delete these files, or export again with --force.",
+        )
+    if check and report.changes:
+        raise VaultlearnError(f"Out of step: {', '.join(report.changes)}.", f"Run: {target.command}")
 
 
-def _say_report(view: View, report: ExportReport, remove: bool) -> None:
-    for path, verb in report.changes.items():
-        say(f"{verb:8} {path}")
-    if report.lessons:
-        size = f"{counted(len(report.lessons), 'lesson')} in {counted(len(report.files), 'file')} at {report.root}"
-        say(f"Exported {size}." if report.changes or report.edited else f"Already in step: {size}.")
-    elif not report.changes:
-        say("Nothing to remove." if remove else f"No promoted lesson makes {view} here, so nothing was written.")
-
-
-for _view in HELP:
-    _add_view(_view)
+@click.group("export", commands=[export_dataset, *map(_view_command, HELP)])
+def export_command() -> None:
+    """Write lessons as rules, skills, sub-agents or training data."""

@@ -1,10 +1,17 @@
 import shlex
-from pathlib import Path
 
 import click
 
-from vaultlearn.cli.output import common_options, is_interactive, say, say_json, workspace_at
-from vaultlearn.delivery.guard_trials import GuardState, Trial, list_guards, try_guard, turn_off, turn_on
+from vaultlearn.cli.output import (
+    command,
+    is_interactive,
+    open_vault,
+    say,
+    say_json,
+    say_labelled,
+    wants_json,
+)
+from vaultlearn.delivery.guard_trials import Trial, list_guards, try_guard, turn_off, turn_on
 from vaultlearn.model.times import day
 from vaultlearn.text.terminal import counted, one_line, shorten
 from vaultlearn.workspace.workspace import Workspace
@@ -14,7 +21,7 @@ _OPTION_OF = {"commands": "command", "paths": "path", "reads": "read", "unless":
 _PAST = {"warn": "warned", "deny": "stopped a call", "require": "reminded the agent"}
 
 
-@click.command("guard")
+@command("guard")
 @click.argument("lesson_id", metavar="[ID]", required=False)
 @click.option("--warn", "action", flag_value="warn", help="Let the call run, and tell the agent the lesson.")
 @click.option("--deny", "action", flag_value="deny", help="Stop the call, quoting the lesson.")
@@ -25,10 +32,7 @@ _PAST = {"warn": "warned", "deny": "stopped a call", "require": "reminded the ag
 @click.option("--unless", multiple=True, metavar="PATTERN", help="A command or glob to let through.")
 @click.option("--before", multiple=True, metavar="MOMENT", help="With --require: commit, push, pr, stop, or a command.")
 @click.option("--on/--off", "wanted", default=None, help="Turn the guard on after the replay, or turn it off.")
-@common_options
-def guard_command(
-    lesson_id: str | None, wanted: bool | None, vault: Path | None, as_json: bool, **fields: str | tuple[str, ...]
-) -> None:
+def guard_command(lesson_id: str | None, wanted: bool | None, **fields: str | tuple[str, ...]) -> None:
     """Enforce a lesson, after seeing what that would have stopped.
 
     Drafts a guard from the lesson's words or from the options, and replays it over your past sessions. It is
@@ -44,46 +48,37 @@ def guard_command(
     changes = {name: value for name, value in fields.items() if value}
     if lesson_id is None and (changes or wanted is not None):
         raise click.UsageError("Name the lesson to guard. See the ids with `vaultlearn list --status promoted`.")
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     if lesson_id is None:
-        (say_json if as_json else _say_guards)(list_guards(workspace))
+        say_json(states := list_guards(workspace))
+        for state in states:
+            say_labelled(
+                f"{state.id}  {'on ' if state.on else 'off'}  ", state.description, None if state.on else "reset"
+            )
+        say(
+            "Try one: vaultlearn guard ID" if states else "No promoted lesson names a command or path to guard.",
+            err=True,
+        )
     elif wanted is False:
-        _turn_off(workspace, lesson_id, as_json)
-    elif as_json:
-        trial = try_guard(workspace, lesson_id, changes)
-        say_json(turn_on(workspace, trial) if wanted else trial)
-    else:
-        _offer(workspace, try_guard(workspace, lesson_id, changes), bool(wanted))
-
-
-def _say_guards(states: list[GuardState]) -> None:
-    for state in states:
-        say(f"{state.id}  {'on ' if state.on else 'off'}  ", nl=False, bold=state.on)
-        say(state.description)
-    say(
-        "Try one: vaultlearn guard ID" if states else "No promoted lesson names a command or a path to guard.", err=True
-    )
-
-
-def _turn_off(workspace: Workspace, reference: str, as_json: bool) -> None:
-    lesson_id, was_on = turn_off(workspace, reference)
-    if as_json:
+        lesson_id, was_on = turn_off(workspace, lesson_id)
         say_json({"id": lesson_id, "on": False})
-    else:
         say(f"The guard of {lesson_id} is off." if was_on else f"{lesson_id} has no guard that is on.")
+    else:
+        say_json(_offer(workspace, try_guard(workspace, lesson_id, changes), bool(wanted)))
 
 
-def _offer(workspace: Workspace, trial: Trial, wanted: bool) -> None:
+def _offer(workspace: Workspace, trial: Trial, wanted: bool) -> Trial:
     _say_trial(trial)
     if trial.on:
         say(f"It is on. To turn it off: vaultlearn guard {trial.id} --off")
-    elif wanted or (is_interactive() and click.confirm("Turn it on?")):
-        turn_on(workspace, trial)
+    elif wanted or (is_interactive() and not wants_json() and click.confirm("Turn it on?")):
+        trial = turn_on(workspace, trial)
         say("It is on, for every agent that has the hooks installed.", fg="green")
     else:
         patterns = [(name, each) for field, name in _OPTION_OF.items() for each in getattr(trial.rule, field)]
         options = " ".join(f"--{name} {shlex.quote(each)}" for name, each in patterns)
         say(f"To turn it on: vaultlearn guard {trial.id} --{trial.rule.action} {options} --on")
+    return trial
 
 
 def _say_trial(trial: Trial) -> None:

@@ -5,45 +5,46 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.admin.demo import TASK, Tour, run_demo
+from vaultlearn.admin.demo import PROJECT, TASK, demo_vault, empty_folder, write_demo_logs
 from vaultlearn.admin.init import init_vault
 from vaultlearn.cli.commands.sync import say_findings
 from vaultlearn.cli.commands.verdicts import say_outcome
 from vaultlearn.cli.output import (
     TerminalReporter,
-    common_options,
+    command,
     dry_run_option,
     is_interactive,
     json_option,
+    named_vault,
+    open_vault,
     say,
     say_diff,
     say_json,
-    workspace_at,
+    wants_json,
 )
 from vaultlearn.cli.views import lesson_json, say_lesson
-from vaultlearn.delivery.recall import as_context
+from vaultlearn.delivery.recall import as_context, recall
 from vaultlearn.paths import HOME_VARIABLE
+from vaultlearn.review.promote import promote
 from vaultlearn.sync.forget import Forgotten, forget
+from vaultlearn.sync.run import sync
 from vaultlearn.text.terminal import counted
+from vaultlearn.workspace.lessons import read_catalog
 
 
-@click.command("init")
+@command("init")
 @click.argument("path", type=click.Path(path_type=Path), required=False)
 @click.option("--git", "with_git", is_flag=True, help="Start a git repository in an existing vault that has none.")
-@common_options
-def init_command(path: Path | None, with_git: bool, vault: Path | None, as_json: bool) -> None:
+def init_command(path: Path | None, with_git: bool) -> None:
     """Make a vault at PATH, or adopt the one that is there.
 
     A new vault gets a git repository. An existing one gets vaultlearn.toml and one new folder, and none of its
     notes is changed. No logs are read. It is safe to repeat.
     """
-    root = path or vault
-    if root is None:
+    if (root := path or named_vault()) is None:
         raise click.UsageError("Name the vault's folder, for example: vaultlearn init ~/lessons")
     result = init_vault(root, TerminalReporter(), with_git=with_git)
-    if as_json:
-        say_json(result)
-        return
+    say_json(result)
     verb = "Adopted" if result.adopted else "Made" if result.created else "Checked"
     say(f"{verb} the vault at {result.vault}.", bold=True)
     say(f"Candidates go to {result.workshop}/, and promoted lessons to {result.library}/.")
@@ -60,31 +61,30 @@ def init_command(path: Path | None, with_git: bool, vault: Path | None, as_json:
     help="A new folder to hold the demo's vault, logs and state. Default: a temporary one.",
 )
 @json_option
-def demo_command(folder: Path | None, as_json: bool) -> None:
+def demo_command(folder: Path | None) -> None:
     """Take a tour of the whole loop, on invented logs.
 
     None of your logs is read, and none of your settings is changed.
     """
-    tour = run_demo(folder, TerminalReporter())
-    if as_json:
-        recalled = [lesson_json(each.lesson) for each in tour.recalled]
-        say_json({"vault": tour.vault, "sync": tour.report, "promotion": tour.promotion, "recalled": recalled})
-    else:
-        _say_tour(tour)
-
-
-def _say_tour(tour: Tour) -> None:
-    _say_step(1, "A sync reads the agents' logs. These are invented: five weeks on an online shop.", "sync")
-    say_findings(tour.report)
-    _say_step(2, "Each candidate is a note that quotes what you said.", f"show {tour.candidate.id}")
-    say_lesson(tour.candidate, 3)
-    _say_step(3, "Promoting one moves it to the library, as one git commit.", f"promote {tour.candidate.id}")
-    say_diff(tour.diff)
-    say_outcome(tour.promotion)
-    _say_step(4, "From then on an agent gets it when it applies, by a hook, MCP or this command.", f'recall "{TASK}"')
-    say(as_context(tour.recalled))
-    say(f"\nOpen {tour.vault} in Obsidian or any editor, or review the rest:")
-    say(f"  {HOME_VARIABLE}={shlex.quote(str(tour.home))} vaultlearn review", bold=True)
+    folder = empty_folder(folder)
+    with demo_vault(folder, TerminalReporter()) as workspace:
+        _say_step(1, "A sync reads the agents' logs. These are invented: five weeks on an online shop.", "sync")
+        say_findings(report := sync(workspace, [write_demo_logs(folder / "logs")]))
+        inbox = read_catalog(workspace).inbox()
+        lesson = next(each for each in inbox if "pytest" in each.statement and not each.needs_wording)
+        _say_step(2, "Each candidate is a note that quotes what you said.", f"show {lesson.id}")
+        say_lesson(lesson, 3)
+        _say_step(3, "Promoting one moves it to the library, as one git commit.", f"promote {lesson.id}")
+        say_diff(promote(workspace, lesson.id, dry_run=True).diff)
+        say_outcome(promotion := promote(workspace, lesson.id))
+        _say_step(
+            4, "From then on an agent gets it when it applies, by a hook, MCP or this command.", f'recall "{TASK}"'
+        )
+        say(as_context(found := recall(workspace, TASK, PROJECT)))
+    recalled = [lesson_json(each.lesson) for each in found]
+    say_json({"vault": workspace.root, "sync": report, "promotion": promotion, "recalled": recalled})
+    say(f"\nOpen {workspace.root} in Obsidian or any editor, or review the rest:")
+    say(f"  {HOME_VARIABLE}={shlex.quote(str(folder / 'home'))} vaultlearn review", bold=True)
     say("To do it with your own logs:")
     say("  vaultlearn sync --init --vault ~/lessons", bold=True)
 
@@ -92,21 +92,18 @@ def _say_tour(tour: Tour) -> None:
 def _say_step(number: int, explanation: str, arguments: str) -> None:
     if number > 1:
         say()
-        if is_interactive():
+        if is_interactive() and not wants_json():
             click.pause(click.style("Press any key to go on.", dim=True))
     say(f"{number}. {explanation}", fg="cyan")
     say(f"$ vaultlearn {arguments}", bold=True)
 
 
-@click.command("forget")
+@command("forget")
 @click.option("--session", "sessions", metavar="ID", multiple=True, help="A session to erase. Repeatable.")
 @click.option("--project", "projects", metavar="NAME", multiple=True, help="A project to erase. Repeatable.")
 @dry_run_option
 @click.option("--yes", is_flag=True, help="Don't ask first.")
-@common_options
-def forget_command(
-    sessions: tuple[str, ...], projects: tuple[str, ...], dry_run: bool, yes: bool, vault: Path | None, as_json: bool
-) -> None:
+def forget_command(sessions: tuple[str, ...], projects: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Erase a session or a project, and never read it again.
 
     Its quotes leave the notes, and all of it leaves the ledger and the caches. Notes that rested on it alone
@@ -116,25 +113,15 @@ def forget_command(
     """
     if not sessions and not projects:
         raise click.UsageError("Name what to forget, with --session ID or --project NAME.")
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     if is_interactive() and not (yes or dry_run):
         click.confirm(f"Erase {_extent(forget(workspace, sessions, projects, dry_run=True))}?", abort=True)
     result = forget(workspace, sessions, projects, dry_run=dry_run)
-    if as_json:
-        say_json(result)
-    elif dry_run:
+    say_json(result)
+    if dry_run:
         say_diff(result.diff)
-        workspace.reporter.notice(f"This was a dry run. It would erase {_extent(result)}.")
-    else:
-        _say_forgotten(result)
-
-
-def _extent(result: Forgotten) -> str:
-    sessions, deleted = counted(len(result.sessions), "session"), counted(len(result.deleted), "note")
-    return f"{sessions}, {deleted} and the quotes in {counted(len(result.edited), 'other note')}"
-
-
-def _say_forgotten(result: Forgotten) -> None:
+        say(f"This was a dry run. It would erase {_extent(result)}.", err=True)
+        return
     say(f"Erased {_extent(result)}" + (f" (commit {result.commit})." if result.commit else "."))
     for remark in result.remarks:
         say(remark)
@@ -145,3 +132,8 @@ def _say_forgotten(result: Forgotten) -> None:
         say("To remove those, rewrite the history (git filter-repo can) in every clone.")
     else:
         say("Git history holds no quote from it.")
+
+
+def _extent(result: Forgotten) -> str:
+    sessions, deleted = counted(len(result.sessions), "session"), counted(len(result.deleted), "note")
+    return f"{sessions}, {deleted} and the quotes in {counted(len(result.edited), 'other note')}"

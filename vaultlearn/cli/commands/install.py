@@ -5,11 +5,19 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.agents.registry import HOOKS
-from vaultlearn.cli.output import common_options, dry_run_option, say, say_diff, say_json, workspace_at
-from vaultlearn.delivery.install import SettingsEdit, install, uninstall
+from vaultlearn.agents.registry import AGENTS, HOOKS
+from vaultlearn.cli.output import (
+    command,
+    dry_run_option,
+    open_vault,
+    say,
+    say_diff,
+    say_json,
+)
+from vaultlearn.delivery.install import HookFile, install, settings_file
 from vaultlearn.hooks.main import main as answer_hook
 from vaultlearn.judge.run import install_skill, skill_text
+from vaultlearn.model.lesson import FileChange
 from vaultlearn.text.redact import redact
 
 agent_argument = click.argument("agent", type=click.Choice(list(HOOKS), case_sensitive=False), metavar="AGENT")
@@ -20,56 +28,49 @@ project_option = click.option(
 )
 
 
-def say_edit(edit: SettingsEdit, summary: str, *, dry_run: bool, as_json: bool) -> None:
-    changed = edit.before != edit.after
-    diff = _diff(edit)
-    if as_json:
-        say_json({"agent": edit.agent.name, "path": edit.path, "changed": changed, "dry_run": dry_run, "diff": diff})
-        return
+def _say_edit(agent: str, edit: FileChange, dry_run: bool, *, if_changed: str, if_not: str) -> None:
+    before, after = ((content or b"").decode().splitlines() for content in (edit.before, edit.after))
+    lines = difflib.unified_diff(before, after, edit.path, edit.path, lineterm="", n=1)
+    changed, diff = edit.before != edit.after, redact("\n".join(lines))  # the lines around ours may hold a key
+    say_json({"agent": agent, "path": edit.path, "changed": changed, "dry_run": dry_run, "diff": diff})
     say_diff(diff)
-    say("This was a dry run: nothing was changed." if dry_run and changed else summary)
+    say(if_not if not changed else "This was a dry run: nothing was changed." if dry_run else if_changed)
 
 
-def _diff(edit: SettingsEdit) -> str:
-    """Redacted, since the lines around ours may hold a key."""
-    before, after = ((text or "").splitlines() for text in (edit.before, edit.after))
-    return redact("\n".join(difflib.unified_diff(before, after, str(edit.path), str(edit.path), lineterm="", n=1)))
-
-
-@click.command("install")
+@command("install")
 @agent_argument
 @project_option
 @dry_run_option
-@common_options
-def install_command(agent: str, project: Path | None, dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def install_command(agent: str, project: Path | None, dry_run: bool) -> None:
     """Have an agent get your promoted lessons.
 
     AGENT is claude, codex, gemini, cursor, opencode or pi. Adds hooks to the agent's settings, or a small plugin
     for OpenCode and Pi, and prints the change. Your other settings stay as they are, and it is safe to repeat.
     """
-    edit = install(workspace_at(vault), agent, project, dry_run=dry_run)
-    summary = f"Installed for {edit.agent.title}, in {edit.path}.\n{HOOKS[edit.agent.name].trust_step}"
-    if edit.before == edit.after:
-        summary = f"Already installed for {edit.agent.title}, in {edit.path}."
-    say_edit(edit, summary, dry_run=dry_run, as_json=as_json)
+    edit = install(open_vault(), agent, project, dry_run=dry_run)
+    where = f"for {AGENTS[agent].title}, in {edit.path}."
+    _say_edit(
+        agent,
+        edit,
+        dry_run,
+        if_changed=f"Installed {where}\n{HOOKS[agent].trust_step}",
+        if_not=f"Already installed {where}",
+    )
 
 
-@click.command("uninstall")
+@command("uninstall")
 @agent_argument
 @project_option
 @dry_run_option
-@common_options
-def uninstall_command(agent: str, project: Path | None, dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def uninstall_command(agent: str, project: Path | None, dry_run: bool) -> None:
     """Take vaultlearn out of an agent's settings.
 
     AGENT is claude, codex, gemini, cursor, opencode or pi. The file goes back to what it was, with any changes
     that you have made since. The vault is not touched, and needn't exist.
     """
-    edit = uninstall(agent, project, dry_run=dry_run)
-    summary = f"Uninstalled from {edit.agent.title}."
-    if edit.before == edit.after:
-        summary = f"Not installed for {edit.agent.title}: there is nothing of vaultlearn's in {edit.path}."
-    say_edit(edit, summary, dry_run=dry_run, as_json=as_json)
+    edit = HookFile(agent, settings_file(agent, project)).remove_hooks(dry_run=dry_run)
+    absent = f"Not installed for {AGENTS[agent].title}: there is nothing of vaultlearn's in {edit.path}."
+    _say_edit(agent, edit, dry_run, if_changed=f"Uninstalled from {AGENTS[agent].title}.", if_not=absent)
 
 
 @click.command("hook")
@@ -86,19 +87,14 @@ def hook_command(agent: str, vault: str, home: str) -> None:
     answer_hook([agent, "--vault", vault, "--home", home])
 
 
-@click.command("skill")
+@command("skill")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), required=False)
-@common_options
-def skill_command(folder: Path | None, vault: Path | None, as_json: bool) -> None:
+def skill_command(folder: Path | None) -> None:
     """Give your agent the skill that answers `sync --llm files`.
 
     FOLDER is where the agent keeps its skills: ~/.claude/skills for Claude Code, or ~/.agents/skills for Codex,
     Gemini CLI, OpenCode and Pi. Without one, the skill is printed. It serves every vault.
     """
     path = install_skill(folder) if folder else None
-    if as_json:
-        say_json({"path": path, "text": skill_text()})
-    elif path:
-        say(f"Wrote {path}\nNow ask your agent to judge your logs for vaultlearn.")
-    else:
-        say(skill_text(), nl=False)
+    say_json({"path": path, "text": skill_text()})
+    say(f"Wrote {path}\nNow ask your agent to judge your logs for vaultlearn.\n" if path else skill_text(), nl=False)

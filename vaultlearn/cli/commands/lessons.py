@@ -1,12 +1,20 @@
 """`list` and `show`."""
 
 import textwrap
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import click
 
-from vaultlearn.cli.output import common_options, line_width, say, say_json, workspace_at
+from vaultlearn.cli.output import (
+    command,
+    line_width,
+    open_vault,
+    say,
+    say_json,
+)
 from vaultlearn.cli.views import lesson_json, say_lesson, say_rows
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import KINDS, STATUSES, Kind, Status
@@ -15,70 +23,52 @@ from vaultlearn.text.terminal import counted, one_line, shorten
 from vaultlearn.workspace.lessons import list_lessons, read_catalog
 from vaultlearn.workspace.transcripts import Surrounding, look_around
 
-
-@click.command("list")
-@click.option(
-    "--status",
-    "statuses",
-    type=click.Choice(STATUSES, case_sensitive=False),
-    multiple=True,
-    metavar="STATUS",
-    help=f"One of {', '.join(STATUSES)}. Repeatable. Default: seen and ready.",
-)
-@click.option(
-    "--kind",
-    "kinds",
-    type=click.Choice(KINDS, case_sensitive=False),
-    multiple=True,
-    metavar="KIND",
-    help=f"One of {', '.join(KINDS)}. Repeatable.",
-)
-@click.option(
-    "--chores", is_flag=True, help="List the everyday requests, such as to commit, which are otherwise left out."
-)
-@common_options
-def list_command(
-    statuses: tuple[Status, ...], kinds: tuple[Kind, ...], chores: bool, vault: Path | None, as_json: bool
-) -> None:
-    """List lessons, best first."""
-    lessons = list_lessons(workspace_at(vault), statuses, kinds, chores=chores)
-    if as_json:
-        say_json([lesson_json(lesson) for lesson in lessons])
-    elif lessons:
-        say_rows(lessons)
-    else:
-        say("No lesson fits." if statuses or kinds or chores else "No candidates are waiting. Next: vaultlearn sync")
-
-
 QUOTES = 8
 STEPS_AROUND = 4
 CONTEXT_CHARACTERS = 600
 
 
-@click.command("show")
+def _choices_option(flag: str, name: str, choices: Sequence[str], advice: str) -> Callable[[Any], Any]:
+    """The choices are too many for the usage line, so the help lists them."""
+    kind, text = click.Choice(choices, case_sensitive=False), f"One of {', '.join(choices)}. {advice}"
+    return click.option(flag, name, type=kind, multiple=True, metavar=flag[2:].upper(), help=text)
+
+
+@command("list")
+@_choices_option("--status", "statuses", STATUSES, "Repeatable. Default: seen and ready.")
+@_choices_option("--kind", "kinds", KINDS, "Repeatable.")
+@click.option(
+    "--chores", is_flag=True, help="List the everyday requests, such as to commit, which are otherwise left out."
+)
+def list_command(statuses: tuple[Status, ...], kinds: tuple[Kind, ...], chores: bool) -> None:
+    """List lessons, best first."""
+    lessons = list_lessons(open_vault(), statuses, kinds, chores=chores)
+    say_json(map(lesson_json, lessons))
+    if lessons:
+        say_rows(lessons)
+    else:
+        say("No lesson fits." if statuses or kinds or chores else "No candidates are waiting. Next: vaultlearn sync")
+
+
+@command("show")
 @click.argument("reference", metavar="ID")
 @click.option("--all", "everything", is_flag=True, help="Leave out no quote of a lesson, and no step of an exchange.")
-@common_options
-def show_command(reference: str, everything: bool, vault: Path | None, as_json: bool) -> None:
+def show_command(reference: str, everything: bool) -> None:
     """Show a lesson with its evidence, or the exchange around a turn or reply.
 
     ID is a lesson's id, the start of one, or its title. A merged lesson's id leads to its heir. The id of a turn or
     a reply is in the results of `search`, and above each quote in a note.
     """
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     try:
         lesson = read_catalog(workspace).resolve(reference)
     except VaultlearnError:
         if not (surrounding := look_around(workspace, reference)):
             raise
-        if as_json:
-            say_json(surrounding)
-        else:
-            _say_exchange(surrounding, everything)
-        return
-    if as_json:
-        say_json({**lesson_json(lesson), "sections": lesson.sections})
+        say_json(surrounding)
+        _say_exchange(surrounding, everything)
     else:
+        say_json({**lesson_json(lesson), "sections": lesson.sections})
         say_lesson(lesson, len(lesson.evidence) if everything else QUOTES)
 
 

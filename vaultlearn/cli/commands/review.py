@@ -4,20 +4,21 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 import click
 
 from vaultlearn.cli.commands.verdicts import promote_or_merge, say_outcome
 from vaultlearn.cli.output import (
-    common_options,
+    command,
     dry_run_option,
     is_interactive,
     line_width,
+    open_vault,
+    prose_width,
     say,
     say_diff,
     say_json,
-    workspace_at,
+    wants_json,
 )
 from vaultlearn.cli.views import lesson_json, say_diff_briefly, say_lesson, say_quotes, say_rows
 from vaultlearn.errors import VaultlearnError
@@ -31,6 +32,7 @@ from vaultlearn.review.upgrade import Upgrade, upgrade_library
 from vaultlearn.review.verdict import Outcome
 from vaultlearn.review.withdraw import reject, revert
 from vaultlearn.text.terminal import counted, shorten
+from vaultlearn.vault.evidence import sample
 from vaultlearn.vault.library import outdated
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import Workspace
@@ -39,6 +41,8 @@ CANDIDATE_KEYS = {"p": "promote", "d": "diff", "w": "word", "e": "edit", "m": "m
 PROPOSAL_KEYS = {"y": "yes", "n": "no", "s": "skip"}
 MAX_PROPOSAL_QUOTES = 3
 LINES_PER_QUOTE = 8  # with its share of the rest of the screen
+_DONE = {"promote": "promoted", "reject": "rejected", "merge": "merged", "retire": "retired", "revise": "revised"}
+_UPGRADE_DECLINED = "upgrade-declined"
 
 
 class Review:
@@ -90,11 +94,8 @@ class Review:
 
     def _put_proposal(self, proposal: Proposal) -> None:
         lessons = read_catalog(self.workspace).lessons
-        if any(
-            each not in lessons or lessons[each].status != "promoted"
-            for each in (proposal.lesson, proposal.other)
-            if each
-        ):
+        named = [lessons.get(each) for each in (proposal.lesson, proposal.other) if each]
+        if not all(lesson and lesson.status == "promoted" for lesson in named):
             self.position += 1
             return
         self._say_heading()
@@ -161,7 +162,7 @@ class Review:
         self.position += 1
 
     def _say_heading(self) -> None:
-        say(f"\n── {self.position + 1} of {len(self.items)} ".ljust(min(line_width(), 110), "─"), dim=True)
+        say(f"\n── {self.position + 1} of {len(self.items)} ".ljust(prose_width(), "─"), dim=True)
 
 
 def say_proposal(proposal: Proposal, lessons: Mapping[str, Lesson]) -> None:
@@ -172,7 +173,7 @@ def say_proposal(proposal: Proposal, lessons: Mapping[str, Lesson]) -> None:
             say(f"{label} {lesson.id} ({', '.join(lesson.scope)})")
             say(f"  {lesson.statement}")
             if proposal.verdict == "revise":
-                say_quotes(lesson, MAX_PROPOSAL_QUOTES)
+                say_quotes(sample(lesson.evidence, MAX_PROPOSAL_QUOTES))
     scope = None if proposal.scope is None else ", ".join(proposal.scope)
     changes = {"statement": proposal.statement, "when": proposal.when, "scope": scope, "standing": proposal.standing}
     for name, value in changes.items():
@@ -184,14 +185,10 @@ def _read_line(question: str) -> str:
     return str(click.prompt(question, default="", show_default=False)).strip()
 
 
-_DONE = {"promote": "promoted", "reject": "rejected", "merge": "merged", "retire": "retired", "revise": "revised"}
-
-
-@click.command("review")
+@command("review")
 @click.option("--all", "everything", is_flag=True, help="Include the candidates that are not ready yet.")
 @click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), metavar="KIND", help="Only this kind.")
-@common_options
-def review_command(everything: bool, kind: str | None, vault: Path | None, as_json: bool) -> None:
+def review_command(everything: bool, kind: str | None) -> None:
     """Go through the inbox, with one key for each verdict.
 
     Proposed changes to the library come first, then the ready candidates, best first. Without a terminal,
@@ -204,16 +201,14 @@ def review_command(everything: bool, kind: str | None, vault: Path | None, as_js
       d  see the whole diff  u  undo the last one
       q  quit
     """
-    workspace = workspace_at(vault)
-    if is_interactive() and not as_json:
+    workspace = open_vault()
+    if may_ask := is_interactive() and not wants_json():
         offer_upgrade(workspace)
     queue = review_queue(workspace, everything=everything, kind=kind)
-    if as_json:
-        say_json({"proposals": queue.proposals, "candidates": [lesson_json(each) for each in queue.candidates]})
-        return
+    say_json({"proposals": queue.proposals, "candidates": [lesson_json(each) for each in queue.candidates]})
     if not queue.proposals and not queue.candidates:
         say("Nothing is ready for review.")
-    elif is_interactive():
+    elif may_ask:
         NewsStore(workspace.ledger).take_unseen()
         given = Review(workspace, queue).run()
         say("\n" + (", ".join(f"{count} {_DONE[verdict]}" for verdict, count in given.items()) or "No verdicts") + ".")
@@ -233,26 +228,23 @@ def _say_queue(queue: Queue) -> None:
     say("Run this at a terminal to give verdicts by key, or use: vaultlearn promote, reject, merge, retire or revise.")
 
 
-_UPGRADE_DECLINED = "upgrade-declined"
-
-
-@click.command("upgrade")
+@command("upgrade")
 @click.option("--yes", is_flag=True, help="Don't ask first.")
 @dry_run_option
-@common_options
-def upgrade_command(yes: bool, dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def upgrade_command(yes: bool, dry_run: bool) -> None:
     """Give a library from release 0.2 its links and pages, as one commit.
 
     Each lesson gains links to its projects and topics, those get pages, and the index becomes a home page. No
     statement, title or note of your own changes. The workshop needs no upgrade: a sync sees to it.
     """
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     if not (yes or dry_run) and (old := outdated(read_catalog(workspace).lessons.values())):
         if not is_interactive():
             raise VaultlearnError("The upgrade makes a commit, and there is no terminal to ask at.", "Pass --yes.")
         if not _confirm_upgrade(len(old)):
             return
-    (say_json if as_json else _say_upgrade)(upgrade_library(workspace, dry_run=dry_run))
+    say_json(upgrade := upgrade_library(workspace, dry_run=dry_run))
+    _say_upgrade(upgrade)
 
 
 def offer_upgrade(workspace: Workspace) -> None:

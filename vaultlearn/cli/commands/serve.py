@@ -11,16 +11,18 @@ import msgspec
 
 from vaultlearn.cli.output import (
     TerminalReporter,
-    common_options,
+    command,
     json_option,
+    named_vault,
+    open_vault,
     say,
     say_json,
     vault_option,
-    workspace_at,
+    wants_json,
 )
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model import times
-from vaultlearn.server.tenants import TokenStore
+from vaultlearn.server.tokens import TokenStore
 from vaultlearn.workspace.workspace import open_workspace
 
 
@@ -37,7 +39,7 @@ from vaultlearn.workspace.workspace import open_workspace
 )
 @click.option("--vault", type=click.Path(path_type=Path), help="Serve only this vault. Default: all that have a token.")
 @json_option
-def serve_command(host: str, port: int, max_body: int, rate: float, vault: Path | None, as_json: bool) -> None:
+def serve_command(host: str, port: int, max_body: int, rate: float, vault: Path | None) -> None:
     """Take in sessions over HTTP, from agents that leave no local log.
 
     Clients need a token from `vaultlearn token add`. /openapi.json describes the routes.
@@ -45,14 +47,14 @@ def serve_command(host: str, port: int, max_body: int, rate: float, vault: Path 
     try:
         import uvicorn
 
-        from vaultlearn.server.http import Limits, create_app
+        from vaultlearn.server.http import create_app
     except ImportError as error:
         raise VaultlearnError(
             f"`serve` needs {error.name}, which is not installed.",
             "Install vaultlearn with its extra, from a clone: uv tool install '.[serve]'",
         ) from None
     reporter = TerminalReporter()
-    app = create_app(Limits(max_body, rate), reporter, str(workspace_at(vault).root) if vault else None)
+    app = create_app(reporter, max_body, rate, str(open_workspace(vault).root) if vault else None)
     listener = _listen(host, port)
     address, port = listener.getsockname()[:2]
     if not TokenStore().grants():
@@ -60,10 +62,8 @@ def serve_command(host: str, port: int, max_body: int, rate: float, vault: Path 
     if not ipaddress.ip_address(address).is_loopback:
         reporter.warn("Other machines can connect, and the traffic is not encrypted. Put a TLS proxy in front.")
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
-    if as_json:
-        click.echo(json.dumps({"url": url}))  # on one line, since the command goes on running
-    else:
-        say(f"Listening on {url}. Stop with Ctrl-C.")
+    # On one line, since the command goes on running.
+    click.echo(json.dumps({"url": url}) if wants_json() else f"Listening on {url}. Stop with Ctrl-C.")
     uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False)).run([listener])
 
 
@@ -79,53 +79,41 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-@click.group("token")
+@command("add")
+@click.argument("user")
+def add_token(user: str) -> None:
+    """Make a token for USER and this vault. It is shown once."""
+    token, grant = TokenStore().issue(open_vault().root, user)
+    say_json({"token": token, **msgspec.structs.asdict(grant)})
+    say(token)
+    say(f"That is token {grant.id}, for {user}. Only its hash is kept, so copy it now.", err=True)
+
+
+@command("list")
+def list_tokens() -> None:
+    """List this vault's tokens."""
+    say_json(grants := TokenStore().grants(open_vault().root))
+    rows = [f"{grant.id}  {times.day(grant.created)}  {grant.user}" for grant in grants]
+    say("\n".join(rows) or "This vault has no tokens. Make one: vaultlearn token add NAME")
+
+
+@command("revoke")
+@click.argument("token_id", metavar="ID")
+def revoke_token(token_id: str) -> None:
+    """Revoke a token. A running server refuses it at once."""
+    say_json(grant := TokenStore().revoke(open_vault().root, token_id))
+    say(f"Revoked the token {grant.id} of {grant.user}.")
+
+
+@click.group("token", commands=[add_token, list_tokens, revoke_token])
 def token_command() -> None:
     """Manage the tokens that clients of `serve` use."""
-
-
-@token_command.command("add")
-@click.argument("user")
-@common_options
-def add(user: str, vault: Path | None, as_json: bool) -> None:
-    """Make a token for USER and this vault. It is shown once."""
-    workspace = workspace_at(vault)
-    token, grant = TokenStore().issue(workspace.root, user)
-    if as_json:
-        say_json({"token": token, **msgspec.structs.asdict(grant)})
-    else:
-        say(token)
-        workspace.reporter.notice(f"That is token {grant.id}, for {user}. Only its hash is kept, so copy it now.")
-
-
-@token_command.command("list")
-@common_options
-def list_(vault: Path | None, as_json: bool) -> None:
-    """List this vault's tokens."""
-    grants = TokenStore().grants(workspace_at(vault).root)
-    if as_json:
-        say_json(grants)
-    else:
-        rows = [f"{grant.id}  {times.day(grant.created)}  {grant.user}" for grant in grants]
-        say("\n".join(rows) or "This vault has no tokens. Make one: vaultlearn token add NAME")
-
-
-@token_command.command("revoke")
-@click.argument("token_id", metavar="ID")
-@common_options
-def revoke(token_id: str, vault: Path | None, as_json: bool) -> None:
-    """Revoke a token. A running server refuses it at once."""
-    grant = TokenStore().revoke(workspace_at(vault).root, token_id)
-    if as_json:
-        say_json(grant)
-    else:
-        say(f"Revoked the token {grant.id} of {grant.user}.")
 
 
 @click.command("mcp")
 @click.option("--project", metavar="NAME", help="Whose lessons to serve. Default: the project that it is started in.")
 @vault_option
-def mcp_command(project: str | None, vault: Path | None) -> None:
+def mcp_command(project: str | None) -> None:
     """Serve the library to an agent over MCP, on stdio.
 
     The agent can recall lessons, read a note, propose a lesson, and report that one helped or harmed.
@@ -134,6 +122,6 @@ def mcp_command(project: str | None, vault: Path | None) -> None:
     from vaultlearn.review.remember import scope_at
     from vaultlearn.server.mcp import build_server
 
-    with open_workspace(vault) as workspace:
+    with open_workspace(named_vault()) as workspace:
         project = project or scope_at(workspace, Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()))
     build_server(workspace.root, project).run("stdio")

@@ -1,20 +1,27 @@
 """The commands that look into the history: `search` and `sessions`."""
 
 import re
-import textwrap
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from vaultlearn.admin.status import read_diary
-from vaultlearn.cli.output import Function, common_options, line_width, say, say_json, workspace_at
-from vaultlearn.ledger.sessions import SessionSummary
+from vaultlearn.cli.output import (
+    command,
+    line_width,
+    open_vault,
+    say,
+    say_json,
+    say_labelled,
+    say_table,
+    wrapped,
+)
 from vaultlearn.model.times import day
-from vaultlearn.search.keywords import ENTRY_TYPES, MATCH_END, MATCH_START, EntryType, Filters
+from vaultlearn.search.keywords import ENTRY_TYPES, MATCH_END, MATCH_START, Filters
 from vaultlearn.text.terminal import counted, one_line, shorten
 from vaultlearn.workspace.find import Hit, Method, find
 from vaultlearn.workspace.transcripts import list_sessions
@@ -24,9 +31,8 @@ if TYPE_CHECKING:
 
 HIT_FIELDS = ("type", "id", "text", "project", "session", "at", "path")
 MAX_RESULTS = 1000
-MAX_LINE_WIDTH = 110
 _SPEAKERS = {"turn": "you", "reply": "the agent"}
-_MARK = re.compile(f"([{MATCH_START}{MATCH_END}])")
+_MARK = re.compile(f"[{MATCH_START}{MATCH_END}]")  # every other piece between them is a match
 SESSION_FIELDS = ("id", "agent", "project", "started", "turns")
 SHORT_ID = 8
 MAX_LINES = 8
@@ -41,21 +47,19 @@ _ENDINGS = {
 }
 
 
-def _day_option(name: str, help_text: str) -> Callable[[Function], Function]:
-    def as_day(_context: click.Context, _option: click.Parameter, moment: datetime | None) -> str:
-        return moment.date().isoformat() if moment else ""
-
-    return click.option(name, type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", callback=as_day, help=help_text)
+def _as_day(_context: click.Context, _option: click.Parameter, moment: datetime | None) -> str:
+    return moment.date().isoformat() if moment else ""
 
 
-def filter_options(function: Function) -> Function:
+def filter_options(function: Callable[..., None]) -> Callable[..., None]:
     """Adds the parameters `project`, `since` and `until`."""
-    function = _day_option("--until", "Only up to the end of this day (UTC).")(function)
-    function = _day_option("--since", "Only from this day on (UTC).")(function)
+    day_option = partial(click.option, type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", callback=_as_day)
+    function = day_option("--until", help="Only up to the end of this day (UTC).")(function)
+    function = day_option("--since", help="Only from this day on (UTC).")(function)
     return click.option("--project", default="", metavar="NAME", help="Only this project.")(function)
 
 
-@click.command("search")
+@command("search")
 @click.argument("text", nargs=-1, required=True)
 @filter_options
 @click.option(
@@ -69,31 +73,17 @@ def filter_options(function: Function) -> Function:
     "to three words that are found together, else by meaning.",
 )
 @click.option("--wait", is_flag=True, help="Search by meaning, after indexing all that is not indexed yet.")
-@common_options
-def search_command(
-    text: tuple[str, ...],
-    project: str,
-    since: str,
-    until: str,
-    types: tuple[EntryType, ...],
-    limit: int,
-    by: Method | None,
-    wait: bool,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def search_command(text: tuple[str, ...], limit: int, by: Method | None, wait: bool, **filters: Any) -> None:
     """Search what you typed, what the agents replied, and your notes.
 
     Notes are the candidates, the library and your own. `vaultlearn show ID` prints a result in full.
     """
-    hits = find(workspace_at(vault), " ".join(text), Filters(project, since, until, types), limit, by=by, wait=wait)
-    if as_json:
-        say_json([{name: getattr(hit, name) for name in HIT_FIELDS} for hit in hits])
-        return
+    hits = find(open_vault(), " ".join(text), Filters(**filters), limit, by=by, wait=wait)
+    say_json({name: getattr(hit, name) for name in HIT_FIELDS} for hit in hits)
     for hit in hits:
         _say_hit(hit)
     if not hits:
-        say("Nothing was found." + (" `vaultlearn sessions` lists the projects." if project else ""))
+        say("Nothing was found." + (" `vaultlearn sessions` lists the projects." if filters["project"] else ""))
     elif shown := next((hit.id for hit in hits if hit.id), None):
         say(f"Next: vaultlearn show {shown}", dim=True)
 
@@ -102,64 +92,41 @@ def _say_hit(hit: Hit) -> None:
     say(f"{hit.id}  " if hit.id else "", nl=False, fg="cyan")
     facts = (hit.path or _SPEAKERS[hit.type], hit.project, day(hit.at or ""))
     say(one_line(" · ".join(filter(None, facts))), dim=True)
-    width, is_match = min(line_width(), MAX_LINE_WIDTH), False
-    excerpt = textwrap.fill(" ".join(hit.excerpt.split()), width, initial_indent="  ", subsequent_indent="  ")
-    for piece in _MARK.split(excerpt):
-        if piece in (MATCH_START, MATCH_END):
-            is_match = piece == MATCH_START
-        else:
-            say(piece, nl=False, bold=is_match, fg="yellow" if is_match else None)
+    for number, piece in enumerate(_MARK.split(wrapped(" ".join(hit.excerpt.split()), "  "))):
+        say(piece, nl=False, bold=number % 2 == 1, fg="yellow" if number % 2 else None)
     say("\n")
 
 
-@click.command("sessions")
+@command("sessions")
 @click.argument("session_id", metavar="[ID]", required=False)
 @filter_options
 @click.option("--agent", default="", metavar="NAME", help="Only this agent, such as claude or codex.")
 @click.option("--limit", type=click.IntRange(1), help="Only the latest so many.")
-@common_options
-def sessions_command(
-    session_id: str | None,
-    project: str,
-    since: str,
-    until: str,
-    agent: str,
-    limit: int | None,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def sessions_command(session_id: str | None, agent: str, limit: int | None, **filters: Any) -> None:
     """List the sessions that were read, or tell one briefly.
 
     With an ID, or the start of one, it prints that session's diary: what you asked, what the agent did, what was
     decided, where it stumbled, and how it ended. Long parts are cut short; --json gives them whole.
     """
-    workspace = workspace_at(vault)
     if session_id is not None:
-        diary = read_diary(workspace, session_id)
-        (say_json if as_json else _say_diary)(diary)
+        say_json(diary := read_diary(open_vault(), session_id))
+        _say_diary(diary)
         return
-    sessions = list_sessions(workspace, Filters(project, since, until), agent)[-(limit or 0) :]
-    if as_json:
-        say_json([{name: getattr(one, name) for name in SESSION_FIELDS} | {"title": title} for one, title in sessions])
-    elif sessions:
-        _say_sessions(sessions)
-    else:
-        is_filtered = project or since or until or agent
-        say("No session fits." if is_filtered else "No session has been read yet. Next: vaultlearn sync")
-
-
-def _say_sessions(sessions: Sequence[tuple[SessionSummary, str]]) -> None:
-    ids = [one.id for one, _ in sessions]
-    id_width = next(width for width in count(SHORT_ID) if len({each[:width] for each in ids}) == len(ids))
-    rows = [("id", "started (UTC)", "agent", "turns", "project", "title")]
-    rows += (
-        (one.id[:id_width], _minute(one.started), one.agent, f"{one.turns:5}", one_line(one.project), title)
+    sessions = list_sessions(open_vault(), Filters(**filters), agent)[-(limit or 0) :]
+    say_json({name: getattr(one, name) for name in SESSION_FIELDS} | {"title": title} for one, title in sessions)
+    if not sessions:
+        say(
+            "No session fits."
+            if agent or any(filters.values())
+            else "No session has been read yet. Next: vaultlearn sync"
+        )
+        return
+    width = next(width for width in count(SHORT_ID) if len({one.id[:width] for one, _ in sessions}) == len(sessions))
+    rows = [
+        (one.id[:width], _minute(one.started), one.agent, str(one.turns), one_line(one.project), title)
         for one, title in sessions
-    )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        say(shorten(line.rstrip(), line_width()), dim=row is rows[0])
+    ]
+    say_table(("id", "started (UTC)", "agent", "turns", "project", "title"), rows, right=["turns"])
 
 
 def _say_diary(diary: "Diary") -> None:
@@ -183,8 +150,7 @@ def _say_part(label: str, lines: Sequence[str]) -> None:
     if len(shown) > MAX_LINES:
         shown[MAX_LINES - 1 :] = [f"and {len(shown) - MAX_LINES + 1} more"]
     for number, line in enumerate(shown):
-        say(f"{'' if number else label:{_LABEL_WIDTH}}", nl=False, bold=True)
-        say(shorten(one_line(line), line_width() - _LABEL_WIDTH))
+        say_labelled(f"{'' if number else label:{_LABEL_WIDTH}}", shorten(one_line(line), line_width() - _LABEL_WIDTH))
 
 
 def _minute(at: str) -> str:

@@ -1,48 +1,36 @@
 """The commands that say how things stand: `status` and `doctor`."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import click
 
 from vaultlearn.admin.doctor import examine
 from vaultlearn.admin.status import Overview, ToolStats, overview, tool_stats
-from vaultlearn.cli.output import common_options, say, say_json, workspace_at
+from vaultlearn.cli.output import (
+    command,
+    open_vault,
+    say,
+    say_json,
+    say_labelled,
+    say_table,
+)
 from vaultlearn.judge.consent import choice_in_words
 from vaultlearn.model import times
 from vaultlearn.text.terminal import counted, one_line, shorten
 
 MAX_NAMED = 6
 MAX_TOOLS_SHOWN = 25
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
-@click.command("status")
+@command("status")
 @click.option("--tools", is_flag=True, help="Instead, show how often the agents used each tool and stumbled on it.")
-@common_options
-def status_command(tools: bool, vault: Path | None, as_json: bool) -> None:
+def status_command(tools: bool) -> None:
     """Show what has been read, what waits, and what was promoted."""
-    workspace = workspace_at(vault)
-    if as_json:
-        say_json(tool_stats(workspace) if tools else overview(workspace))
-    elif tools:
-        _say_tools(tool_stats(workspace))
-    else:
-        _say_overview(overview(workspace))
-
-
-def _say_tools(tools: Sequence[ToolStats]) -> None:
-    if not tools:
-        say("No tool calls have been read. Next: vaultlearn sync")
+    if tools:
+        _say_tools(tool_stats(open_vault()))
         return
-    say(f"{'tool':24}{'calls':>8}{'failed':>8}{'timed out':>11}{'denied':>8}{'rejected':>10}{'stumbles':>10}", dim=True)
-    for tool in tools[:MAX_TOOLS_SHOWN]:
-        counts = f"{tool.calls:8,}{tool.failed:8,}{tool.timed_out:11,}{tool.denied:8,}{tool.rejected:10,}"
-        say(f"{shorten(one_line(tool.tool), 23):24}{counts}{tool.stumble_rate:10.0%}")
-    if len(tools) > MAX_TOOLS_SHOWN:
-        say(f"and {len(tools) - MAX_TOOLS_SHOWN} more, with --json")
-
-
-def _say_overview(found: Overview) -> None:
+    say_json(found := overview(open_vault()))
     lessons = found.lessons
     newest = f", up to {times.day(found.newest)}" if found.newest else ""
     rows = {
@@ -60,9 +48,23 @@ def _say_overview(found: Overview) -> None:
     }
     for label, value in rows.items():
         if value:
-            say(f"{label:10}", nl=False, bold=True)
-            say(str(value))
+            say_labelled(f"{label:10}", str(value))
     say(f"\nNext: vaultlearn {_next_command(found)}")
+
+
+def _say_tools(tools: Sequence[ToolStats]) -> None:
+    say_json(tools)
+    if not tools:
+        say("No tool calls have been read. Next: vaultlearn sync")
+        return
+    rows = []
+    for tool in tools[:MAX_TOOLS_SHOWN]:
+        counts = (f"{count:,}" for count in (tool.calls, tool.failed, tool.timed_out, tool.denied, tool.rejected))
+        rows.append((shorten(one_line(tool.tool), 23), *counts, f"{tool.stumble_rate:.0%}"))
+    heading = ("tool", "calls", "failed", "timed out", "denied", "rejected", "stumbles")
+    say_table(heading, rows, right=heading[1:])
+    if len(tools) > MAX_TOOLS_SHOWN:
+        say(f"and {len(tools) - MAX_TOOLS_SHOWN} more, with --json")
 
 
 def _next_command(found: Overview) -> str:
@@ -80,25 +82,17 @@ def _commonest(counts: Mapping[str, int]) -> str:
     return ", ".join(named) + (f" and {len(counts) - len(named)} more" if len(counts) > len(named) else "")
 
 
-_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
-
-
-@click.command("doctor")
-@common_options
-def doctor_command(vault: Path | None, as_json: bool) -> None:
+@command("doctor")
+def doctor_command() -> None:
     """Say what is wrong, and how to fix it.
 
     Checks the settings, notes, ledger, log sources, git, index and hooks. Exits with 1 if it finds a problem.
     """
-    checks = examine(workspace_at(vault))
-    if as_json:
-        say_json(checks)
-    else:
-        width = max(len(check.subject) for check in checks)
-        for check in checks:
-            say(f"{check.level:8}", nl=False, fg=_COLOURS[check.level])
-            say(f"{check.subject:{width}}  {check.detail}")
-            if check.fix:
-                say(f"{'':{width + 10}}{check.fix}", bold=True)
+    say_json(checks := examine(open_vault()))
+    width = max(len(check.subject) for check in checks)
+    for check in checks:
+        say_labelled(f"{check.level:8}", f"{check.subject:{width}}  {check.detail}", _COLOURS[check.level])
+        if check.fix:
+            say(f"{'':{width + 10}}{check.fix}", bold=True)
     if any(check.level == "problem" for check in checks):
         click.get_current_context().exit(1)

@@ -4,6 +4,7 @@ import contextlib
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -12,13 +13,16 @@ from msgspec.structs import replace
 
 from vaultlearn.cli.output import (
     TerminalReporter,
-    common_options,
+    command,
     is_interactive,
     line_width,
+    named_vault,
+    open_vault,
     say,
     say_diff,
     say_json,
-    workspace_at,
+    say_labelled,
+    wants_json,
 )
 from vaultlearn.config.settings import BACKENDS, BackendName, load_user_config
 from vaultlearn.errors import VaultlearnError
@@ -33,15 +37,10 @@ from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.workspace.workspace import Workspace, locate_vault
 
 MAX_NEWS = 5
+_source_option = partial(click.option, "--source", "sources", type=click.Path(path_type=Path), multiple=True)
 
 
-def estimate_lines(llm: LlmReport | None) -> Iterator[str]:
-    if llm:
-        yield f"The judge would get {counted(llm.pending, 'request')} next, of about {llm.estimated_tokens:,} tokens."
-        yield from _beyond_budget(llm)
-
-
-def usage_lines(llm: LlmReport | None) -> Iterator[str]:
+def _judge_lines(llm: LlmReport | None, *, dry_run: bool = False) -> Iterator[str]:
     if llm is None:
         return
     if llm.answered or llm.input_tokens:
@@ -50,23 +49,20 @@ def usage_lines(llm: LlmReport | None) -> Iterator[str]:
     if llm.dropped:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in llm.dropped_because.items())
         yield f"Dropped {counted(llm.dropped, 'claim')} of the judge's: {reasons}."
-    if llm.pending and llm.backend == "files":
+    if dry_run:
+        yield f"The judge would get {counted(llm.pending, 'request')} next, of about {llm.estimated_tokens:,} tokens."
+    elif llm.pending and llm.backend == "files":
         yield f"To answer: {counted(llm.pending, 'request')}, of about {llm.estimated_tokens:,} tokens, in {llm.folder}"
         yield "Save the reply to each NAME.md beside it as NAME.json, then sync again with --llm files."
         yield "Your agent can do that for you: vaultlearn skill --help"
     elif llm.pending:
         yield f"Left for the next sync: {counted(llm.pending, 'request')}."
-    yield from _beyond_budget(llm)
-
-
-def _beyond_budget(llm: LlmReport) -> Iterator[str]:
     if llm.waiting_sessions:
         yield f"Waiting for a later sync to judge them: {counted(llm.waiting_sessions, 'session')}."
 
 
-def say_summary(report: SyncReport, workspace: Workspace) -> None:
-    news = _take_news(workspace)
-    say_findings(report, news)
+def _say_summary(report: SyncReport, workspace: Workspace) -> None:
+    say_findings(report, _take_news(workspace))
     if report.workshop.inbox.top:
         is_found_unnamed = locate_vault(None, workspace.user) == workspace.root
         option = "" if is_found_unnamed else f" --vault {shlex.quote(str(workspace.root))}"
@@ -93,7 +89,7 @@ def say_findings(report: SyncReport, news: Sequence[Lesson] | None = None) -> No
         say(_what_was_read(report))
     else:
         _say_nothing_found(report.intake)
-    for line in (*report.workshop.verdicts, *usage_lines(report.llm)):
+    for line in (*report.workshop.verdicts, *_judge_lines(report.llm)):
         say(line)
     if report.sessions or report.workshop.inbox.top:
         _say_inbox(report.workshop.inbox, news)
@@ -137,19 +133,12 @@ def _say_inbox(inbox: InboxSummary, news: Sequence[Lesson] | None) -> None:
 
 
 def _say_headline(label: str, statement: str) -> None:
-    say(f"{label:>13}  ", nl=False, fg="green")
-    say(shorten(statement, min(line_width(), 160) - 16))
+    say_labelled(f"{label:>13}  ", shorten(statement, min(line_width(), 160) - 16), "green")
 
 
-@click.command("sync")
+@command("sync")
 @click.option("--init", "make_vault", is_flag=True, help="First make or adopt the vault, if that hasn't been done.")
-@click.option(
-    "--source",
-    "sources",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="Read only this log file or folder, in any layout. Repeatable.",
-)
+@_source_option(help="Read only this log file or folder, in any layout. Repeatable.")
 @click.option(
     "--llm",
     type=click.Choice(BACKENDS, case_sensitive=False),
@@ -159,15 +148,7 @@ def _say_headline(label: str, statement: str) -> None:
     "With --dry-run, it only estimates the cost.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and keep none of them.")
-@common_options
-def sync_command(
-    make_vault: bool,
-    sources: tuple[Path, ...],
-    llm: BackendName | None,
-    dry_run: bool,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def sync_command(make_vault: bool, sources: tuple[Path, ...], llm: BackendName | None, dry_run: bool) -> None:
     """Read new logs and update the workshop.
 
     Also follows what you did in an editor: notes that you approved are promoted, and those that you rejected
@@ -176,13 +157,21 @@ def sync_command(
     for path in sources:
         given_source(path)  # refused before a vault is made for it
     if make_vault:
-        _init_if_needed(vault, dry_run)
-    workspace = workspace_at(vault)
+        _init_if_needed(dry_run)
+    workspace = open_vault()
     report = sync(workspace, sources, dry_run=dry_run, llm=llm)
-    may_ask = not (llm or workspace.user.llm.backend or dry_run or as_json) and is_interactive()
+    may_ask = not (llm or workspace.user.llm.backend or dry_run or wants_json()) and is_interactive()
     if may_ask and (backend := _ask_for_judge(workspace, report)):
-        report = _both(report, sync(workspace, sources, llm=backend))
-    _say_report(report, workspace, as_json, dry_run=dry_run)
+        judged = sync(workspace, sources, llm=backend)
+        verdicts = report.workshop.verdicts + judged.workshop.verdicts
+        report = replace(judged, intake=report.intake, workshop=replace(judged.workshop, verdicts=verdicts))
+    say_json(report)
+    if dry_run:
+        say_diff(report.workshop.diff)
+        lines = (*report.workshop.verdicts, *_judge_lines(report.llm, dry_run=True))
+        say("\n".join([*lines, "This was a dry run: nothing was changed."]), err=True)
+    elif not wants_json():  # a script's look at the news is not the person's
+        _say_summary(report, workspace)
     if report.llm and report.llm.problem:
         raise VaultlearnError(report.llm.problem, report.llm.fix)
 
@@ -207,28 +196,8 @@ def _ask_for_judge(workspace: Workspace, local: SyncReport) -> BackendName | Non
     return offer.backend if agreed else None
 
 
-def _both(local: SyncReport, judged: SyncReport) -> SyncReport:
-    verdicts = local.workshop.verdicts + judged.workshop.verdicts
-    return replace(judged, intake=local.intake, workshop=replace(judged.workshop, verdicts=verdicts))
-
-
-def _say_report(report: SyncReport, workspace: Workspace, as_json: bool, *, dry_run: bool = False) -> None:
-    if as_json:
-        say_json(report)
-    elif dry_run:
-        say_diff(report.workshop.diff)
-        for line in (
-            *report.workshop.verdicts,
-            *estimate_lines(report.llm),
-            "This was a dry run: nothing was changed.",
-        ):
-            workspace.reporter.notice(line)
-    else:
-        say_summary(report, workspace)
-
-
-def _init_if_needed(vault: Path | None, dry_run: bool) -> None:
-    root = locate_vault(vault, load_user_config())
+def _init_if_needed(dry_run: bool) -> None:
+    root = locate_vault(named_vault(), load_user_config())
     if root is None:
         raise click.UsageError("Name the vault's folder, for example: --vault ~/lessons")
     if (root / SETTINGS_FILE).exists():
@@ -243,14 +212,8 @@ def _init_if_needed(vault: Path | None, dry_run: bool) -> None:
         reporter.notice(line)
 
 
-@click.command("watch")
-@click.option(
-    "--source",
-    "sources",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="Watch only this log file or folder. Repeatable.",
-)
+@command("watch")
+@_source_option(help="Watch only this log file or folder. Repeatable.")
 @click.option(
     "--interval",
     type=click.FloatRange(0.1, 86_400),
@@ -259,27 +222,20 @@ def _init_if_needed(vault: Path | None, dry_run: bool) -> None:
     metavar="SECONDS",
     help="How often to look at the logs.",
 )
-@common_options
-def watch_command(sources: tuple[Path, ...], interval: float, vault: Path | None, as_json: bool) -> None:
+def watch_command(sources: tuple[Path, ...], interval: float) -> None:
     """Sync whenever the logs grow, until stopped.
 
     Prints a line for each sync; with --json, one JSON object a line.
     """
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     workspace.reporter.notice(f"Looking at the logs every {interval:g} s. Stop with Ctrl-C.")
     with contextlib.suppress(KeyboardInterrupt):
         for report in watch(workspace, sources, interval):
             for warning in report.warnings:
                 workspace.reporter.warn(warning)
-            if as_json:
+            if wants_json():
                 click.echo(msgspec.json.encode(report))
-            else:
-                _say_line(report)
-
-
-def _say_line(report: SyncReport) -> None:
-    update = report.workshop
-    news = [counted(report.intake.turns_added, "new turn"), counted(len(update.new), "new candidate")]
-    say(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {', '.join(news)}; {update.inbox.ready} ready for review")
-    for verdict in update.verdicts:
-        say(f"  {verdict}")
+            update = report.workshop
+            news = f"{counted(report.intake.turns_added, 'new turn')}, {counted(len(update.new), 'new candidate')}"
+            heading = f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {news}; {update.inbox.ready} ready for review"
+            say("\n  ".join([heading, *update.verdicts]))

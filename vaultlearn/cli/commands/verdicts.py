@@ -3,36 +3,44 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from vaultlearn.cli.output import common_options, dry_run_option, is_interactive, say, say_diff, say_json, workspace_at
-from vaultlearn.cli.views import lesson_json
-from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Kind, PropertyValue
+from vaultlearn.cli.output import (
+    command,
+    dry_run_option,
+    is_interactive,
+    open_vault,
+    say,
+    say_diff,
+    say_json,
+    say_labelled,
+    wants_json,
+)
+from vaultlearn.cli.views import lesson_json, scope_in_words
+from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, PropertyValue
 from vaultlearn.review.amend import STANDINGS, merge, revise, supersede
 from vaultlearn.review.promote import AlreadySaidError, promote
-from vaultlearn.review.remember import Filed, Said, remember, scope_at
+from vaultlearn.review.remember import Said, remember, scope_at
 from vaultlearn.review.verdict import Outcome
 from vaultlearn.review.withdraw import reject, retire, revert
 from vaultlearn.workspace.projects import claim_name
 from vaultlearn.workspace.workspace import Workspace
 
 ids_argument = click.argument("lesson_ids", metavar="ID...", nargs=-1, required=True)
-
-
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Why. It is kept with the verdict.")
 
 
-def give_verdicts(lesson_ids: Iterable[str], verdict: Callable[[str], Outcome], as_json: bool) -> None:
+def give_verdicts(lesson_ids: Iterable[str], verdict: Callable[[str], Outcome]) -> None:
     """Reports each as it is given, so that a failure doesn't hide those before it."""
     outcomes = []
     try:
         for lesson_id in dict.fromkeys(lesson_ids):
             outcomes.append(verdict(lesson_id))
-            if not as_json:
-                say_outcome(outcomes[-1])
+            say_outcome(outcomes[-1])
     finally:
-        if as_json and outcomes:
+        if outcomes:
             say_json(outcomes)
 
 
@@ -41,10 +49,9 @@ def say_outcome(outcome: Outcome) -> None:
         if outcome.message:
             say(outcome.message, fg="yellow")
         say_diff(outcome.diff)
-        click.echo(f"{outcome.id}: a dry run, so nothing was changed.", err=True)
+        say(f"{outcome.id}: a dry run, so nothing was changed.", err=True)
     else:
-        say(f"{outcome.id}  ", nl=False, bold=True)
-        say(outcome.summary + (f" (commit {outcome.commit})" if outcome.commit else ""))
+        say_labelled(f"{outcome.id}  ", outcome.summary + (f" (commit {outcome.commit})" if outcome.commit else ""))
     details = [f"Linked to {path}" for path in outcome.related if not outcome.diff]
     for line in "\n".join([*details, *outcome.remarks]).splitlines():
         say(f"  {line}", err=bool(outcome.diff))
@@ -62,21 +69,14 @@ def promote_or_merge(workspace: Workspace, promote: Callable[..., Outcome], less
     return promote(lesson_id)
 
 
-@click.command("promote")
+@command("promote")
 @ids_argument
 @click.option("--statement", metavar="TEXT", help="Reword the lesson as you promote it. For one ID.")
 @click.option("--personal", is_flag=True, help="Deliver it to your agents, but never commit it.")
 @click.option("--branch", metavar="NAME", help="Commit on this branch, for review, and stay on the current one.")
 @dry_run_option
-@common_options
 def promote_command(
-    lesson_ids: tuple[str, ...],
-    statement: str | None,
-    personal: bool,
-    branch: str | None,
-    dry_run: bool,
-    vault: Path | None,
-    as_json: bool,
+    lesson_ids: tuple[str, ...], statement: str | None, personal: bool, branch: str | None, dry_run: bool
 ) -> None:
     """Move candidates to the library, one commit each.
 
@@ -86,71 +86,59 @@ def promote_command(
     """
     if statement is not None and len(lesson_ids) > 1:
         raise click.UsageError("--statement words one lesson, so give one ID.")
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     verdict = partial(promote, workspace, statement=statement, personal=personal, branch=branch, dry_run=dry_run)
-    may_ask = is_interactive() and not (as_json or dry_run or branch)
-    give_verdicts(lesson_ids, partial(promote_or_merge, workspace, verdict) if may_ask else verdict, as_json)
+    may_ask = is_interactive() and not (wants_json() or dry_run or branch)
+    give_verdicts(lesson_ids, partial(promote_or_merge, workspace, verdict) if may_ask else verdict)
 
 
-@click.command("reject")
+@command("reject")
 @ids_argument
 @reason_option
 @dry_run_option
-@common_options
-def reject_command(lesson_ids: tuple[str, ...], reason: str, dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def reject_command(lesson_ids: tuple[str, ...], reason: str, dry_run: bool) -> None:
     """Archive candidates, so that they don't come back.
 
     Later rewordings of a rejected lesson are filed with it, out of the inbox. To change your mind, promote it,
     or move its note out of the archive.
     """
-    give_verdicts(lesson_ids, partial(reject, workspace_at(vault), reason=reason, dry_run=dry_run), as_json)
+    give_verdicts(lesson_ids, partial(reject, open_vault(), reason=reason, dry_run=dry_run))
 
 
-@click.command("merge")
+@command("merge")
 @ids_argument
 @click.option("--into", required=True, metavar="ID", help="The lesson to keep.")
 @reason_option
 @dry_run_option
-@common_options
-def merge_command(
-    lesson_ids: tuple[str, ...], into: str, reason: str, dry_run: bool, vault: Path | None, as_json: bool
-) -> None:
+def merge_command(lesson_ids: tuple[str, ...], into: str, reason: str, dry_run: bool) -> None:
     """Fold lessons into another that says the same.
 
     The other keeps its wording, and gains their quotes, sessions and projects. Their ids lead to it from then on.
     """
-    give_verdicts(lesson_ids, partial(merge, workspace_at(vault), into=into, reason=reason, dry_run=dry_run), as_json)
+    give_verdicts(lesson_ids, partial(merge, open_vault(), into=into, reason=reason, dry_run=dry_run))
 
 
-@click.command("revert")
+@command("revert")
 @ids_argument
 @reason_option
 @dry_run_option
-@common_options
-def revert_command(lesson_ids: tuple[str, ...], reason: str, dry_run: bool, vault: Path | None, as_json: bool) -> None:
+def revert_command(lesson_ids: tuple[str, ...], reason: str, dry_run: bool) -> None:
     """Take promoted lessons back to the inbox, one commit each.
 
     The note keeps your edits, and its backlinks and index lines are removed. It is a new commit, planned from
     today's files, so it works however many promotions came after. It also undoes a rejection or a merge.
     """
-    give_verdicts(lesson_ids, partial(revert, workspace_at(vault), reason=reason, dry_run=dry_run), as_json)
+    give_verdicts(lesson_ids, partial(revert, open_vault(), reason=reason, dry_run=dry_run))
 
 
-@click.command("retire")
+@command("retire")
 @ids_argument
 @click.option("--superseded-by", default="", metavar="ID", help="The promoted lesson that takes its place.")
 @click.option("--promote", "promoting", is_flag=True, help="First promote the lesson named by --superseded-by.")
 @reason_option
 @dry_run_option
-@common_options
 def retire_command(
-    lesson_ids: tuple[str, ...],
-    superseded_by: str,
-    promoting: bool,
-    reason: str,
-    dry_run: bool,
-    vault: Path | None,
-    as_json: bool,
+    lesson_ids: tuple[str, ...], superseded_by: str, promoting: bool, reason: str, dry_run: bool
 ) -> None:
     """Stop delivering lessons, and keep their notes in the library.
 
@@ -159,12 +147,10 @@ def retire_command(
     if promoting and (dry_run or not superseded_by):
         raise click.UsageError("--promote needs --superseded-by, and can't be a dry run.")
     verdict = supersede if promoting else partial(retire, dry_run=dry_run)
-    give_verdicts(
-        lesson_ids, partial(verdict, workspace_at(vault), superseded_by=superseded_by, reason=reason), as_json
-    )
+    give_verdicts(lesson_ids, partial(verdict, open_vault(), superseded_by=superseded_by, reason=reason))
 
 
-@click.command("revise")
+@command("revise")
 @click.argument("lesson_id", metavar="ID")
 @click.option("--statement", metavar="TEXT", help="New wording: what agents get.")
 @click.option("--when", metavar="TEXT", help="New trigger, such as 'running tests'. Empty removes it.")
@@ -173,37 +159,15 @@ def retire_command(
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Set another property. NAME= removes it.")
 @reason_option
 @dry_run_option
-@common_options
-def revise_command(
-    lesson_id: str,
-    statement: str | None,
-    when: str | None,
-    scope: tuple[str, ...],
-    standing: str | None,
-    settings: tuple[str, ...],
-    reason: str,
-    dry_run: bool,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def revise_command(lesson_id: str, scope: tuple[str, ...], settings: tuple[str, ...], **options: Any) -> None:
     """Change a lesson's wording, trigger, scope or standing.
 
     It is one commit, with your reason and the old and new values in its message.
     """
-    if statement is None and when is None and not (scope or standing or settings):
+    if not (scope or settings) and all(options[name] is None for name in ("statement", "when", "standing")):
         raise click.UsageError("Say what to change: --statement, --when, --scope, --standing or --set.")
-    verdict = partial(
-        revise,
-        workspace_at(vault),
-        reason=reason,
-        statement=statement,
-        when=when,
-        scope=scope or None,
-        standing=standing,
-        properties=dict(map(_parse_setting, settings)),
-        dry_run=dry_run,
-    )
-    give_verdicts([lesson_id], verdict, as_json)
+    properties = dict(map(_parse_setting, settings))
+    give_verdicts([lesson_id], partial(revise, open_vault(), scope=scope or None, properties=properties, **options))
 
 
 def _parse_setting(setting: str) -> tuple[str, PropertyValue | None]:
@@ -213,7 +177,7 @@ def _parse_setting(setting: str) -> tuple[str, PropertyValue | None]:
     return name, {"true": True, "false": False, "": None}.get(value.lower(), value)
 
 
-@click.command("remember")
+@command("remember")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--project", metavar="NAME", help="The project that it holds in. Default: the one you are in, if any.")
 @click.option("--global", "everywhere", is_flag=True, help="It holds in every project.")
@@ -226,40 +190,21 @@ def _parse_setting(setting: str) -> tuple[str, PropertyValue | None]:
 @click.option("--when", default="", metavar="TEXT", help='When it applies, such as "running tests".')
 @click.option("--path", "paths", multiple=True, metavar="GLOB", help="The files that it is about. Repeatable.")
 @click.option("--avoid", is_flag=True, help="It describes something that went wrong, not something to do.")
-@common_options
-def remember_command(
-    words: tuple[str, ...],
-    project: str | None,
-    everywhere: bool,
-    kind: Kind,
-    when: str,
-    paths: tuple[str, ...],
-    avoid: bool,
-    vault: Path | None,
-    as_json: bool,
-) -> None:
+def remember_command(words: tuple[str, ...], project: str | None, everywhere: bool, **details: Any) -> None:
     """File a lesson by hand, ready to promote.
 
     If a lesson already says the same, your words join that one.
     """
     if project and everywhere:
         raise click.UsageError("Give --project or --global, not both.")
-    workspace = workspace_at(vault)
+    workspace = open_vault()
     scope = GLOBAL_SCOPE if everywhere else project or scope_at(workspace, Path.cwd())
     if not project and scope != GLOBAL_SCOPE:
         claim_name(workspace, Path.cwd())
-    filed = remember(workspace, Said(" ".join(words), scope, kind, when, paths, avoid))
-    if as_json:
-        say_json(lesson_json(filed.lesson) | {"new": filed.is_new})
-    else:
-        _say_filed(filed)
-
-
-def _say_filed(filed: Filed) -> None:
-    lesson = filed.lesson
-    scope = "every project" if GLOBAL_SCOPE in lesson.scope else ", ".join(lesson.scope)
-    say(f"{lesson.id}  ", nl=False, bold=True)
-    say(f"{'Filed' if filed.is_new else 'Added to a lesson that says it'}, for {scope}: {lesson.statement}")
+    filed = remember(workspace, Said(" ".join(words), scope, **details))
+    lesson, verb = filed.lesson, "Filed" if filed.is_new else "Added to a lesson that says it"
+    say_json(lesson_json(lesson) | {"new": filed.is_new})
+    say_labelled(f"{lesson.id}  ", f"{verb}, for {scope_in_words(lesson)}: {lesson.statement}")
     if lesson.status == "promoted":
         say(f"It is already promoted. To reword it: vaultlearn revise {lesson.id}")
     else:

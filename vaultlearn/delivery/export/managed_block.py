@@ -1,11 +1,10 @@
 """Our block inside a file that is the person's. Every byte outside it stays as it was."""
 
-import codecs
 import re
 
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.text.decoding import decode_text
-from vaultlearn.text.markdown import Block, blocks, newline_of, splice
+from vaultlearn.text.decoding import decode_text, encode_like
+from vaultlearn.text.markdown import blocks, newline_of, splice
 
 START = "<!-- vaultlearn:start (generated: edit the lessons' notes, then run `vaultlearn export`) -->"
 END = "<!-- vaultlearn:end -->"
@@ -15,14 +14,12 @@ _MARKER = re.compile(r" {0,3}<!--\s*vaultlearn:(start|end)\b")
 # A formatter may wrap a lesson's line, so an indented line and the line above it are read as one.
 _WRAP = re.compile(r"\n[ \t]+(?=\S)")
 _OUR_LINE = re.compile(rf"|{HEADING}|### Avoid|.*\[[a-z0-9]{{8}}\\?\]")
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def with_block(name: str, content: bytes | None, lessons: str) -> bytes | None:
     """The file with these lines as its block. With none the block goes, and so does a file that was only that."""
-    encoding = _ENCODINGS.get((content or b"")[:2], "utf-8")
     try:
-        text = (content or b"").decode(encoding, "surrogateescape")
+        text = decode_text(content or b"", "surrogateescape")
     except UnicodeDecodeError:
         raise VaultlearnError(f"{name} is not valid UTF-16.", "Save it as UTF-8. Nothing was changed.") from None
     block = f"{START}\n\n{HEADING}\n\n{lessons}\n\n{END}"
@@ -34,23 +31,23 @@ def with_block(name: str, content: bytes | None, lessons: str) -> bytes | None:
         return content
     else:
         text = f"{block}\n" if content is None else _append(name, text, block)
-    return text.encode(encoding, "surrogateescape")
+    return encode_like(content or b"", text, "surrogateescape")
 
 
-def lesson_ids_in(name: str, content: bytes | None) -> set[str]:
+def lesson_ids_in(name: str, text: str) -> set[str]:
     """Those in the file's block."""
-    text = decode_text(content or b"", "replace")
     span = _find(name, text)
     return set(re.findall(r"(?m)\[([a-z0-9]{8})\\?\]\s*$", text[span[0] : span[1]])) if span else set()
 
 
 def _find(name: str, text: str) -> tuple[int, int] | None:
-    markers = [(found[1], line) for line in _lines(text) if not line.fenced and (found := _MARKER.match(line.text))]
+    markers = [(found[1], line) for line in blocks(text) if not line.fenced and (found := _MARKER.match(line.text))]
     if not markers:
         return None
     if [kind for kind, _ in markers] != ["start", "end"]:
+        places = (f"`{kind}` on line {len(text[: line.end].splitlines())}" for kind, line in markers[:4])
         raise VaultlearnError(
-            f"{name} has broken vaultlearn markers: {', then '.join(_place(text, *marker) for marker in markers[:4])}.",
+            f"{name} has broken vaultlearn markers: {', then '.join(places)}.",
             f"Leave one start marker and one `{END}` after it, or remove the block. Nothing was changed.",
         )
     (_, start), (_, end) = markers
@@ -63,18 +60,9 @@ def _find(name: str, text: str) -> tuple[int, int] | None:
     return start.start + start.text.index("<"), end.start + len(end.text)
 
 
-def _lines(text: str) -> tuple[Block, ...]:
-    return blocks(text, 1 if text.startswith("\ufeff") else 0)
-
-
-def _place(text: str, kind: str, line: Block) -> str:
-    number = text.count("\n", 0, line.start) + 1
-    return f"`{kind}` on line {number}"
-
-
 def _append(name: str, text: str, block: str) -> str:
     """The file ends as it did, with or without a newline, which tells `_remove` how much was added."""
-    if not all(each.closed for each in _lines(text)):
+    if not all(each.closed for each in blocks(text)):
         raise VaultlearnError(f"{name} ends inside a code fence.", "Close the fence. Nothing was changed.")
     return splice(text, len(text), len(text), f"\n{block}\n" if text.endswith("\n") else f"\n\n{block}")
 

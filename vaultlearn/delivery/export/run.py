@@ -12,14 +12,13 @@ from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import AgentName
 from vaultlearn.delivery.export.rules import plan_rules
 from vaultlearn.delivery.export.skills import plan_skills, plan_subagents
-from vaultlearn.delivery.export.target import ExportPlan, ExportTarget
+from vaultlearn.delivery.export.target import ExportPlan
 from vaultlearn.delivery.snapshot import deliverable
 from vaultlearn.errors import NewerFormatError, VaultlearnError
-from vaultlearn.model.lesson import GLOBAL_SCOPE, FileChange, Lesson
+from vaultlearn.model.lesson import GLOBAL_SCOPE, FileChange, Lesson, Plan
 from vaultlearn.model.reporting import Check
 from vaultlearn.text.projects import checkout_root, is_home
 from vaultlearn.text.terminal import counted
-from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.library import is_personal
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.apply import apply_elsewhere, plan_diff
@@ -44,6 +43,10 @@ class Export(msgspec.Struct, frozen=True):
     def command(self) -> str:
         place = ["--user"] if self.is_home else [self.root, "--project", self.project]
         return shlex.join(["vaultlearn", "export", self.view, *place, *(f"--agent={each}" for each in self.agents)])
+
+    def replaces(self, other: "Export") -> bool:
+        """A folder's latest export of a view is the one that is followed."""
+        return (self.view, self.root) == (other.view, other.root)
 
 
 class _Register(msgspec.Struct):
@@ -72,11 +75,11 @@ def known_exports(workspace: Workspace) -> list[Export]:
 class ExportReport(msgspec.Struct, frozen=True):
     root: str
     project: str  # "*" for the home folder
-    lessons: tuple[str, ...]
-    files: tuple[str, ...]  # all that hold lessons
+    lessons: list[str]
+    files: list[str]  # all that hold lessons
     changes: dict[str, Literal["created", "updated", "removed"]]
-    edited: tuple[str, ...]  # generated files that the person changed, left as they are
-    remarks: tuple[str, ...]
+    edited: list[str]  # generated files that the person changed, left as they are
+    remarks: list[str]
     diff: str
 
 
@@ -110,78 +113,70 @@ def export(
     with workspace.locked():
         catalog = read_catalog(workspace)
         library = [] if remove else deliverable(catalog)
-        changes = plan_export(workspace, target, library, force=force)
-        if write and not (force or remove):
-            _refuse_to_replace_anothers(workspace, target, changes, catalog)
+        plan = _plan(workspace, target, library, force=force)
+        is_followed = any(map(target.replaces, known_exports(workspace)))
+        if (
+            write
+            and not (force or remove or is_followed)
+            and (unknown := plan.exported_before - catalog.lessons.keys())
+        ):
+            raise VaultlearnError(
+                f"{target.root} has {counted(len(unknown), 'exported lesson')} that this vault doesn't.",
+                "Export from the vault that your team shares, after pulling it, or add --force to replace them.",
+            )
         if write:
-            _write(workspace, target, changes, is_followed=not remove)
-    plan = changes.plan()
+            _write(workspace, target, plan, follow=not remove)
     return ExportReport(
         root=target.root,
         project=target.project,
-        lessons=tuple(sorted(changes.lessons)),
-        files=tuple(changes.files),
-        changes={change.path: _verb(change) for change in plan.changes},
-        edited=tuple(changes.edited),
-        remarks=(*changes.remarks, *_why_none(target, library, changes)),
-        diff=plan_diff(plan),
+        lessons=sorted(plan.lessons),
+        files=plan.files,
+        changes={change.path: _verb(change) for change in plan.changes.values()},
+        edited=plan.edited,
+        remarks=plan.remarks,
+        diff=plan_diff(Plan(tuple(plan.changes.values()))),
     )
 
 
-def plan_export(workspace: Workspace, target: Export, library: Sequence[Lesson], *, force: bool = False) -> ExportPlan:
-    settings = workspace.user.export
-    changes = ExportPlan(ExportTarget(Path(target.root), target.agents or settings.agents, target.is_home), force=force)
-    projects = Projects(workspace)
-    target = msgspec.structs.replace(target, project=projects.current_name(target.project))
-    lessons = [lesson for lesson in projects.rescoped(library) if _belongs(workspace, lesson, target)]
+def _plan(workspace: Workspace, target: Export, library: Sequence[Lesson], *, force: bool = False) -> ExportPlan:
+    settings, projects = workspace.user.export, Projects(workspace)
+    plan = ExportPlan(Path(target.root), target.agents or settings.agents, is_home=target.is_home, force=force)
+    project, library = projects.current_name(target.project), projects.rescoped(library)
+    lessons = [lesson for lesson in library if _belongs(workspace, lesson, None if target.is_home else project)]
     if target.view == "rules":
-        plan_rules(changes, lessons, settings.rule_tokens)
+        plan_rules(plan, lessons, settings.rule_tokens)
     elif target.view == "skills":
-        plan_skills(changes, lessons)
+        plan_skills(plan, lessons)
     else:
-        plan_subagents(changes, lessons, settings.cluster_size)
-    return changes
+        plan_subagents(plan, lessons, settings.cluster_size)
+    if library and not any(lesson.applies_to(project) for lesson in library):
+        others = ", ".join(sorted({name for lesson in library for name in lesson.scope})[:10])
+        fix = f" This folder is {project}. If it is one of those, add --project, or an alias under [projects]."
+        plan.remarks.append(f"The promoted lessons are all for other projects: {others}.{'' if plan.is_home else fix}")
+    return plan
 
 
-def _write(workspace: Workspace, target: Export, changes: ExportPlan, *, is_followed: bool = True) -> None:
-    """A folder's latest export of a view is the one that is followed."""
-    register, root, plan = _read_register(workspace), changes.site.root, changes.plan()
-    for path in (root / change.path for change in plan.changes if change.before is None):
-        for folder in (up for up in path.parents if not root.is_relative_to(up)):
+def _write(workspace: Workspace, target: Export, plan: ExportPlan, *, follow: bool = True) -> None:
+    register = _read_register(workspace)
+    for path in (path for path, change in plan.changes.items() if change.before is None):
+        for folder in (up for up in path.parents if not plan.root.is_relative_to(up)):
             key = str(folder.resolve())
             register.made[key] = register.made.get(key, False) or not folder.exists()
-    apply_elsewhere(root, plan)
-    for path in (root / change.path for change in plan.changes if change.after is None):
+    apply_elsewhere(plan.root, Plan(tuple(plan.changes.values())))
+    for path in (path for path, change in plan.changes.items() if change.after is None):
         _remove_folders_that_we_made(path, register.made)
-    others = [each for each in register.exports if (each.view, each.root) != (target.view, target.root)]
-    register.exports = [*others, target] if is_followed else others
+    others = [each for each in register.exports if not target.replaces(each)]
+    register.exports = [*others, target] if follow else others
     replace_file(workspace.data_folder / REGISTER, msgspec.json.encode(register), private=True)
 
 
-def _refuse_to_replace_anothers(workspace: Workspace, target: Export, changes: ExportPlan, catalog: Catalog) -> None:
-    is_followed = any((each.view, each.root) == (target.view, target.root) for each in known_exports(workspace))
-    if not is_followed and (unknown := changes.exported_before - catalog.lessons.keys()):
-        raise VaultlearnError(
-            f"{target.root} has {counted(len(unknown), 'exported lesson')} that this vault doesn't.",
-            "Export from the vault that your team shares, after pulling it, or add --force to replace them.",
-        )
-
-
-def _belongs(workspace: Workspace, lesson: Lesson, target: Export) -> bool:
-    if target.is_home:
+def _belongs(workspace: Workspace, lesson: Lesson, project: str | None) -> bool:
+    if project is None:  # the home folder
         return GLOBAL_SCOPE in lesson.scope
     # A project's files are committed, and read by everyone who works on it.
     if is_personal(lesson, workspace.settings.folders):
         return False
-    return workspace.user.export.global_lessons if GLOBAL_SCOPE in lesson.scope else lesson.applies_to(target.project)
-
-
-def _why_none(target: Export, library: Sequence[Lesson], changes: ExportPlan) -> list[str]:
-    if changes.lessons or not library or any(lesson.applies_to(target.project) for lesson in library):
-        return []
-    others = ", ".join(sorted({name for lesson in library for name in lesson.scope})[:10])
-    fix = f" This folder is {target.project}. If it is one of those, add --project, or an alias under [projects]."
-    return [f"The promoted lessons are all for other projects: {others}.{'' if target.is_home else fix}"]
+    return workspace.user.export.global_lessons if GLOBAL_SCOPE in lesson.scope else lesson.applies_to(project)
 
 
 def _remove_folders_that_we_made(removed: Path, made: dict[str, bool]) -> None:
@@ -209,18 +204,17 @@ def refresh_exports(workspace: Workspace) -> None:
 def review_exports(workspace: Workspace, *, rewrite: bool = False) -> Iterator[Check]:
     if not (exports := known_exports(workspace)):
         return
-
     library = deliverable(read_catalog(workspace))
     for target in exports:
         subject = f"The {target.view} exported to {target.root}"
         try:
-            changes = plan_export(workspace, target, library)
-            if rewrite and changes.plan().changes:
-                _write(workspace, target, changes)
+            plan = _plan(workspace, target, library)
+            if rewrite and plan.changes:
+                _write(workspace, target, plan)
         except (VaultlearnError, OSError) as error:
             yield Check("exports", "warning", f"{subject} can't be kept in step.", " ".join(str(error).split()))
             continue
-        if changes.edited or (changes.plan().changes and not rewrite):
+        if plan.edited or (plan.changes and not rewrite):
             yield Check("exports", "warning", f"{subject} are out of step.", f"Run: {target.command}")
         else:
             yield Check("exports", "ok", f"{subject} are in step.")

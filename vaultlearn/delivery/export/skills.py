@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from vaultlearn.delivery.export.managed_block import HEADING
 from vaultlearn.delivery.export.rules import is_rule
-from vaultlearn.delivery.export.target import ExportPlan, ExportTarget, agent_text, front_matter, lesson_list, slug
+from vaultlearn.delivery.export.target import (
+    ExportPlan,
+    agent_text,
+    front_matter,
+    is_taken,
+    lesson_list,
+    slug,
+    text_of,
+)
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import blocks
@@ -28,29 +36,25 @@ _RUN_ON_LOAD = re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
 _FILLED_IN = re.compile(r"\$(?=ARGUMENTS|\d|\{CLAUDE_)")
 
 
-def is_skill(lesson: Lesson) -> bool:
-    return lesson.kind == "procedure" or lesson.is_request
-
-
-def plan_skills(changes: ExportPlan, lessons: Sequence[Lesson]) -> None:
-    skills = [lesson for lesson in lessons if is_skill(lesson)]
+def plan_skills(plan: ExportPlan, lessons: Sequence[Lesson]) -> None:
+    skills = [lesson for lesson in lessons if lesson.kind == "procedure" or lesson.is_request]
     titles = Counter(slug(skill.title) for skill in skills)
-    for folder in _folders(changes.site):
+    for folder in _folders(plan):
         wanted: dict[Path, str] = {}
         for skill in skills:
             name = slug(skill.title)
-            if not name or titles[name] > 1 or changes.is_taken(folder / name / "SKILL.md"):
+            if not name or titles[name] > 1 or is_taken(folder / name / "SKILL.md"):
                 name = f"{name or 'lesson'}-{skill.id}"
             wanted |= {folder / name / path: text for path, text in _files(skill, name).items()}
         around = (path for part in ("SKILL.md", SCRIPT, CODEX_POLICY) for path in folder.glob(f"*/{part}"))
-        changes.set_generated(wanted, around)
-    changes.lessons.update(skill.id for skill in skills)
+        plan.set_generated(wanted, around)
+    plan.lessons.update(skill.id for skill in skills)
 
 
-def _folders(site: ExportTarget) -> list[Path]:
+def _folders(plan: ExportPlan) -> list[Path]:
     """Each real folder once. Several agents may read one, so every skill carries the marks of all."""
-    own = {agent: site.folder_of(agent) / "skills" for agent in ("claude", "cursor")}
-    folders = [own.get(agent, site.root / ".agents" / "skills") for agent in site.agents or ("claude", "codex")]
+    own = {agent: plan.folder_of(agent) / "skills" for agent in ("claude", "cursor")}
+    folders = [own.get(agent, plan.root / ".agents" / "skills") for agent in plan.agents or ("claude", "codex")]
     return list({os.path.realpath(folder): folder for folder in folders}.values())
 
 
@@ -125,10 +129,10 @@ KINDS_OF_WORK = (
 )
 
 
-def plan_subagents(changes: ExportPlan, lessons: Sequence[Lesson], cluster_size: int) -> None:
-    claude = changes.site.folder_of("claude")
+def plan_subagents(plan: ExportPlan, lessons: Sequence[Lesson], cluster_size: int) -> None:
+    claude = plan.folder_of("claude")
     present = sorted((claude / "agents").glob("*.md"))
-    own = {_name_in(changes, path): path for path in present if changes.is_taken(path)}
+    own = {_name_in(path): path for path in present if is_taken(path)}
     wanted: dict[Path, str] = {}
     additions: dict[Path, list[Lesson]] = {path: [] for path in own.values()}
     routes = []
@@ -139,13 +143,13 @@ def plan_subagents(changes: ExportPlan, lessons: Sequence[Lesson], cluster_size:
         else:
             wanted[claude / "agents" / f"{name}.md"] = _agent_file(work, cluster)
         routes.append(f"- For {work.task}, use the `{name}` sub-agent: it knows the lessons for that work.")
-        changes.lessons.update(lesson.id for lesson in cluster)
+        plan.lessons.update(lesson.id for lesson in cluster)
     for path, added in additions.items():
-        changes.set_block(path, lesson_list(added))
+        plan.set_block(path, lesson_list(added))
     routing = claude / "rules" / ROUTING_FILE
     if routes:
         wanted[routing] = "## Sub-agents\n\n" + "\n".join(routes)
-    changes.set_generated(wanted, [*present, routing])
+    plan.set_generated(wanted, [*present, routing])
 
 
 def _clusters(lessons: Sequence[Lesson], least: int) -> dict[Speciality, list[Lesson]]:
@@ -180,8 +184,8 @@ def _own_agent_for(work: Speciality, names: Sequence[str]) -> str:
     return work.agent if work.agent in names else next(alike, "")
 
 
-def _name_in(changes: ExportPlan, path: Path) -> str:
-    field = _NAME_FIELD.search((changes.site.read(path) or b"").decode(errors="replace"))
+def _name_in(path: Path) -> str:
+    field = _NAME_FIELD.search(text_of(path))
     return field[1] if field else slug(path.stem)
 
 
