@@ -1,6 +1,6 @@
 """Tells from the shape of a whole session which prompts a program sent, and which ones a person took back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 from vaultlearn.model.session import Event, Interruption, Reply, Turn
@@ -56,14 +56,16 @@ class RecordTree:
         """Whether it follows from none of the records seen, in a log whose records do name parents."""
         return self.parents[record] not in self.parents and any(self.parents.values())
 
-    def abandoned(self) -> Iterator[str]:
-        """The records of the branches that were rewound, unless one went on afterwards, as in a second terminal."""
+    def abandoned(self, records: Iterable[str]) -> list[str]:
+        """Those that are on a branch which was rewound, unless one went on afterwards, as in a second terminal."""
         places = {record: place for place, record in enumerate(self.parents)} if self._replaced_by else {}
         prompts = {record for record, _ in self._prompts.values()}
+        gone: set[str] = set()
         for first, retyped in self._replaced_by.items():
             branch = {first}
             for record, parent in self.parents.items():
                 if parent in branch:
                     branch.add(record)
             if all(places[record] < places[retyped] for record in branch & prompts):
-                yield from branch
+                gone |= branch
+        return sorted(gone.intersection(records))

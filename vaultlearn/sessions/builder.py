@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
@@ -13,8 +12,8 @@ from msgspec.structs import replace
 from vaultlearn.model.session import CallOutcome, Event, Interruption, Reply, Session, ToolCall, Turn
 from vaultlearn.model.times import days_between, stamp_of
 from vaultlearn.sessions.authorship import is_attended
-from vaultlearn.sessions.logfile import Log
-from vaultlearn.sessions.tools import describe, without_our_own_text
+from vaultlearn.sessions.logfile import Log, When
+from vaultlearn.sessions.tools import describe
 from vaultlearn.sessions.user_text import invokes_our_skill, open_note, typed_words
 from vaultlearn.text.projects import without_credentials
 from vaultlearn.text.redact import redact, redact_name, redact_part
@@ -31,50 +30,39 @@ _OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9
 
 
 def head(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return _whole(text)
-    return _part(text, 0, limit).rstrip() + CUT.rstrip()
+    return _whole(text) if len(text) <= limit else _part(text, 0, limit).rstrip() + CUT.rstrip()
 
 
-def head_and_tail(text: str, limit: int) -> str:
+def head_and_tail(text: str, limit: int, middle: str = CUT) -> str:
     if len(text) <= limit:
         return _whole(text)
-    return _part(text, 0, limit // 2).rstrip() + CUT + _part(text, len(text) - limit // 2, len(text)).lstrip()
+    return _part(text, 0, limit // 2).rstrip() + middle + _part(text, len(text) - limit // 2, len(text)).lstrip()
 
 
 def failure(text: str, limit: int) -> str:
     """The head and the tail, and between them the first error that they would miss."""
     third = limit // 3
-    error = _ERROR_WORD.search(text, third, min(len(text) - 2 * third, _ERROR_SEARCH))
-    if len(text) <= limit or error is None:
+    error = len(text) > limit and _ERROR_WORD.search(text, third, min(len(text) - 2 * third, _ERROR_SEARCH))
+    if not error:
         return head_and_tail(text, limit)
     start = max(text.rfind("\n", 0, error.start()) + 1, error.start() - third // 2, third)
-    windows = (0, start, len(text) - third)
-    return CUT.join(_part(text, first, first + third).strip() for first in windows)
+    return CUT.join(_part(text, first, first + third).strip() for first in (0, start, len(text) - third))
 
 
 def reply(text: str, limit: int) -> str:
-    """The head and the tail, the openings of any options between them, and a memory note in full."""
+    """The head and the tail, and a memory note in full. Options keep their openings, for "the second one" to name."""
     if len(text) <= limit:
         return _whole(text)
     before, _, rest = text.partition("<memory_note>")
     note, closed, after = rest.partition("</memory_note>")
-    if closed:
-        return f"{_with_options((before + after).strip(), limit)}\n<memory_note>{head(note, _NOTE_CHARS)}{closed}"
-    return _with_options(text, limit)
+    text = (before + after).strip() if closed else text
+    options = islice(_OPTION.finditer(text, limit // 2, max(0, len(text) - limit // 2)), _MAX_OPTIONS)
+    listed = "\n".join(_part(text, *option.span()) for option in options)
+    kept = head_and_tail(text, limit, f" …\n{listed}\n… " if listed else CUT)
+    return f"{kept}\n<memory_note>{head(note, _NOTE_CHARS)}{closed}" if closed else kept
 
 
-def _with_options(text: str, limit: int) -> str:
-    """So that a person's "the second one" can still be understood."""
-    half = limit // 2
-    options = list(islice(_OPTION.finditer(text, half, max(0, len(text) - half)), _MAX_OPTIONS))
-    if not options:
-        return head_and_tail(text, limit)
-    middle = "\n".join(_part(text, *option.span()) for option in options)
-    return f"{_part(text, 0, half).rstrip()} …\n{middle}\n… {_part(text, len(text) - half, len(text)).lstrip()}"
-
-
-@lru_cache(maxsize=512)  # paths, commands and stock outputs come up again and again
+@lru_cache(maxsize=2048)  # paths, commands and stock outputs come up again and again
 def _whole(text: str) -> str:
     return redact(printable(text))
 
@@ -92,7 +80,6 @@ def _part(text: str, start: int, end: int) -> str:
 
 
 HowSaid = Literal["prompt", "queued", "rejection", "command", "answer", "script"]
-When = str | float | None  # ISO, or seconds or milliseconds since 1970
 
 TURN_CHARS = 20_000
 REPLY_CHARS = 4_000  # a diagnosis often stands in the middle of a closing summary
@@ -121,24 +108,15 @@ class SessionBuilder:
         self.reward: float | None = None
         self._started = self._latest = stamp_of(started)
         self._events: dict[str, Event] = {}
-        self._waiting: dict[str, deque[str]] = {}  # call id -> keys; some logs repeat an id
+        self.waiting: dict[str, list[str]] = {}  # the keys of calls with no result yet, by id; some logs repeat one
         self._withdrawn: dict[str, None] = {}
         self._steps = 0
-        self._is_in_review = log.resumed_at > 0 and self._review_mark in log.memo
-
-    @property
-    def _review_mark(self) -> str:
-        return f"review {self.id}"
+        self._is_in_review = log.resumed_at > 0 and f"review {session_id}" in log.memo
 
     def end_if_ours(self, prompt: str) -> None:
         """A review shows lessons and talks them over, which must not count as teaching them again."""
         if invokes_our_skill(prompt):
-            self._is_in_review, self.log.memo[self._review_mark] = True, ""
-
-    @property
-    def is_settled(self) -> bool:
-        """No call is waiting for its result."""
-        return not self._waiting
+            self._is_in_review, self.log.memo[f"review {self.id}"] = True, ""
 
     def identity(self, record_id: str | None, at: When, content: str = "") -> str:
         """A long id is unique as it stands. A short one needs its time, and a missing one the content too."""
@@ -177,46 +155,46 @@ class SessionBuilder:
     def called(self, identity: str, at: When, tool: str, arguments: Any, call_id: str | None = None) -> None:
         """`call_id` is how `finished` will name the call."""
         action, subject, detail, paths = describe(tool, arguments)
-        if skill := subject if action == "skill" else "".join(_OUR_SKILL_FILE.findall(subject[:SUBJECT_CHARS])[:1]):
-            self.end_if_ours(f"/{skill.lstrip('/')}")
+        if action == "skill":
+            self.end_if_ours(f"/{subject.lstrip('/')}")
+        elif "vaultlearn-" in subject and (skill := _OUR_SKILL_FILE.search(subject, 0, SUBJECT_CHARS)):
+            self.end_if_ours(f"/{skill[1]}")
         kept_subject = head(subject, SUBJECT_CHARS)
         call = ToolCall(
             key=_key("call", identity),
             at=self._time(at),
-            tool=tool if tool.isalpha() and len(tool) < 20 else _name(tool),
+            tool=_name(tool),
             action=action,
             subject=kept_subject,
             detail=detail and head(detail, SUBJECT_CHARS if action == "ask" else DETAIL_CHARS),
-            paths=tuple(kept_subject if path == subject else _name(path) for path in paths),
+            paths=paths and tuple(kept_subject if path == subject else _name(path) for path in paths),
         )
-        if call_id is not None and call.key not in self._waiting.get(call_id, ()):
-            self._waiting.setdefault(call_id, deque()).append(call.key)
+        if call_id is not None and call.key not in self.waiting.get(call_id, ()):
+            self.waiting.setdefault(call_id, []).append(call.key)
         self._add(call)
 
     def finished(self, call_id: str, at: When, outcome: CallOutcome, output: str = "") -> None:
-        keys = self._waiting.get(call_id)
-        if not keys:
-            return
-        call = self._events.get(keys.popleft())
-        if not keys:
-            del self._waiting[call_id]
-        if isinstance(call, ToolCall):
+        keys = self.waiting.pop(call_id, [""])
+        if keys[1:]:
+            self.waiting[call_id] = keys[1:]
+        if isinstance(call := self._events.get(keys[0]), ToolCall):
             seconds = round(max(0.0, days_between(call.at, self._time(at)) * 86_400), 2)
-            outcome, output = without_our_own_text(outcome, output)
-            kept = _shortened_output(call, outcome, output.strip())
+            outcome, kept = _ending(call, outcome, output)
             self._events[call.key] = replace(call, outcome=outcome, output=kept, seconds=seconds)
+
+    def ran(self, identity: str, at: When, tool: str, arguments: Any, outcome: CallOutcome, output: str = "") -> None:
+        """A call whose record holds its result too."""
+        self.called(identity, at, tool, arguments, identity)
+        self.finished(identity, at, outcome, output)
 
     def had_open(self, identity: str, at: When, note: str) -> None:
         """The note that was open in the editor is given to the agent, so it counts as read."""
-        self.called(f"{identity} open", at, "open_note", {"path": note}, "open note")
-        self.finished("open note", at, "ok")
+        self.ran(f"{identity} open", at, "open_note", {"path": note}, "ok")
 
     def folder_where(self, fits: Callable[[str], bool]) -> str:
         """For a log that gives only a hash or a slug of its folder: the one that fits, among those around its files."""
-        paths = (path for event in self._events.values() if isinstance(event, ToolCall) for path in event.paths)
-        folders = (
-            path[: slash.start()] for path in dict.fromkeys(paths) for slash in re.finditer(r"(?<=.)[/\\]", path)
-        )
+        paths = dict.fromkeys(path for call in self._events.values() for path in getattr(call, "paths", ()))
+        folders = (path[: slash.start()] for path in paths for slash in re.finditer(r"(?<=.)[/\\]", path))
         return next(filter(fits, folders), "")
 
     def build(self) -> Session:
@@ -260,7 +238,7 @@ class SessionBuilder:
         kept = {place - back for place in turns for back in range(_STEPS_KEPT_BEFORE_A_TURN + 1)}
         recent = len(events) - MAX_AGENT_EVENTS // 2
         self._events = {event.key: event for place, event in enumerate(events) if place in kept or place >= recent}
-        self._waiting = {call_id: keys for call_id, keys in self._waiting.items() if keys[-1] in self._events}
+        self.waiting = {call_id: keys for call_id, keys in self.waiting.items() if keys[-1] in self._events}
         self.log.skipped[THINNED] += len(events) - len(self._events)
         self._steps = MAX_AGENT_EVENTS // 2
 
@@ -273,13 +251,21 @@ def _key(kind: str, identity: str) -> str:
     return hashlib.blake2b(f"{kind} {identity}".encode(errors="replace"), digest_size=6).hexdigest()
 
 
+@lru_cache(maxsize=256)
 def _name(text: str) -> str:
-    return text and redact_name(printable(text[: NAME_CHARS + _MARGIN]))[:NAME_CHARS].replace("\n", " ")
+    return redact_name(printable(text[: NAME_CHARS + _MARGIN]))[:NAME_CHARS].replace("\n", " ")
 
 
-def _shortened_output(call: ToolCall, outcome: CallOutcome, output: str) -> str:
-    if outcome not in ("ok", "unknown"):
-        return failure(output, FAILURE_CHARS)
-    if call.action in ("read", "edit"):
-        return ""  # a file's first line, or a stock phrase
-    return head(output, FAILURE_CHARS if call.action == "ask" else OUTPUT_CHARS)
+def _ending(call: ToolCall, outcome: CallOutcome, output: str) -> tuple[CallOutcome, str]:
+    """How the call ended, and what is kept of its output."""
+    is_sound = outcome in ("ok", "unknown")
+    if is_sound and call.action in ("read", "edit"):
+        return outcome, ""  # a file's first line, or a stock phrase
+    # Our hooks add lessons to the end of a result, and a guard puts its own words in place of one.
+    if "<vaultlearn>\n" in output:
+        output = output.rpartition("<vaultlearn>\n")[0]
+        if outcome == "denied" or (outcome == "failed" and output in ("", "Tool execution blocked: ")):
+            return "unknown", ""  # it never ran, and as a denial it would teach again the lesson behind the guard
+    if not is_sound:
+        return outcome, failure(output.strip(), FAILURE_CHARS)
+    return outcome, head(output.strip(), FAILURE_CHARS if call.action == "ask" else OUTPUT_CHARS)

@@ -3,16 +3,15 @@
 import glob
 import os
 import re
+import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vaultlearn.agents.registry import AGENTS, Agent, Logs
-from vaultlearn.sessions.logfile import field_at, json_beside
-from vaultlearn.sessions.tools import arguments_of
+from vaultlearn.agents.registry import AGENTS
+from vaultlearn.sessions.logfile import Fields, text_beside
 
 PARSER_VERSION = 3  # raise it when any reader's output changes, and every log is read again
 
@@ -22,6 +21,8 @@ _NEVER_ENTERED = {".git", "node_modules", ".venv", ".obsidian", "subagents", "to
 _APPLICATION_DATA = {"XDG_CONFIG_HOME": ".config", "APPDATA": "AppData/Roaming", "": "Library/Application Support"}
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _EDITOR_SERVERS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")
+_DEFAULT_DAYS = 30
+_DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
 class Source(NamedTuple):
@@ -45,16 +46,12 @@ def usual_sources(vault: Path) -> list[Source]:
         starts = {"{vault}": [str(vault)], **_application_folders(home)}
         for agent in AGENTS.values():
             for logs in agent.logs:
-                is_main = not home and logs is agent.logs[0] and logs.place[0].partition("/")[0] not in starts
-                for path in _paths(agent, logs, home, starts):
-                    if is_main or os.path.exists(path):
-                        sources.setdefault(Path(path), Source(Path(path), agent.name, logs.suffixes, logs.only))
+                start, _, rest = logs.place[0].partition("/")
+                is_main = not home and logs is agent.logs[0] and start not in starts
+                paths = [f"{up}/{rest}" for up in starts[start]] if start in starts else [agent.path(logs.place, home)]
+                for path in map(Path, paths if is_main else filter(os.path.exists, paths)):
+                    sources.setdefault(path, Source(path, agent.name, logs.suffixes, logs.only))
     return list(sources.values())
-
-
-def _paths(agent: Agent, logs: Logs, home: str, starts: dict[str, list[str]]) -> list[str]:
-    start, _, rest = logs.place[0].partition("/")
-    return [f"{folder}/{rest}" for folder in starts[start]] if start in starts else [agent.path(logs.place, home)]
 
 
 def _application_folders(other_home: str) -> dict[str, list[str]]:
@@ -82,70 +79,42 @@ def package_times() -> list[int]:
 
 def find_logs(source: Source) -> list[LogFile]:
     """In a fixed order. A file that is named outright is taken whatever its suffix."""
-    if source.path.is_file():
-        return [_describe(str(source.path), source.path.stat())]
-    return sorted(_matches(source) if source.only else _walk(source))
+    top = str(source.path)
+    matches = (source.path / name for pattern in source.only for name in glob.iglob(pattern, root_dir=top))
+    paths = [top] if os.path.isfile(top) else map(str, matches) if source.only else _walk(top, source.suffixes)
+    return sorted(filter(None, map(_describe, paths)))
 
 
-def _matches(source: Source) -> Iterator[LogFile]:
-    for pattern in source.only:
-        for path in glob.iglob(os.path.join(glob.escape(str(source.path)), *pattern.split("/"))):
-            with suppress(OSError):  # deleted as we looked
-                if os.path.isfile(path):
-                    yield _describe(path, os.stat(path))
+def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    linked = set()
+    for folder, inside, names in os.walk(top, followlinks=True):
+        target = os.path.realpath(folder) if folder == top or os.path.islink(folder) else ""
+        is_new = not target or target not in linked  # links may lead in a circle
+        linked.add(target)
+        inside[:] = [name for name in inside if is_new and name not in _NEVER_ENTERED]
+        yield from (os.path.join(folder, name) for name in names if is_new and name.lower().endswith(suffixes))
 
 
-def _walk(source: Source) -> Iterator[LogFile]:
-    waiting, linked = [str(source.path)], {os.path.realpath(source.path)}
-    while waiting:
-        for entry in _entries(waiting.pop()):
-            try:
-                if not entry.is_dir():
-                    if entry.name.lower().endswith(source.suffixes) and entry.is_file():
-                        yield _describe(entry.path, entry.stat())
-                elif entry.name not in _NEVER_ENTERED and (not entry.is_symlink() or _is_new(entry.path, linked)):
-                    waiting.append(entry.path)
-            except OSError:  # deleted as we looked
-                continue
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _describe(path: str) -> LogFile | None:
     try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:
-        return []
-
-
-def _is_new(link: str, visited: set[str]) -> bool:
-    target = os.path.realpath(link)
-    is_new = target not in visited
-    visited.add(target)
-    return is_new
-
-
-def _describe(path: str, status: os.stat_result) -> LogFile:
-    place = zlib.crc32(os.fsencode(path))  # Windows gives no inode here
+        status = os.stat(path)
+        journal = os.stat(f"{path}-wal") if path.endswith(_DATABASES) and os.path.exists(f"{path}-wal") else None
+    except OSError:  # deleted as we looked
+        return None
+    place = zlib.crc32(os.fsencode(path))  # some file systems give no inode
     signature = f"{PARSER_VERSION} {place} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    if path.endswith(_DATABASES) and os.path.exists(f"{path}-wal") and (journal := os.stat(f"{path}-wal")).st_size:
+    if journal and journal.st_size:
         signature += f" {journal.st_size} {journal.st_mtime_ns}"
-    return LogFile(path, status.st_size, status.st_mtime, signature)
-
-
-_DEFAULT_DAYS = 30
-_DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
+    return LogFile(path, status.st_size, status.st_mtime, signature) if stat.S_ISREG(status.st_mode) else None
 
 
 def days_kept(source: Source) -> float | None:
     """None if it is not known to delete them."""
-    if source.agent == "claude" and source.path.name == "projects":
-        days = field_at(json_beside(source.path.with_name("settings.json")), "cleanupPeriodDays")
-        return days if isinstance(days, int) else _DEFAULT_DAYS
-    if source.agent == "gemini":
-        settings = arguments_of(json_beside(source.path.with_name("settings.json")))
-        retention = arguments_of(arguments_of(settings.get("general", settings)).get("sessionRetention"))
-        if retention.get("enabled") is False:
-            return None
-        age = re.fullmatch(r"(\d{1,6})([hdwm])", str(retention.get("maxAge")))
-        return int(age[1]) * _DAYS_IN[age[2]] if age else _DEFAULT_DAYS
-    return None
+    if source.agent not in ("claude", "gemini") or source.path.name == "history.jsonl":
+        return None
+    settings = Fields(text_beside(source.path.with_name("settings.json")))
+    if source.agent == "claude":
+        return days if isinstance(days := settings["cleanupPeriodDays"], int) else _DEFAULT_DAYS
+    retention = Fields(settings.first("general.sessionRetention", "sessionRetention"))
+    age = re.fullmatch(r"(\d{1,6})([hdwm])", retention.text("maxAge"))
+    return None if retention["enabled"] is False else int(age[1]) * _DAYS_IN[age[2]] if age else _DEFAULT_DAYS

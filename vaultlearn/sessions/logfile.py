@@ -5,82 +5,28 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.json import Decoder
 
-from vaultlearn.model.session import Session
 from vaultlearn.model.times import from_epoch
 from vaultlearn.text.decoding import decode_text
 
 T = TypeVar("T")
-
-ANY = msgspec.json.Decoder()
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class LogRecord(msgspec.Struct, gc=False):
-    """The few fields that a reader wants of a record. The rest is skipped without being decoded."""
-
-
-class CamelRecord(LogRecord, rename="camel"):
-    pass
-
-
-def decode(raw: bytes, decoder: msgspec.json.Decoder[T]) -> T | None:
-    """None for what is not JSON, is nested too deeply, or doesn't have the decoder's shape."""
-    try:
-        try:
-            return decoder.decode(raw)
-        except msgspec.ValidationError:
-            return None
-        except ValueError:
-            return decoder.decode(_mended(raw))
-    except (ValueError, RecursionError):
-        return None
-
-
-def decode_object(text: str) -> dict[str, Any]:
-    """Empty unless the text is a JSON object."""
-    value = decode(text.encode(errors="replace"), ANY) if text.lstrip().startswith("{") else None
-    return value if isinstance(value, dict) else {}
-
-
-def text_of(content: Any) -> str:
-    """The text of a string, a block or a list of either."""
-    if isinstance(content, str):
-        return content
-    blocks = content if isinstance(content, list) else [content]
-    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
-    return "\n".join(text for text in texts if text and isinstance(text, str))
-
-
-def field_at(value: Any, *way: str | int) -> Any:
-    """What those keys and indexes lead to in decoded JSON, or None."""
-    try:
-        for step in way:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
-def _mended(raw: bytes) -> bytes:
-    value = json.loads(decode_text(raw, "replace"), strict=False, parse_constant=lambda _: None)
-    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
-
+When = str | float | None  # ISO, or seconds or milliseconds since 1970
 
 MAX_LINE_BYTES = 16 << 20
 MAX_DOCUMENT_BYTES = 64 << 20
 _BUFFER_BYTES = 1 << 18
-_RAW, _RAW_ITEMS = msgspec.json.Decoder(msgspec.Raw), msgspec.json.Decoder(list[msgspec.Raw])
-_HEAD_BYTES = 4096
 _SNIFFED_BYTES = 1 << 16
+_HEAD_BYTES = 4096
 _ZSTD_MARK = b"\x28\xb5\x2f\xfd"
+_ANY, _OBJECT, _ITEMS = Decoder(), Decoder(dict), Decoder(list[msgspec.Raw])
 
 # Why something was skipped, in the words that `sync` and `doctor` show.
 BROKEN = "broken records"
@@ -98,6 +44,71 @@ class RewoundError(Exception):
     """The person went back to before the place where this read began, so the log has to be read from its start."""
 
 
+def decode(raw: str | bytes | msgspec.Raw, decoder: Decoder[Any] = _ANY) -> Any:
+    """None for what is not JSON, is nested too deeply, or doesn't have the decoder's shape."""
+    try:
+        try:
+            return decoder.decode(raw)
+        except msgspec.ValidationError:
+            return None
+        except ValueError:  # the standard library also takes a BOM, control characters, NaN and unpaired surrogates
+            text = raw if isinstance(raw, str) else decode_text(bytes(raw), "replace")
+            value = json.loads(text, strict=False, parse_constant=lambda _: None)
+            return decoder.decode(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+
+
+def text_of(content: Any) -> str:
+    """The text of a string, a block or a list of either."""
+    if isinstance(content, str):
+        return content
+    blocks = content if isinstance(content, list) else [content]
+    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return "\n".join(text for text in texts if text and isinstance(text, str))
+
+
+class Fields(dict[str, Any]):
+    """A JSON object, or the text of one, in a format that any release of an agent may change.
+
+    A key may be a path, such as `message.content.0`. What is missing, or of another type, reads as empty.
+    """
+
+    def __init__(self, value: Any = None) -> None:
+        if isinstance(value, bytes | msgspec.Raw) or (isinstance(value, str) and value.lstrip().startswith("{")):
+            value = decode(value)
+        super().__init__(value if isinstance(value, dict) else ())
+
+    def __missing__(self, path: str) -> Any:
+        value: Any = self
+        for step in path.split("."):
+            if isinstance(value, list) and step.isdigit() and int(step) < len(value):
+                value = value[int(step)]
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+    def first(self, *paths: str) -> Any:
+        return next((value for path in paths if (value := self[path])), None)
+
+    def text(self, *paths: str) -> str:
+        return text_of(self.first(*paths))
+
+    def time(self, *paths: str) -> When:
+        at = self.first(*paths)
+        return float(at) if isinstance(at, int | float) and abs(at) < 1e18 else text_of(at) or None
+
+    def part(self, path: str) -> "Fields":
+        return Fields(self[path])
+
+    def parts(self, *paths: str) -> list["Fields"]:
+        return objects_in(self.first(*paths))
+
+
+def objects_in(items: Any) -> list[Fields]:
+    return [Fields(item) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
 class Log:
     def __init__(self, path: Path, offset: int = 0, memo: dict[str, str] | None = None) -> None:
         self.path = path
@@ -106,18 +117,15 @@ class Log:
         self.line_start = 0  # where the current record begins
         self.memo = memo or {}  # whatever else a reader wants back next time
         self.skipped: Counter[str] = Counter()
-        self._is_plain = True
+        self.modified = from_epoch(path.stat().st_mtime)  # stands in for the time of records that have none
+        with self._open(_HEAD_BYTES) as file:
+            start, is_seekable = file.read(_SNIFFED_BYTES), file.seekable()
+        self._has_plain_lines = json.detect_encoding(start)[:5] == "utf-8" and (b"\n" in start or b"\r" not in start)
+        self._has_offsets = self._has_plain_lines and is_seekable
+        self.is_database = start.startswith(b"SQLite format 3\0")
+        self.head = _unix_text(start[:_HEAD_BYTES])
 
-    @cached_property
-    def modified(self) -> str:
-        """Stands in for the time of records that have none."""
-        return from_epoch(self.path.stat().st_mtime)
-
-    @cached_property
-    def is_database(self) -> bool:
-        return self._first_bytes.startswith(b"SQLite format 3\0")
-
-    @cached_property
+    @property
     def is_document(self) -> bool:
         """A JSON array, or an object spread over many lines, as against one record a line."""
         first, _, rest = self.head.lstrip().partition("\n")
@@ -125,34 +133,28 @@ class Log:
             return not first.rstrip().endswith("}") and rest.lstrip().startswith('"')
         return first.startswith("[") and (first[1:] + rest).lstrip().startswith("{")
 
-    @cached_property
-    def head(self) -> str:
-        with self._open() as file:
-            return decode_text(file.read(_HEAD_BYTES), "replace")
+    def objects(self) -> Iterator[Fields]:
+        return map(Fields, self.records(_OBJECT))
 
-    def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
-        """The first line, which may be a header, then every line from the offset on. Or a document's items."""
+    def records(self, decoder: Decoder[T]) -> Iterator[T]:
+        """The first line, which may be a header, then every line from the offset on. Or a document's items.
+
+        A typed decoder passes over the fields that it doesn't name, which is far quicker where records are large.
+        """
         for line in self._items() if self.is_document else self.lines():
             if (record := decode(line, decoder)) is not None:
                 yield record
             elif line.strip():
                 self.skipped[BROKEN if line.endswith(b"\n") else UNFINISHED] += 1
 
-    def decoded(self, raw: str | bytes | None, decoder: msgspec.json.Decoder[T]) -> T | None:
-        """A record from a database. One that is broken is counted."""
-        record = decode(raw if isinstance(raw, bytes) else str(raw).encode(), decoder)
-        if record is None:
-            self.skipped[BROKEN] += 1
-        return record
-
     def checkpoint(self) -> None:
         """Says that a later read may start at the current record, needing nothing before it but the first line."""
-        if self._is_plain:
-            self.offset = max(self.offset, self.line_start)
+        if self._has_offsets and self.line_start > self.offset:
+            self.offset = self.line_start
 
     def lines(self) -> Iterator[bytes]:
-        position, resume_at = 0, self.offset
-        with self._open(_BUFFER_BYTES) as file:
+        position = 0
+        with self._open() if self._has_plain_lines else io.BytesIO(self.text().encode()) as file:
             while line := file.readline(MAX_LINE_BYTES):
                 self.line_start = position
                 position += len(line)
@@ -160,45 +162,67 @@ class Log:
                     yield line
                 else:
                     self.skipped[OVERLONG] += 1
-                    position += _skip_line(file)
-                if position < resume_at:
-                    position = file.seek(resume_at)
-
-    def whole(self) -> bytes:
-        return _all_of(self._open(), "it is a single document of over 64 MiB")
-
-    def document(self, decoder: msgspec.json.Decoder[T]) -> T:
-        document = decode(self.whole(), decoder)
-        if document is None:
-            raise UnreadableLogError("its JSON is cut short, or not in the expected shape")
-        return document
+                    while not line.endswith(b"\n") and (line := file.readline(_BUFFER_BYTES)):
+                        position += len(line)
+                if position < self.resumed_at:
+                    position = file.seek(self.resumed_at)
 
     def text(self) -> str:
-        return _unix_text(self.whole())
+        with self._open() as file:
+            content = file.read(MAX_DOCUMENT_BYTES + 1)
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise UnreadableLogError("it is over 64 MiB, and not UTF-8 with one record a line")
+        return _unix_text(content)
 
-    def _items(self) -> list[bytes]:
-        if self.head.lstrip().startswith("{"):
-            return [bytes(self.document(_RAW)) + b"\n"]
-        return [bytes(item) + b"\n" for item in self.document(_RAW_ITEMS)]
+    @contextmanager
+    def database(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)) as db:
+                db.text_factory = lambda raw: decode_text(raw, "replace")
+                db.row_factory = sqlite3.Row
+                db.execute("PRAGMA trusted_schema = OFF")
+                yield db
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN):
+                raise OSError(str(error)) from None
+            raise UnreadableLogError(f"SQLite says: {error}") from None
 
     @cached_property
-    def _first_bytes(self) -> bytes:
-        with self.path.open("rb", buffering=0) as file:
-            return file.read(_SNIFFED_BYTES)
+    def tables(self) -> frozenset[str]:
+        """Not views, which could run without end."""
+        if not self.is_database:
+            return frozenset()
+        with self.database() as db:
+            return frozenset(row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'"))
 
-    def _open(self, buffer_bytes: int = io.DEFAULT_BUFFER_SIZE) -> IO[bytes]:
-        start = self._first_bytes
-        file = self.path.open("rb", buffering=buffer_bytes)
-        if start.startswith(_ZSTD_MARK):
-            import zstandard
+    def stored(self, raw: str | bytes | None) -> Fields:
+        """A record from a database. One that is broken is counted, and reads as empty."""
+        if not (record := Fields(raw)):
+            self.skipped[BROKEN] += 1
+        return record
 
-            self._is_plain = False
-            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=True)
-            return io.BufferedReader(stream, buffer_bytes)
-        if json.detect_encoding(start).startswith("utf-8") and (b"\n" in start or b"\r" not in start):
-            return file  # its lines go to the JSON parser as they are
-        self._is_plain = False
-        return io.BytesIO(_unix_text(_all_of(file, "it is over 64 MiB, and not plain UTF-8 lines")).encode())
+    def _items(self) -> list[bytes]:
+        items = decode(self.text() if self.head.lstrip().startswith("[") else f"[{self.text()}]", _ITEMS)
+        if items is None:
+            raise UnreadableLogError("its JSON is cut short, or not in the expected shape")
+        return [bytes(item) + b"\n" for item in items]
+
+    def _open(self, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
+        file = io.BufferedReader(io.FileIO(self.path), buffer_bytes)
+        if not file.peek().startswith(_ZSTD_MARK):
+            return file
+        import zstandard
+
+        return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
+
+
+class Sample(NamedTuple):
+    """Enough of a file to tell its format by content, whatever its name."""
+
+    path: Path
+    head: str  # its first few thousand characters
+    record: Fields  # one of its first JSON records, or the whole document; empty if it is not JSON
+    tables: frozenset[str]  # its tables, if it is an SQLite database
 
 
 def text_beside(path: Path) -> str:
@@ -209,64 +233,5 @@ def text_beside(path: Path) -> str:
         return ""
 
 
-def json_beside(path: Path) -> Any:
-    """None if there is no such file, or it is not JSON."""
-    return decode(text_beside(path).encode(), ANY)
-
-
-def _all_of(file: IO[bytes], if_too_large: str) -> bytes:
-    with file:
-        content = file.read(MAX_DOCUMENT_BYTES + 1)
-    if len(content) > MAX_DOCUMENT_BYTES:
-        raise UnreadableLogError(if_too_large)
-    return content
-
-
 def _unix_text(raw: bytes) -> str:
     return decode_text(raw, "replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _skip_line(file: IO[bytes]) -> int:
-    skipped = 0
-    while piece := file.readline(_BUFFER_BYTES):
-        skipped += len(piece)
-        if piece.endswith(b"\n"):
-            break
-    return skipped
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)) as db:
-            db.text_factory = lambda raw: decode_text(raw, "replace")
-            db.row_factory = sqlite3.Row
-            db.execute("PRAGMA trusted_schema = OFF")
-            yield db
-    except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN):
-            raise OSError(str(error)) from None
-        raise UnreadableLogError(f"SQLite says: {error}") from None
-
-
-def tables(db: sqlite3.Connection) -> set[str]:
-    """Not views, which could run without end."""
-    return {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-
-
-class Sample(NamedTuple):
-    """Enough of a file to tell its format by content, whatever its name."""
-
-    path: Path
-    head: str  # its first few thousand characters
-    record: Mapping[str, Any]  # one of its first JSON records, or the whole document; empty if it is not JSON
-    tables: frozenset[str] = frozenset()  # its tables, if it is an SQLite database
-
-
-class Reader(Protocol):
-    """A module with these two functions is a reader."""
-
-    def recognises(self, sample: Sample) -> bool: ...
-
-    def read(self, log: Log) -> Iterable[Session]:
-        """Builds each session with a `SessionBuilder`, and counts what it passes over in `log.skipped`."""

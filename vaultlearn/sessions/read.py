@@ -2,46 +2,44 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import msgspec
 
 from vaultlearn.model.session import Cursor, Session
-from vaultlearn.sessions import logfile
 from vaultlearn.sessions.discover import PARSER_VERSION
-from vaultlearn.sessions.logfile import ANY, UNFINISHED, Log, Reader, RewoundError, Sample, UnreadableLogError, decode
-from vaultlearn.text.terminal import one_line
+from vaultlearn.sessions.logfile import UNFINISHED, Fields, Log, RewoundError, Sample, UnreadableLogError, decode
 
-ENTRY_POINT_GROUP = "vaultlearn.readers"
 # In the order in which they are asked: OpenClaw is a special case of Pi, and the generic format is the loosest.
 _BUILT_IN_NAMES = """
     claude codex prompt-history claudian cline vscode openclaw pi gemini opencode copilot cursor cursor-database
     specstory aider openviking generic
 """
-BUILT_IN: dict[str, Reader] = {
+BUILT_IN = {
     name: import_module(f"vaultlearn.sessions.readers.{name.replace('-', '_')}") for name in _BUILT_IN_NAMES.split()
 }
 _FINGERPRINT_BYTES = 4096
 _MAX_LINES_TRIED = 200
 
 
-def readers() -> dict[str, Reader]:
+def readers() -> dict[str, ModuleType]:
     """Other packages' readers come first, so that one can take over a format."""
     added = plug_ins()[0]
     return {**added, **{name: reader for name, reader in BUILT_IN.items() if name not in added}}
 
 
 @cache
-def plug_ins() -> tuple[dict[str, Reader], dict[str, str]]:
+def plug_ins() -> tuple[dict[str, ModuleType], dict[str, str]]:
     """The readers that other packages add, and the error of each one that could not be loaded."""
     loaded, failed = {}, {}
-    for point in entry_points(group=ENTRY_POINT_GROUP):
+    for point in entry_points(group="vaultlearn.readers"):
         try:
             loaded[point.name] = point.load()
         except Exception as error:
@@ -49,39 +47,24 @@ def plug_ins() -> tuple[dict[str, Reader], dict[str, str]]:
     return loaded, failed
 
 
-def recognise(log: Log) -> str | None:
-    tables = _tables(log) if log.is_database else frozenset()
+def _recognise(log: Log) -> str:
     for record in _first_records(log):
+        sample = Sample(log.path, log.head, Fields(record), log.tables)
         for name, reader in readers().items():
-            if _claims(reader, Sample(log.path, log.head, record, tables)):
-                return name
-    return None
+            with suppress(Exception):  # an odd record, or a faulty plug-in, must not hide the file from the others
+                if reader.recognises(sample):
+                    return name
+    return ""
 
 
-def _tables(log: Log) -> frozenset[str]:
-    with logfile.reading(log.path) as db:
-        return frozenset(logfile.tables(db))
-
-
-def _claims(reader: Reader, sample: Sample) -> bool:
-    try:
-        return reader.recognises(sample)
-    except Exception:  # an odd record, or a faulty plug-in, must not hide the file from the other readers
-        return False
-
-
-def _first_records(log: Log) -> Iterator[Mapping[str, Any]]:
-    yield {}
-    if log.is_database:
-        return
+def _first_records(log: Log) -> Iterator[object]:
+    yield None  # some formats are told by the file's head or its tables
     if log.is_document:
-        document = log.document(ANY) if '"messages"' in log.head else decode(log.whole(), ANY)
-        records = document[:_MAX_LINES_TRIED] if isinstance(document, list) else [document]
-        yield from (record for record in records if isinstance(record, dict))
-    elif log.head.lstrip().startswith("{") or log.path.suffix.lower() not in (".md", ".txt"):
-        for line in islice(log.lines(), _MAX_LINES_TRIED):
-            if isinstance(record := decode(line, ANY), dict):
-                yield record
+        # Only a document that looks like a chat is worth a warning when it is cut short.
+        document = list(log.objects()) if '"messages"' in log.head else decode(log.text())
+        yield from document[:_MAX_LINES_TRIED] if isinstance(document, list) else [document]
+    elif log.head.lstrip().startswith("{") or not (log.is_database or log.path.suffix.lower() in (".md", ".txt")):
+        yield from filter(None, map(decode, islice(log.lines(), _MAX_LINES_TRIED)))
 
 
 class LogReading(msgspec.Struct, frozen=True):
@@ -98,21 +81,20 @@ def read_log(path: Path, last: Cursor | None = None) -> LogReading:
         return LogReading(Cursor(problem=error.strerror or str(error)), may_pass=True)
     except UnreadableLogError as error:
         return LogReading(Cursor(PARSER_VERSION, problem=str(error)))
-    except Exception as error:
-        # Its message is left out, since it may quote the log.
-        return LogReading(Cursor(PARSER_VERSION, problem=f"reading it raised {one_line(type(error).__name__)}"))
+    except Exception as error:  # its message is left out, since it may quote the log
+        return LogReading(Cursor(PARSER_VERSION, problem=f"reading it raised {type(error).__name__}"))
 
 
 def _read(path: Path, last: Cursor | None) -> LogReading:
     size = path.stat().st_size
     before = last or Cursor()
     if last is None or not _can_resume(path, size, last):
-        last = Cursor(reader=recognise(Log(path)) or "")
+        last = Cursor(reader=_recognise(Log(path)))
     if not last.reader:
         return LogReading(Cursor(PARSER_VERSION, size=size))
     log = Log(path, last.offset, dict(last.memo))
     try:
-        found = list(readers()[last.reader].read(log))
+        found: list[Session] = list(readers()[last.reader].read(log))
     except RewoundError:
         return _read(path, None)
     sessions = tuple(filter(_has_news, found))
@@ -147,9 +129,8 @@ def _has_news(session: Session) -> bool:
 def _can_resume(path: Path, size: int, last: Cursor) -> bool:
     if last.parser != PARSER_VERSION or last.reader not in readers():
         return False
-    if Log(path).is_database:
-        return True
-    return size > last.size and last.offset > 0 and _fingerprint(path, last.offset) == last.fingerprint
+    has_grown = size > last.size and last.offset > 0 and _fingerprint(path, last.offset) == last.fingerprint
+    return has_grown or Log(path).is_database
 
 
 def _fingerprint(path: Path, offset: int) -> str:

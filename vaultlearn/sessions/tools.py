@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 from vaultlearn.agents.registry import COMMAND_FIELDS, PATCH_FIELDS, PATH_FIELDS, action_of
 from vaultlearn.model.session import Action, CallOutcome
-from vaultlearn.sessions.logfile import decode_object
+from vaultlearn.sessions.logfile import Fields, objects_in
+from vaultlearn.shell.files import patched_files
 
 _SUBJECT_FIELDS: dict[Action, tuple[str, ...]] = {
     "shell": COMMAND_FIELDS,
@@ -17,12 +18,12 @@ _SUBJECT_FIELDS: dict[Action, tuple[str, ...]] = {
     "skill": ("skill", "name", "command"),
     "other": ("command", "url", "query", *PATH_FIELDS, "subject", "description", "plan", "input"),
 }
+_FILE_FIELDS = (*PATH_FIELDS, "targetFile", "relativeWorkspacePath")
 _WRITTEN_FIELDS = (
     "new_string", "newString", "newText", "new_str", "new_text", "content", "contents", "file_text", "new_source",
     "code_edit", "streamingContent", "diff",
 )  # fmt: skip
 _PATCH_START = "*** Begin Patch"
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _ADDED_LINE = re.compile(r"^\+(.*)", re.MULTILINE)
 _TIMED_OUT = re.compile(r"(?i)command timed out|\Aexit code:? 124\b|exceeded the timeout")
 _MAX_PATHS = 100
@@ -39,91 +40,63 @@ class Description(NamedTuple):
 
 def describe(tool: str, arguments: Any) -> Description:
     """`arguments` is an object, the JSON text of one, or a tool's free-form input."""
-    fields = arguments_of(arguments)
+    fields = arguments if isinstance(arguments, dict) else Fields(arguments)
+    if not fields and isinstance(arguments, str):
+        fields = {"input": arguments}
     action = cast(Action, action_of(tool))
     if action in ("read", "edit"):
         return _describe_file_call("read" if fields.get("command") == "view" else action, fields)
     if action == "ask":
-        return _describe_questions(fields)
+        asked = "\n".join(_first_text(question, ("question", "prompt")) for question in _each(fields, "questions"))
+        return Description(action, asked, "\n".join(offered_options(fields)))
     subject = _first_text(fields, _SUBJECT_FIELDS[action])
     if action == "shell" and subject.startswith("apply_patch") and _PATCH_START in subject:
         return _describe_patch(subject)
     return Description(action, subject, _first_text(fields, ("path", "subagent_type", "args", "workdir")))
 
 
-def arguments_of(arguments: Any) -> Mapping[str, Any]:
-    if isinstance(arguments, str):
-        return decode_object(arguments) or {"input": arguments}
-    return arguments if isinstance(arguments, dict) else {}
-
-
-def objects_in(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def outcome_of(failed: bool, output: str) -> CallOutcome:
+def outcome_of(failed: object, output: str) -> CallOutcome:
+    """`failed` is a flag or an exit code."""
     if not failed:
         return "ok"
     return "timeout" if _TIMED_OUT.search(output[:300] + output[-300:]) else "failed"
 
 
-def without_our_own_text(outcome: CallOutcome, output: str) -> tuple[CallOutcome, str]:
-    """Our hooks add lessons to the end of a result, and a guard puts its own words in place of one."""
-    before, is_ours, _ = output.rpartition("<vaultlearn>\n")
-    if not is_ours:
-        return outcome, output
-    if outcome == "denied" or (outcome == "failed" and before in ("", "Tool execution blocked: ")):
-        return "unknown", ""  # it never ran, and as a denial it would teach again the lesson behind the guard
-    return outcome, before
-
-
-def offered_options(fields: Mapping[str, Any]) -> list[str]:
+def offered_options(fields: dict[str, Any]) -> list[str]:
     """The answers that the agent wrote for its own questions."""
     options = [option for question in _each(fields, "questions") for option in _items(question, "options", "choices")]
     return [_first_text(option, ("label",)) if isinstance(option, dict) else str(option) for option in options]
 
 
-def _describe_file_call(action: Action, fields: Mapping[str, Any]) -> Description:
+def _describe_file_call(action: Action, fields: dict[str, Any]) -> Description:
     patch = _first_text(fields, PATCH_FIELDS)
     if _PATCH_START in patch:
         return _describe_patch(patch)
-    named = _items(fields, "paths", "include") or [
-        _first_text(fields, (*PATH_FIELDS, "targetFile", "relativeWorkspacePath"))
-    ]
-    paths = tuple(path for path in named[:_MAX_PATHS] if path and isinstance(path, str))
+    named = _items(fields, "paths", "include")[:_MAX_PATHS] or [_first_text(fields, _FILE_FIELDS)]
+    paths = tuple(path for path in named if path and isinstance(path, str))
     written = "\n".join(_first_text(edit, _WRITTEN_FIELDS) for edit in _each(fields, "edits"))
     return Description(action, paths[0] if paths else "", written, paths)
 
 
 def _describe_patch(patch: str) -> Description:
-    paths = tuple(dict.fromkeys(path.strip() for path in _PATCHED_FILE.findall(patch)))[:_MAX_PATHS]
+    paths = tuple(dict.fromkeys(filter(None, patched_files(patch))))[:_MAX_PATHS]
     return Description("edit", paths[0] if paths else "", "\n".join(_ADDED_LINE.findall(patch, 0, 8000)), paths)
 
 
-def _describe_questions(fields: Mapping[str, Any]) -> Description:
-    asked = "\n".join(_first_text(question, ("question", "prompt")) for question in _each(fields, "questions"))
-    return Description("ask", asked, "\n".join(offered_options(fields)))
-
-
-def _each(fields: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+def _each(fields: dict[str, Any], name: str) -> Sequence[dict[str, Any]]:
     """Some tools take a list of edits or questions, and others the fields of a single one."""
-    return [*objects_in(fields.get(name))] or [fields]
+    return objects_in(fields.get(name)) or [fields]
 
 
-def _items(fields: Mapping[str, Any], *names: str) -> list[Any]:
-    return next((fields[name] for name in names if isinstance(fields.get(name), list)), [])
+def _items(fields: dict[str, Any], *names: str) -> list[Any]:
+    return next((items for name in names if isinstance(items := fields.get(name), list)), [])
 
 
-def _first_text(fields: Mapping[str, Any], names: tuple[str, ...]) -> str:
+def _first_text(fields: dict[str, Any], names: tuple[str, ...]) -> str:
     for name in names:
-        if value := fields.get(name):
-            if isinstance(value, str):
-                return value
-            if isinstance(value, list):
-                return _command_line([word for word in value if isinstance(word, str)])
+        if (value := fields.get(name)) and isinstance(value, str):
+            return value
+        if value and isinstance(value, list):  # a command's words, perhaps a shell and its script
+            words = [word for word in value if isinstance(word, str)]
+            return words[2] if len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command") else shlex.join(words)
     return ""
-
-
-def _command_line(words: list[str]) -> str:
-    is_wrapped = len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command")
-    return words[2] if is_wrapped else shlex.join(words)

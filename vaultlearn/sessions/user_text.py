@@ -94,10 +94,10 @@ def typed_words(text: str) -> str:
         *attached, request = _REQUEST_HEADING.split(text)
         text = request if attached or not text.startswith(_EDITOR_CONTEXT) else ""
     if _OPEN_NOTE.search(text):
-        text = _without_wrappers(text).strip()
+        text = _without_wrappers(text)
         text = text.rpartition("\n\nUser: ")[2] if text.startswith("User: ") else text  # after a retold history
         text = between(text, "query") or text
-    text = _without_wrappers(text).strip()
+    text = _without_wrappers(text) if "<" in text else text.strip()
     if text.startswith(_TEMPLATES) or text in _FIXED_MESSAGES or _BARE_COMMAND.fullmatch(text):
         return ""
     return text
@@ -123,7 +123,7 @@ def _chat_message(text: str) -> str:
 
 
 def invokes_our_skill(text: str) -> bool:
-    return _OUR_SKILL.search(text, 0, 400) is not None
+    return "vaultlearn" in text and _OUR_SKILL.search(text, 0, 400) is not None
 
 
 def open_note(text: str) -> str:
@@ -153,4 +153,4 @@ def _without_wrappers(text: str) -> str:
             return ""  # a wrapper that was cut short; further in, it is a person naming the tag
         else:
             never_closed.add(closing)
-    return "".join(kept) + text[position:]
+    return ("".join(kept) + text[position:]).strip()

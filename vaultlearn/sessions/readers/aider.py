@@ -29,36 +29,35 @@ def read(log: Log) -> Iterator[Session]:
         session.folder = str(log.path.absolute().parent)
         asked = ""
         for place, (mark, lines) in enumerate(_runs(body, line_end)):
-            text = "\n".join(lines)
-            if mark != "####" or text != asked:  # /ask writes its question down a second time
-                _take(session, f"{session.id} {place}", mark, lines)
+            identity, text = f"{session.id} {place}", "\n".join(lines)
             if mark == "####":
+                _take_typed(session, identity, [] if text == asked else lines)  # /ask writes its question down twice
                 asked = text.partition(" ")[2] if text.startswith(_SPOKEN_COMMANDS) else ""
+            elif mark == ">":
+                for number, line in enumerate(lines):
+                    _take_notice(session, f"{identity} {number}", line)
+            else:
+                session.replied(identity, None, text)
         yield session.build()
 
 
 def _runs(body: str, line_end: str) -> Iterator[tuple[str, list[str]]]:
     def marker(line: str) -> str:
-        return next(
-            (mark for mark in ("####", ">") if f"{line} ".startswith(f"{mark} ") and line.endswith(line_end)), ""
-        )
+        mark = line.partition(" ")[0]
+        return mark if mark in ("####", ">") and line.endswith(line_end) else ""
 
     for mark, lines in groupby(body.split("\n"), marker):
         yield mark, [line[len(mark) + 1 :].rstrip() if mark else line for line in lines]
 
 
-def _take(session: SessionBuilder, identity: str, mark: str, lines: list[str]) -> None:
-    if not mark:
-        session.replied(identity, None, "\n".join(lines))
-        return
-    if mark == ">":
-        for number, line in enumerate(lines):
-            _take_notice(session, f"{identity} {number}", line)
-        return
+def _take_typed(session: SessionBuilder, identity: str, lines: list[str]) -> None:
     typed = [line for line in lines if "(Y)es/(N)o" not in line and line != "<blank>"]
     commands = list(takewhile(lambda line: _COMMAND.match(line) and not line.startswith(_SPOKEN_COMMANDS), typed))
-    for number, line in enumerate(commands):
-        _take_command(session, f"{identity} {number}", line)
+    for number, (name, _, rest) in enumerate(line.partition(" ") for line in commands):
+        if name == "/undo":
+            session.interrupted(f"{identity} {number}", None)
+        elif name in _SHELL_COMMANDS and rest:
+            session.called(f"{identity} {number}", None, "shell", {"command": rest})
     text = "\n".join(typed[len(commands) :])
     if text.startswith(_SPOKEN_COMMANDS):
         session.said(f"{identity} {text}", None, text.partition(" ")[2], "command")
@@ -66,23 +65,13 @@ def _take(session: SessionBuilder, identity: str, mark: str, lines: list[str]) -
         session.said(f"{identity} {text}", None, text)
 
 
-def _take_command(session: SessionBuilder, identity: str, line: str) -> None:
-    name, _, rest = line.partition(" ")
-    if name == "/undo":
-        session.interrupted(identity, None)
-    elif name in _SHELL_COMMANDS and rest:
-        session.called(identity, None, "shell", {"command": rest})
-
-
 def _take_notice(session: SessionBuilder, identity: str, line: str) -> None:
     if line.startswith("Applied edit to "):
-        session.called(identity, None, "edit", {"path": line.removeprefix("Applied edit to ")}, identity)
-        session.finished(identity, None, "ok")
+        session.ran(identity, None, "edit", {"path": line.removeprefix("Applied edit to ")}, "ok")
     elif line.startswith("Running "):
         session.called(identity, None, "shell", {"command": line.removeprefix("Running ")})
     elif "?" in line and line.endswith((": n", "? n")):
-        session.called(identity, None, "confirm", {"description": line.partition("?")[0] + "?"}, identity)
-        session.finished(identity, None, "rejected")
+        session.ran(identity, None, "confirm", {"description": line.partition("?")[0] + "?"}, "rejected")
     elif line == "^C again to exit":
         session.interrupted(identity, None)
 

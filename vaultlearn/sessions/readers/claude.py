@@ -11,22 +11,20 @@ from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.authorship import RecordTree
 from vaultlearn.sessions.builder import HowSaid, SessionBuilder
 from vaultlearn.sessions.logfile import (
-    ANY,
     SUB_AGENT,
     UNKNOWN,
-    CamelRecord,
+    Fields,
     Log,
-    LogRecord,
     RewoundError,
     Sample,
-    decode,
-    field_at,
-    json_beside,
+    When,
+    text_beside,
     text_of,
 )
-from vaultlearn.sessions.tools import arguments_of, offered_options, outcome_of
+from vaultlearn.sessions.tools import offered_options, outcome_of
 from vaultlearn.sessions.user_text import between
 
+_CONVERSATION = ("user", "assistant", "attachment", "queue-operation")
 _BOOKKEEPING = (
     "system", "progress", "file-history", "summary", "last-prompt", "mode", "tag",
     "permission-mode", "pr-link", "frame-link", "cost-state", "api-request", "agent-", "worktree-state",
@@ -34,7 +32,7 @@ _BOOKKEEPING = (
 )  # fmt: skip
 # Their arguments set an option, and say nothing to the agent.
 SETTINGS_COMMANDS = {"model", "effort", "rename", "resume", "add-dir", "config", "mcp", "plugin", "export", "copy"}
-# What Conductor's buttons send.
+_CONDUCTOR = "/conductor/"  # in the folders of this app, whose buttons send the following
 _BUTTONS = (
     "Create a PR",
     "Commit and push all changes",
@@ -51,7 +49,7 @@ _DENIED = ("PreToolUse:", "Permission to use", "Permission for this", "<tool_use
 _NEVER_RAN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled:")
 
 
-class _ClaudeBlock(LogRecord):
+class _ClaudeBlock(msgspec.Struct, gc=False):
     type: str = ""
     text: str | None = None
     id: str | None = None
@@ -62,34 +60,23 @@ class _ClaudeBlock(LogRecord):
     is_error: bool | None = None
 
 
-class _ClaudeMessage(LogRecord):
+class _ClaudeMessage(msgspec.Struct, gc=False):
     content: str | list[_ClaudeBlock] | None = None
     model: str | None = None
 
 
-class _Origin(LogRecord):
-    kind: str = "human"
-
-
-class _Attachment(CamelRecord):
-    type: str = ""
-    prompt: Any = None
-    command_mode: str | None = None
-    origin: _Origin | None = None
-
-
-class _ClaudeLine(CamelRecord):
+class _ClaudeLine(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     uuid: str | None = None
     parent_uuid: str | None = None
     session_id: str | None = None
     request_session_id: str | None = None
-    timestamp: str | float | None = None
+    timestamp: When = None
     cwd: str | None = None
     git_branch: str | None = None
     message: _ClaudeMessage | str | None = None
-    attachment: _Attachment | None = None
-    origin: _Origin | None = None
+    attachment: Any = None
+    origin: Any = None
     prompt_source: str | None = None
     entrypoint: str | None = None
     is_meta: bool | None = None
@@ -109,13 +96,10 @@ class _ClaudeLine(CamelRecord):
         return [_ClaudeBlock("text", content)] if isinstance(content, str) else content or []
 
     @property
-    def text(self) -> str:
-        return "\n".join(block.text for block in self.blocks if block.type == "text" and block.text)
-
-    @property
     def is_machine(self) -> bool:
         flagged = self.is_meta or self.is_compact_summary or self.plan_content or self.prompt_source == "system"
-        return bool(flagged) or not _is_human(self.origin)
+        origins = (Fields(self.origin)["kind"], Fields(self.attachment)["origin.kind"])
+        return bool(flagged) or any(kind not in (None, "human") for kind in origins)
 
 
 _DECODER = msgspec.json.Decoder(_ClaudeLine)
@@ -124,7 +108,7 @@ _DECODER = msgspec.json.Decoder(_ClaudeLine)
 def recognises(sample: Sample) -> bool:
     record = sample.record
     is_named = ("sessionId" in record or "uuid" in record) and "_audit_timestamp" not in record  # Cowork's second copy
-    return is_named and record.get("type") in ("user", "assistant", "attachment", "queue-operation")
+    return is_named and record["type"] in _CONVERSATION
 
 
 def read(log: Log) -> Iterator[Session]:
@@ -136,11 +120,11 @@ def read(log: Log) -> Iterator[Session]:
             tree.parents[line.uuid] = line.parent_uuid
         if line.is_sidechain:
             log.skipped[SUB_AGENT] = 1
-        elif line.type in ("user", "assistant", "attachment", "queue-operation"):
+        elif line.type in _CONVERSATION:
             session_id = line.session_id or session_id
             if session_id not in conversations:
                 conversations[session_id] = _Conversation(_begin(log, session_id), tree)
-            if line.type == "user" and all(each.is_settled for each in conversations.values()):
+            if line.type == "user" and all(map(_Conversation.is_settled, conversations.values())):
                 log.checkpoint()
             conversations[session_id].take(line)
         elif line.type == "custom-title":
@@ -159,9 +143,8 @@ def _begin(log: Log, session_id: str) -> SessionBuilder:
     scratch = next((up for up in log.path.parents[3:4] if up.name.startswith("local_")), None)
     session = SessionBuilder(log, "cowork" if scratch else "claude", session_id)
     if scratch:
-        about = json_beside(scratch.with_name(f"{scratch.name}.json"))
-        session.folder = text_of(field_at(about, "userSelectedFolders", 0)) or "cowork"
-        session.title = text_of(field_at(about, "title"))
+        about = Fields(text_beside(scratch.with_name(f"{scratch.name}.json")))
+        session.folder, session.title = about.text("userSelectedFolders.0") or "cowork", about.text("title")
     return session
 
 
@@ -177,17 +160,15 @@ class _Conversation:
         self._handed_over: list[_ClaudeLine] = []
         self._from_queue: dict[str, str] = {}  # text -> identity
 
-    @property
     def is_settled(self) -> bool:
         is_in_doubt = self.session.may_be_scripted or not (self._said or self._has_person)
-        return self.session.is_settled and not (self._queue or self._handed_over or is_in_doubt)
+        return not (self.session.waiting or self._queue or self._handed_over or is_in_doubt)
 
     def finish(self, title: str) -> Session:
-        session = self.session
-        session.title = session.title or title
-        for record in sorted(self._said.keys() & self._tree.abandoned()):
-            session.unsaid(self._said[record])
-        return session.build()
+        self.session.title = self.session.title or title
+        for record in self._tree.abandoned(self._said):
+            self.session.unsaid(self._said[record])
+        return self.session.build()
 
     def take(self, line: _ClaudeLine) -> None:
         session = self.session
@@ -203,10 +184,10 @@ class _Conversation:
             self._take_user(line)
         elif line.type == "queue-operation":
             self._follow_queue(line)
-        elif (attached := line.attachment) and attached.type == "queued_command":
-            self._forget_queued(text_of(attached.prompt))
-            if attached.command_mode in ("prompt", None) and _is_human(attached.origin) and not line.is_machine:
-                self._say(line, text_of(attached.prompt), "queued")
+        elif (attached := Fields(line.attachment))["type"] == "queued_command":
+            self._forget_queued(attached.text("prompt"))
+            if attached["commandMode"] in ("prompt", None) and not line.is_machine:
+                self._say(line, attached.text("prompt"), "queued")
 
     def _take_assistant(self, line: _ClaudeLine) -> None:
         for queued in self._handed_over:
@@ -223,13 +204,16 @@ class _Conversation:
             elif block.type == "tool_use":
                 self.session.called(identity, line.timestamp, block.name or "", block.input, block.id or "")
                 if action_of(block.name or "") == "ask":
-                    self._options[block.id or ""] = offered_options(arguments_of(block.input))
+                    self._options[block.id or ""] = offered_options(Fields(block.input))
 
     def _take_user(self, line: _ClaudeLine) -> None:
+        texts = []
         for block in line.blocks:
             if block.type == "tool_result":
                 self._take_result(line, block)
-        if not (text := line.text):
+            elif block.type == "text" and block.text:
+                texts.append(block.text)
+        if not (text := "\n".join(texts)):
             return
         self._forget_queued(text)
         if text.startswith(INTERRUPTED):
@@ -245,7 +229,8 @@ class _Conversation:
         is_headless = entrypoint == "sdk-cli"
         if entrypoint.startswith("sdk-") and not is_headless:
             self._has_person |= line.origin is not None or any(tag in text for tag in _APP_CONTEXT)
-            session.may_be_scripted = not (self._has_person or self._is_in_conductor or self._is_in_obsidian)
+            is_in_app = _CONDUCTOR in session.folder or os.path.isdir(f"{session.folder}/.claudian")
+            session.may_be_scripted = not (self._has_person or is_in_app)
         elif entrypoint:
             self._has_person, session.may_be_scripted = True, False
         if self._say(line, text, "script" if is_headless else "prompt") and line.uuid in self._tree.parents:
@@ -291,24 +276,12 @@ class _Conversation:
             if between(text, "command-name").lstrip("/") in SETTINGS_COMMANDS:
                 return False
             text, how = between(text, "command-args"), "script" if how == "script" else "command"
-        if self._is_in_conductor and text.rpartition(">")[2].strip().endswith(_BUTTONS):
+        if _CONDUCTOR in self.session.folder and text.rpartition(">")[2].strip().endswith(_BUTTONS):
             return False
         identity = self.session.identity(line.uuid, line.timestamp, text)
         if is_turn := self.session.said(identity, line.timestamp, text, how):
             self._said[line.uuid or ""] = identity
         return is_turn
-
-    @property
-    def _is_in_conductor(self) -> bool:
-        return "/conductor/" in self.session.folder
-
-    @property
-    def _is_in_obsidian(self) -> bool:
-        return os.path.isdir(f"{self.session.folder}/.claudian")
-
-
-def _is_human(origin: _Origin | None) -> bool:
-    return origin is None or origin.kind == "human"
 
 
 def _failure(line: _ClaudeLine, output: str) -> CallOutcome:
@@ -323,7 +296,7 @@ def _failure(line: _ClaudeLine, output: str) -> CallOutcome:
 
 def _typed_answers(line: _ClaudeLine, options: list[str]) -> str:
     """The answers that are not among the agent's own options."""
-    answers = arguments_of(arguments_of(decode(bytes(line.tool_use_result), ANY)).get("answers"))
+    answers = Fields(line.tool_use_result).part("answers")
     offered = {piece for option in options for piece in option.split(", ")}
     texts = (text_of(answer) for answer in answers.values())
     return "\n".join(text for text in texts if options and not offered.issuperset(text.split(", ")))

@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import ANY, SUB_AGENT, Log, Sample, field_at, json_beside, text_of
-from vaultlearn.sessions.tools import arguments_of, objects_in, outcome_of
+from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, decode, objects_in, text_beside, text_of
+from vaultlearn.sessions.tools import outcome_of
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
 _FORKS = {"roo-cline": "roo", "roo-code": "roo", "kilo-code": "kilo"}  # by the end of the extension's folder
@@ -21,91 +20,80 @@ _REFUSED = re.compile(r'The user denied this operation|"status": ?"denied"')
 
 def recognises(sample: Sample) -> bool:
     record = sample.record
-    is_shown = "ts" in record and record.get("type") in ("say", "ask")
-    is_session = isinstance(record.get("messages"), list) and record.keys() >= {"sessionId", "updated_at"}
+    is_shown = "ts" in record and record["type"] in ("say", "ask")
+    is_session = isinstance(record["messages"], list) and record.keys() >= {"sessionId", "updated_at"}
     return is_shown or is_session or (sample.path.name == _SENT and "role" in record)
 
 
 def read(log: Log) -> Iterator[Session]:
     folder = log.path.absolute().parent
-    if log.path.name == _SENT and (folder / _SHOWN).exists():
+    if (log.path.name == _SENT and (folder / _SHOWN).exists()) or not (records := list(log.objects())):
         return
-    records = objects_in(list(log.records(ANY)))
     agent = next((fork for end, fork in _FORKS.items() for up in folder.parents if up.name.endswith(end)), "cline")
-    session = SessionBuilder(log, agent, text_of(field_at(records, 0, "sessionId")) or folder.name)
-    about = arguments_of(json_beside(folder / "history_item.json") or json_beside(folder / f"{session.id}.json"))
-    if about.get("parentTaskId") or field_at(records, 0, "agent") not in (None, "lead"):
+    session = SessionBuilder(log, agent, records[0].text("sessionId") or folder.name)
+    about = Fields(text_beside(folder / "history_item.json") or text_beside(folder / f"{session.id}.json"))
+    if about["parentTaskId"] or records[0]["agent"] not in (None, "lead"):
         log.skipped[SUB_AGENT] += 1
         return
-    session.folder = text_of(about.get("workspace") or about.get("cwd"))
-    session.title = text_of(field_at(about, "metadata", "title"))
-    if field_at(records, 0, "type"):
-        sent = objects_in(json_beside(folder / _SENT)) or list(_requests_shown(records))
+    session.folder, session.title = about.text("workspace", "cwd"), about.text("metadata.title")
+    if records[0]["type"]:
+        # Some releases also show the text of each request to the model.
+        requests = (each.part("text")["request"] for each in records if each["say"] == "api_req_started")
+        sent = objects_in(decode(text_beside(folder / _SENT)) or [{"content": text} for text in requests])
         session.is_snapshot = True
         _take_shown(session, records, _results_by_command(sent))
     else:
-        sent = objects_in(field_at(records, 0, "messages")) or records
-        session.may_be_scripted = about.get("interactive") is False
+        sent = records[0].parts("messages") or records
+        session.may_be_scripted = about["interactive"] is False
         for place, message in enumerate(sent):
-            _take_sent(session, f"{session.id} {message.get('id') or message.get('ts') or place}", message)
-    if not session.folder and (named := _FOLDER.search(text_of(field_at(sent, 0, "content")))):
+            _take_sent(session, f"{session.id} {message.first('id', 'ts') or place}", message)
+    if sent and not session.folder and (named := _FOLDER.search(sent[0].text("content"))):
         session.folder = named[1]
     yield session.build()
 
 
-def _requests_shown(shown: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Some releases also show the text of each request to the model."""
-    for message in shown:
-        if message.get("say") == "api_req_started":
-            yield {"content": arguments_of(message.get("text")).get("request")}
-
-
-def _results_by_command(sent: list[dict[str, Any]]) -> dict[str, deque[str]]:
+def _results_by_command(sent: list[Fields]) -> dict[str, deque[str]]:
     """Only the model is told how a command ended: in a tool's result, or in older releases in prose."""
     results: dict[str, deque[str]] = defaultdict(deque)
     commands = {}
     for message in sent:
-        for block in objects_in(message.get("content")):
-            if block.get("name") == "execute_command":
-                commands[text_of(block.get("id"))] = text_of(field_at(block, "input", "command"))
-            elif command := commands.get(text_of(block.get("tool_use_id"))):
-                results[command.strip()].append(_RESULT.sub("", text_of(block.get("content")), 1))
-        prose = text_of(message.get("content"))
-        if heading := _RESULT.match(prose):
+        for block in message.parts("content"):
+            if block["name"] == "execute_command":
+                commands[block.text("id")] = block.text("input.command")
+            elif command := commands.get(block.text("tool_use_id")):
+                results[command.strip()].append(_RESULT.sub("", block.text("content"), 1))
+        if heading := _RESULT.match(prose := message.text("content")):
             results[heading[1].strip()].append(prose[heading.end() :].partition("<environment_details>")[0])
     return results
 
 
-def _take_shown(session: SessionBuilder, shown: list[dict[str, Any]], results: dict[str, deque[str]]) -> None:
-    options: list[str] | None = None  # those of the question just asked
+def _take_shown(session: SessionBuilder, shown: list[Fields], results: dict[str, deque[str]]) -> None:
+    options: list[str] = []  # those of the question just asked
     is_refused = False
     for place, message in enumerate(shown):
-        at, kind, text = message.get("ts"), message.get("say") or message.get("ask"), text_of(message)
-        identity = f"{session.id} {at} {kind}"
+        at, kind, text = message["ts"], message.first("say", "ask"), message.text("text")
+        identity, given = f"{session.id} {at} {kind}", Fields(text)
         if place == 0:
             session.said(identity, at, text)
         elif kind == "user_feedback":
-            if text not in (options or ()):
+            if text not in options:
                 session.said(identity, at, text, "answer" if options else "rejection" if is_refused else "prompt")
-            options, is_refused = None, False
+            options, is_refused = [], False
         elif kind in ("text", "completion_result"):
-            options, is_refused = None, False
+            options, is_refused = [], False
             session.replied(identity, at, text)
         elif kind in ("followup", "plan_mode_respond"):
-            asked = arguments_of(text)
-            offered = asked.get("options") or [each.get("answer") for each in objects_in(asked.get("suggest"))]
+            offered = given["options"] or [each["answer"] for each in given.parts("suggest")]
             options = [text_of(option) for option in offered] if isinstance(offered, list) else []
-            session.replied(identity, at, text_of(asked.get("question") or asked.get("response") or asked.get("input")))
+            session.replied(identity, at, given.text("question", "response") if given else text)
         elif kind == "command":
             command = text.removesuffix("REQ_APP").strip()
             output = results[command].popleft() if results[command] else ""
-            outcome = _outcome(output)
-            is_refused = outcome == "rejected"
-            session.called(identity, at, "execute_command", {"command": command}, identity)
-            session.finished(identity, None, outcome, "" if is_refused else output)
-        elif kind == "tool" and (call := arguments_of(text)):
-            session.called(identity, at, text_of(call.get("tool")), {**call, "pattern": call.get("regex")})
-        elif kind == "api_req_started" and arguments_of(text).get("cancelReason") == "user_cancelled":
+            is_refused = (outcome := _outcome(output)) == "rejected"
+            session.ran(identity, at, "execute_command", {"command": command}, outcome, "" if is_refused else output)
+        elif kind == "tool" and given:
+            session.called(identity, at, given.text("tool"), given | {"pattern": given["regex"]})
+        elif kind == "api_req_started" and given["cancelReason"] == "user_cancelled":
             session.interrupted(identity, at)
 
 
@@ -117,38 +105,26 @@ def _outcome(output: str) -> CallOutcome:
     return outcome_of(exit_code[1] != "0", output) if exit_code else "unknown"
 
 
-def _take_sent(session: SessionBuilder, identity: str, message: Mapping[str, Any]) -> None:
-    at, text = message.get("ts"), text_of(message.get("content"))
-    if message.get("role") == "assistant":
+def _take_sent(session: SessionBuilder, identity: str, message: Fields) -> None:
+    at, text = message["ts"], message.text("content")
+    if message["role"] == "assistant":
         session.replied(identity, at, text)
-    elif not message.get("isSummary") and not field_at(message, "metadata", "kind"):
+    elif not message.first("isSummary", "metadata.kind"):
         own = text.partition("<environment_details>")[0]
         is_output = own.startswith("[") and not own.startswith(("[attempt_", "[ask_", "[plan_", "[TASK RESUMPTION"))
         session.said(identity, at, "" if is_output else "\n".join(typed for _, typed in _TYPED.findall(own)))
-    for block in objects_in(message.get("content")):
-        if block.get("type") == "tool_use":
-            for number, arguments in enumerate(_each_call(arguments_of(block.get("input")))):
-                call_id = f"{block.get('id')} {number}"
-                session.called(f"{identity} {call_id}", at, text_of(block.get("name")), arguments, call_id)
-        elif block.get("type") == "tool_result":
-            _take_results(session, at, block)
-
-
-def _each_call(arguments: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """A tool may take several commands or files, and gives a result for each."""
-    batch = arguments.get("commands") or arguments.get("files")
-    if not isinstance(batch, list):
-        return [arguments]
-    return [each if isinstance(each, dict) else {"command": each, "path": each} for each in batch]
-
-
-def _take_results(session: SessionBuilder, at: Any, block: Mapping[str, Any]) -> None:
-    content = block.get("content")
-    for number, result in enumerate(
-        [each for each in objects_in(content) if "success" in each] or [dict(arguments_of(content))]
-    ):
-        is_told = "success" in result
-        output = text_of(result.get("result") or result.get("error") if is_told else content)
-        has_failed = bool(block.get("is_error")) or result.get("success") is False
-        outcome = outcome_of(has_failed, output) if is_told or has_failed else _outcome(output)
-        session.finished(f"{block.get('tool_use_id')} {number}", at, outcome, output)
+    # A tool may take several commands or files, and gives a result for each.
+    for block in message.parts("content"):
+        if block["type"] == "tool_use":
+            batch = block.first("input.commands", "input.files")
+            for number, each in enumerate(batch if isinstance(batch, list) else [block.part("input")]):
+                call_id = f"{block['id']} {number}"
+                arguments = each if isinstance(each, dict) else {"command": each, "path": each}
+                session.called(f"{identity} {call_id}", at, block.text("name"), arguments, call_id)
+        elif block["type"] == "tool_result":
+            results = [each for each in block.parts("content") if "success" in each] or [block.part("content")]
+            for number, result in enumerate(results):
+                output = result.text("result", "error") if "success" in result else block.text("content")
+                has_failed = block["is_error"] or result["success"] is False
+                outcome = outcome_of(has_failed, output) if "success" in result or has_failed else _outcome(output)
+                session.finished(f"{block['tool_use_id']} {number}", at, outcome, output)

@@ -13,64 +13,37 @@ from typing import Any
 import msgspec
 
 from vaultlearn.model.session import Session
-from vaultlearn.sessions.builder import HowSaid, SessionBuilder, When
+from vaultlearn.sessions.builder import HowSaid, SessionBuilder
 from vaultlearn.sessions.logfile import (
     SUB_AGENT,
     UNKNOWN,
+    Fields,
     Log,
-    LogRecord,
     RewoundError,
     Sample,
-    decode_object,
-    field_at,
-    json_beside,
+    When,
     text_beside,
     text_of,
 )
 from vaultlearn.sessions.readers.codex_calls import CodexCalls, Execution
-from vaultlearn.sessions.tools import objects_in
 from vaultlearn.sessions.user_text import typed_words
 
-_TYPES = (
-    "session_meta",
-    "turn_context",
-    "response_item",
-    "event_msg",
-    "compacted",
-    "world_state",
-    "token_usage_record",
-)
+_EVENTS = ("event_msg", "turn_context")
+_TYPES = ("session_meta", "response_item", *_EVENTS, "compacted", "world_state", "token_usage_record")
 _IMPORTED_TURN = "external-import-turn-"
 _AUTOMATION = re.compile(r"(?:Automation: .*+\s++)?Automation ID: ")
 
 
-class _Git(LogRecord):
-    branch: str | None = None
-    repository_url: str | None = None
-
-
-class _CodexItem(Execution):
-    content: Any = None
-
-
-class _Labels(LogRecord):
-    content_item_kinds: list[str] | None = None
-
-
 class _CodexPayload(Execution):
+    """The fields of events and of items. The header is read apart."""
+
     cwd: str | None = None
-    git: _Git | None = None
-    thread_source: Any = None
-    parent_thread_id: str | None = None
-    forked_from_id: str | None = None
-    history_base: Any = None
     turn_id: str | None = None
     reason: Any = None
     message: Any = None
-    item: _CodexItem | None = None
+    item: Execution | None = None
     role: str | None = None
-    content: Any = None
-    labels: _Labels | None = msgspec.field(default=None, name="internal_chat_message_metadata_passthrough")
+    labels: Any = msgspec.field(default=None, name="internal_chat_message_metadata_passthrough")
     name: str | None = None
     thread_name: str | None = None
     num_turns: int | None = None
@@ -82,9 +55,9 @@ class _CodexPayload(Execution):
     output: Any = None
 
 
-class _CodexLine(LogRecord):
+class _CodexLine(msgspec.Struct, gc=False):
     type: str = ""
-    timestamp: str | float | None = None
+    timestamp: When = None
     ordinal: int | None = None
     payload: _CodexPayload = msgspec.field(default_factory=_CodexPayload)
 
@@ -93,58 +66,46 @@ _DECODER = msgspec.json.Decoder(_CodexLine)
 
 
 def recognises(sample: Sample) -> bool:
-    return sample.record.get("type") in _TYPES and "payload" in sample.record
+    return sample.record["type"] in _TYPES and "payload" in sample.record
 
 
 def read(log: Log) -> Iterator[Session]:
-    thread = None
-    for line in log.records(_DECODER):
-        if thread is None:
-            if _is_sub_agent(line.payload):
-                log.skipped[SUB_AGENT] += 1
-                return
-            thread = _Thread(_begin(log, line), line.payload)
-            for identity in () if log.resumed_at else _reverted(thread.session, line):
-                thread.session.unsaid(identity)
-        if line.type not in _TYPES:
-            log.skipped[UNKNOWN] += 1
-        elif line.type == "response_item":
-            thread.take_item(line.payload, line.timestamp)
-        elif line.type != "session_meta":
-            if line.payload.type == "task_started" and line.payload.turn_id and thread.is_settled:
-                log.checkpoint()
-            thread.take_event(line.payload, line.timestamp)
-    if thread:
-        yield from thread.finish()
-
-
-def _is_sub_agent(header: _CodexPayload) -> bool:
-    is_spawned = isinstance(header.source, dict) and "subagent" in header.source
-    return is_spawned or header.thread_source == "subagent" or bool(header.parent_thread_id)
-
-
-def _begin(log: Log, first: _CodexLine) -> SessionBuilder:
-    header = first.payload if first.type == "session_meta" else _CodexPayload()
-    session = SessionBuilder(log, "codex", header.id or log.path.name.partition(".")[0], first.timestamp)
-    session.folder, session.parent = header.cwd or "", header.forked_from_id or ""
-    if header.git:
-        session.branch, session.origin = header.git.branch or "", header.git.repository_url or ""
+    first = next(Log(log.path).objects(), Fields())
+    header = first.part("payload") if first["type"] == "session_meta" else Fields()
+    if "subagent" in header.part("source") or header["thread_source"] == "subagent" or header["parent_thread_id"]:
+        log.skipped[SUB_AGENT] += 1
+        return
+    thread_id = header.text("id") or log.path.name.partition(".")[0]
+    session = SessionBuilder(log, "codex", thread_id, first.time("timestamp"))
+    session.folder, session.parent = header.text("cwd"), header.text("forked_from_id")
+    session.branch, session.origin = header.text("git.branch"), header.text("git.repository_url")
     if (index := _home(log.path) / "session_index.jsonl").exists():
         session.title = _titles(index, index.stat().st_mtime_ns).get(session.id, "")
-    return session
+    for identity in () if log.resumed_at else _reverted(session, first):
+        session.unsaid(identity)
+    thread = _Thread(session, header)
+    for line in log.records(_DECODER):
+        if line.type == "response_item":
+            thread.take_item(line.payload, line.timestamp)
+        elif line.type in _EVENTS:
+            if line.payload.type == "task_started" and line.payload.turn_id and thread.calls.is_settled:
+                log.checkpoint()
+            thread.take_event(line.payload, line.timestamp)
+        elif line.type not in _TYPES:
+            log.skipped[UNKNOWN] += 1
+    yield from thread.finish()
 
 
-def _reverted(session: SessionBuilder, header: _CodexLine) -> Iterator[str]:
+def _reverted(session: SessionBuilder, header: Fields) -> Iterator[str]:
     """A rewind leaves the old file whole, and goes on in `<thread>_<new id>.jsonl` from one of its ordinals."""
-    path, base = session.log.path, header.payload.history_base
-    if f"{session.id}_" not in path.name and field_at(base, "thread_id") != session.id:
+    path = session.log.path
+    if f"{session.id}_" not in path.name and header["payload.history_base.thread_id"] != session.id:
         return
-    first = field_at(base, "end_ordinal_exclusive") or header.ordinal or 0
+    first = header.first("payload.history_base.end_ordinal_exclusive", "ordinal") or 0
     name = f"*{glob.escape(session.id)}*"
     places = (f"sessions/*/*/*/{name}", f"sessions/{name}", f"archived_sessions/{name}", name)
     for older in sorted(file for place in places for file in _home(path).glob(place) if file.name < path.name):
-        log = Log(older)
-        abandoned = _Thread(SessionBuilder(log, "codex", session.id), _CodexPayload())
+        abandoned = _Thread(SessionBuilder(log := Log(older), "codex", session.id), Fields())
         for line in log.records(_DECODER):
             if line.type == "event_msg" and (line.ordinal or 0) >= first:
                 abandoned.take_event(line.payload, line.timestamp)
@@ -157,15 +118,13 @@ def _home(log: Path) -> Path:
 
 @lru_cache(maxsize=1)
 def _titles(index: Path, _changed: int) -> dict[str, str]:
-    entries = map(decode_object, text_beside(index).split("\n"))
-    return {text_of(entry.get("id")): text_of(entry.get("thread_name")) for entry in entries}
+    return {entry.text("id"): entry.text("thread_name") for entry in map(Fields, text_beside(index).split("\n"))}
 
 
 def _imported_from(thread: SessionBuilder) -> SessionBuilder | None:
     """The Claude Code session that the thread began as, which takes its imported turns so that they count once."""
-    imports = json_beside(_home(thread.log.path) / "external_agent_session_imports.json")
-    for record in objects_in(field_at(imports, "records")):
-        if record.get("imported_thread_id") == thread.id and (source := text_of(record.get("source_path"))):
+    for record in Fields(text_beside(_home(thread.log.path) / "external_agent_session_imports.json")).parts("records"):
+        if record["imported_thread_id"] == thread.id and (source := record.text("source_path")):
             original = SessionBuilder(thread.log, "claude", PureWindowsPath(source).stem)
             original.folder, original.title = thread.folder, thread.title
             return original
@@ -173,11 +132,11 @@ def _imported_from(thread: SessionBuilder) -> SessionBuilder | None:
 
 
 class _Thread:
-    def __init__(self, session: SessionBuilder, header: _CodexPayload) -> None:
+    def __init__(self, session: SessionBuilder, header: Fields) -> None:
         self.session = session
-        self._calls = CodexCalls(session)
-        self._is_headless = header.source == "exec"
-        self._is_automation = header.thread_source == "automation"
+        self.calls = CodexCalls(session)
+        self._is_headless = header["source"] == "exec"
+        self._is_automation = header["thread_source"] == "automation"
         # A fork restamps what it copies, so a message is known by its turn and its text.
         self._turn = ""
         self._turn_started: When = None
@@ -187,16 +146,12 @@ class _Thread:
         self._has_events = False
         self._original: SessionBuilder | None = None
 
-    @property
-    def is_settled(self) -> bool:
-        return self.session.is_settled and self._calls.is_settled
-
     def take_event(self, event: _CodexPayload, at: When) -> None:
         self.session.folder = self.session.folder or event.cwd or ""
         if event.turn_id and event.turn_id != self._turn and event.type in ("task_started", ""):
             self._turn, self._turn_started = event.turn_id, event.started_at
             self._copies.clear()
-            self._calls.begin_turn()
+            self.calls.begin_turn()
         kind, content = (event.item.type, event.item.content) if event.item else (event.type, event.message)
         if kind in ("user_message", "UserMessage"):
             self._unconfirmed, self._has_events = None, True
@@ -204,7 +159,7 @@ class _Thread:
         elif kind in ("agent_message", "AgentMessage"):
             self._reply(text_of(content), at)
         elif kind in ("CommandExecution", "FileChange", "exec_command_end", "patch_apply_end"):
-            self._calls.take_execution(self._scope(), event.item or event, event.started_at_ms or at, at)
+            self.calls.take_execution(self._scope(), event.item or event, event.started_at_ms or at, at)
         elif kind == "turn_aborted" and event.reason in ("interrupted", None):
             identity = self.session.identity(event.turn_id, at)
             self.session.interrupted(identity, at)
@@ -225,17 +180,16 @@ class _Thread:
         elif item.type in ("function_call", "custom_tool_call", "local_shell_call"):
             self._accept_unconfirmed()
             arguments = item.arguments or item.input or item.action
-            self._calls.take_call(self._scope(), item.call_id or "", at, item.name or "shell", arguments)
+            self.calls.take_call(self._scope(), item.call_id or "", at, item.name or "shell", arguments)
         elif item.type in ("function_call_output", "custom_tool_call_output"):
-            self._calls.take_output(item.call_id or "", at, text_of(item.output))
+            self.calls.take_output(item.call_id or "", at, text_of(item.output))
         elif item.type == "web_search_call":
-            self.session.called(f"{self._turn or at} {item.action}", at, "web_search", item.action, "web")
-            self.session.finished("web", at, "ok")
+            self.session.ran(f"{self._turn or at} {item.action}", at, "web_search", item.action, "ok")
 
     def finish(self) -> list[Session]:
         if not self._turn:  # else its event is about to be written
             self._accept_unconfirmed()
-        self._calls.finish()
+        self.calls.finish()
         return [each.build() for each in (self.session, self._original) if each]
 
     def _roll_back(self, prompts: int) -> None:
@@ -278,14 +232,11 @@ class _Thread:
             self.session.replied(f"{self._scope()} {text}", at, text)
 
     def _scope(self) -> str:
-        if len(self._turn) >= 20:
-            return self._turn
-        return f"{self.session.parent or self.session.id} {self._turn}"
+        return self._turn if len(self._turn) >= 20 else f"{self.session.parent or self.session.id} {self._turn}"
 
 
 def _typed_in(item: _CodexPayload) -> str:
     blocks = item.content if isinstance(item.content, list) else [item.content]
-    if item.labels and item.labels.content_item_kinds:
-        labelled = zip(blocks, item.labels.content_item_kinds, strict=False)
-        blocks = [block for block, kind in labelled if kind == "user.text"]
+    if isinstance(kinds := Fields(item.labels).first("content_item_kinds"), list):
+        blocks = [block for block, kind in zip(blocks, kinds, strict=False) if kind == "user.text"]
     return "\n".join(filter(None, (typed_words(text_of(block)) for block in blocks)))

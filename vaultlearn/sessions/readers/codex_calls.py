@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from vaultlearn.model.session import CallOutcome
-from vaultlearn.sessions.builder import SessionBuilder, When
-from vaultlearn.sessions.logfile import ANY, LogRecord, decode, decode_object, text_of
-from vaultlearn.sessions.tools import arguments_of, describe, outcome_of
+from vaultlearn.sessions.builder import SessionBuilder
+from vaultlearn.sessions.logfile import Fields, When, decode, text_of
+from vaultlearn.sessions.tools import describe, outcome_of
 
 _HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time:", "Process ", "Script ")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
@@ -29,7 +29,7 @@ _ESCAPE = re.compile(r"\\(.)")
 _SCRIPT_ERROR = re.compile(r"Script error:\s*+|(?:^|Error: |\":\")(?=(?:Command|Tool call) blocked by \w+ hook)", re.M)
 
 
-class Execution(LogRecord):
+class Execution(msgspec.Struct, gc=False):
     """A command or a patch as Codex ran it, whoever asked: a completed item, or in older logs an event."""
 
     type: str = ""
@@ -38,6 +38,7 @@ class Execution(LogRecord):
     source: Any = None
     status: Any = None
     command: Any = None
+    content: Any = None  # of an item that is a message
     exit_code: int | None = None
     # Left undecoded, since for a direct call they repeat its result.
     changes: msgspec.Raw = msgspec.Raw(b"null")
@@ -63,16 +64,16 @@ class CodexCalls:
 
     @property
     def is_settled(self) -> bool:
-        return not self._scripts
+        return not (self._scripts or self._session.waiting)
 
     def begin_turn(self) -> None:
         self._inferred.clear()
 
     def take_call(self, scope: str, call_id: str, at: When, tool: str, arguments: Any) -> None:
         identity = f"{scope} {call_id} {arguments if len(call_id) < 20 else ''}"
-        if tool in _POLLED and _POLLED[tool] in arguments_of(arguments):
-            self._polls[call_id] = str(arguments_of(arguments)[_POLLED[tool]])
-        elif tool == "exec" and isinstance(arguments, str) and not decode_object(arguments):
+        if tool in _POLLED and (awaited := Fields(arguments)[_POLLED[tool]]) is not None:
+            self._polls[call_id] = str(awaited)
+        elif tool == "exec" and isinstance(arguments, str) and not Fields(arguments):
             self._scripts[call_id] = _Script(identity, at, _calls_in(arguments), [])
         else:
             self._direct.add(call_id)
@@ -89,7 +90,7 @@ class CodexCalls:
         if not (script and _cross_off(script, tool, subject)):  # a slow command ends after the script that began it
             identity, started = self._inferred.pop(subject, (identity, started))
         self._session.called(identity, started, tool, arguments, call_id)
-        output = text_of(decode(bytes(run.aggregated_output), ANY) or decode(bytes(run.stderr), ANY))
+        output = text_of(decode(run.aggregated_output) or decode(run.stderr))
         if run.status == "declined":
             self._session.finished(call_id, at, "rejected")
         elif run.exit_code is not None:
@@ -123,7 +124,7 @@ class CodexCalls:
         for call_id in script.unexplained:
             self._session.finished(call_id, at, "failed" if ending == "ok" else ending, error)
         calls = [] if script.unexplained else script.unreported
-        results = [result for line in printed.split("\n") if "exit_code" in (result := decode_object(line))]
+        results = [result for line in printed.split("\n") if "exit_code" in (result := Fields(line))]
         culprit = None if ending == "ok" else _culprit(calls, error, len(results))
         calls = calls if culprit is None else calls[: culprit + 1]  # the error ended the script
         for number, (tool, arguments) in enumerate(calls):
@@ -133,7 +134,7 @@ class CodexCalls:
                 self._session.finished(identity, at, ending, error)
                 return
             if len(results) == len(calls) - (culprit is not None):
-                text = text_of(results[number].get("output"))
+                text = results[number].text("output")
                 self._session.finished(identity, at, _outcome(f"Exit code: {results[number]['exit_code']}", text), text)
             else:
                 self._session.finished(identity, at, "unknown", printed if len(calls) == 1 else "")
@@ -184,19 +185,19 @@ def _cross_off(script: _Script, tool: str, subject: str) -> bool:
 def _patch(run: Execution) -> str:
     """The changes as `apply_patch` would have been given them."""
     lines = ["*** Begin Patch"]
-    for path, change in sorted(arguments_of(decode(bytes(run.changes), ANY)).items()):
-        fields = arguments_of(change)
-        added = text_of(fields.get("content")) if fields.get("type") == "add" else ""
+    for path, change in sorted(Fields(run.changes).items()):
+        fields = Fields(change)
+        added = fields.text("content") if fields["type"] == "add" else ""
         lines += [f"*** Update File: {path}", *(f"+{line}" for line in added.splitlines())]
-        lines += [line for line in text_of(fields.get("unified_diff")).splitlines() if not line.startswith("+++ ")]
-        lines += [f"*** Move to: {fields['move_path']}"] if fields.get("move_path") else []
+        lines += [line for line in fields.text("unified_diff").splitlines() if not line.startswith("+++ ")]
+        lines += [f"*** Move to: {fields['move_path']}"] if fields["move_path"] else []
     return "\n".join(lines)
 
 
 def _split(text: str) -> tuple[str, str]:
     """The header that Codex puts on a result, and the tool's own output."""
-    if text.startswith('{"output":') and (result := decode_object(text)):
-        return f"Exit code: {arguments_of(result.get('metadata')).get('exit_code')}", text_of(result.get("output"))
+    if text.startswith('{"output":') and (result := Fields(text)):
+        return f"Exit code: {result['metadata.exit_code']}", result.text("output")
     if text.startswith(_HEADERS):
         header, found, output = text.partition("\nOutput:")
         return header, output.removeprefix("\n") if found else text

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from typing import Any
-
-import msgspec
 
 from vaultlearn.model.session import Session
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Log, LogRecord, Sample, text_of
+from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Fields, Log, Sample
 from vaultlearn.sessions.user_text import between
 
 _ROLE_LINE = re.compile(r"^(user|assistant):$", re.MULTILINE)
@@ -20,25 +18,10 @@ _CLOCK = re.compile(
 )
 
 
-class _CursorMessage(LogRecord):
-    content: Any = None
-
-
-class _CursorLine(LogRecord):
-    role: str = ""
-    type: str = ""
-    status: str | None = None
-    error: Any = None
-    message: _CursorMessage = msgspec.field(default_factory=_CursorMessage)
-
-
-_DECODER = msgspec.json.Decoder(_CursorLine)
-
-
 def recognises(sample: Sample) -> bool:
     if sample.record:
-        return sample.record.get("role") in ("user", "assistant") and isinstance(sample.record.get("message"), dict)
-    return sample.head.lstrip().startswith(("user:\n", "user:\r")) and "<" in sample.head
+        return sample.record["role"] in ("user", "assistant") and isinstance(sample.record["message"], dict)
+    return sample.head.lstrip().startswith("user:\n") and "<" in sample.head
 
 
 def read(log: Log) -> Iterator[Session]:
@@ -48,8 +31,8 @@ def read(log: Log) -> Iterator[Session]:
     session = SessionBuilder(log, "cursor", log.path.stem)
     is_text = log.head.lstrip().startswith("user:")
     place = 0
-    for line in _lines_of_text(log.text()) if is_text else log.records(_DECODER):
-        place += line.role in ("user", "assistant")
+    for line in _lines_of_text(log.text()) if is_text else log.objects():
+        place += line["role"] in ("user", "assistant")
         _take(session, line, f"{session.id} {place}")
     folders = log.path.parts
     slug = folders[folders.index("agent-transcripts") - 1] if "agent-transcripts" in folders else ""
@@ -57,19 +40,18 @@ def read(log: Log) -> Iterator[Session]:
     yield session.build()
 
 
-def _take(session: SessionBuilder, line: _CursorLine, identity: str) -> None:
-    content = line.message.content
-    text = text_of(content)
-    if line.role == "user":
+def _take(session: SessionBuilder, line: Fields, identity: str) -> None:
+    text = line.text("message.content")
+    if line["role"] == "user":
         take_prompt(session, identity, text)
-    elif line.role == "assistant":
+    elif line["role"] == "assistant":
         session.replied(identity, None, text.rstrip().removesuffix("[REDACTED]"))
-        for number, block in enumerate(content if isinstance(content, list) else ()):
-            if isinstance(block, dict) and block.get("type") == "tool_use":
-                session.called(f"{identity} {number}", None, text_of(block.get("name")), block.get("input"))
-    elif line.type != "turn_ended":
+        for number, block in enumerate(line.parts("message.content")):
+            if block["type"] == "tool_use":
+                session.called(f"{identity} {number}", None, block.text("name"), block["input"])
+    elif line["type"] != "turn_ended":
         session.log.skipped[UNKNOWN] += 1
-    elif "abort" in f"{line.status} {line.error}".lower():
+    elif "abort" in f"{line['status']} {line['error']}".lower():
         session.interrupted(identity, None)
 
 
@@ -78,10 +60,10 @@ def take_prompt(session: SessionBuilder, identity: str, text: str) -> None:
     session.said(f"{identity} {query}", _time(between(text, "timestamp")), query)
 
 
-def _lines_of_text(text: str) -> Iterator[_CursorLine]:
+def _lines_of_text(text: str) -> Iterator[Fields]:
     pieces = _ROLE_LINE.split(text)
     for role, body in zip(pieces[1::2], pieces[2::2], strict=True):
-        yield _CursorLine(role, message=_CursorMessage(body if role == "user" else _blocks(body)))
+        yield Fields({"role": role, "message": {"content": body if role == "user" else _blocks(body)}})
 
 
 def _blocks(body: str) -> list[dict[str, Any]]:
@@ -101,10 +83,9 @@ def _time(written: str) -> str | None:
     found = _CLOCK.search(written[:100])
     if not found:
         return written.strip() or None
+    offset = f"{found[5] or '+'}{found[6] or '':0>2}{found[7] or '00'}"
     try:
-        offset = timedelta(hours=int(found[6] or 0), minutes=int(found[7] or 0))
-        moment = datetime.strptime(" ".join(found.groups()[:4]), "%b %d, %Y %I:%M %p")
-        return moment.replace(tzinfo=timezone(-offset if found[5] == "-" else offset)).isoformat()
+        return datetime.strptime(" ".join([*found.groups()[:4], offset]), "%b %d, %Y %I:%M %p %z").isoformat()
     except ValueError:
         return None
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import Session
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Log, LogRecord, Sample, text_of
+from vaultlearn.sessions.logfile import UNKNOWN, Log, Sample, When, text_of
 from vaultlearn.sessions.tools import outcome_of
 
 UNKNOWN_OUTCOME = "outcomes that are neither success nor failure"
@@ -25,7 +25,7 @@ _REWARDS = {
 _LOOKS_FAILED = re.compile(r"(?i)\s{0,9}(?:error\b|traceback \(|fatal:|exit code:? [1-9])")
 
 
-class CalledFunction(LogRecord):
+class CalledFunction(msgspec.Struct):
     name: str | None = None
     arguments: Any = None
 
@@ -35,10 +35,10 @@ class ChatToolCall(CalledFunction):
     function: CalledFunction | None = None
 
 
-class ChatMessage(LogRecord):
+class ChatMessage(msgspec.Struct):
     role: str = ""
     id: str | int | None = None
-    timestamp: str | float | None = None
+    timestamp: When = None
     content: Any = None
     tool_calls: list[ChatToolCall] | None = None
     tool_call_id: str | int | None = None
@@ -66,9 +66,8 @@ _DECODER = msgspec.json.Decoder(HarnessRun, strict=False)
 
 
 def recognises(sample: Sample) -> bool:
-    messages = sample.record.get("messages")
-    first = messages[0] if isinstance(messages, list) and messages else sample.record
-    return isinstance(first, dict) and "role" in first and ("content" in first or "tool_calls" in first)
+    first = sample.record.part("messages.0") or sample.record
+    return "role" in first and ("content" in first or "tool_calls" in first)
 
 
 def read(log: Log) -> Iterator[Session]:
@@ -87,7 +86,7 @@ def read(log: Log) -> Iterator[Session]:
             _take(session, message, place)
         if record.role:
             _take(session, record, number)
-        (unsettled.discard if session.is_settled else unsettled.add)(session_id)
+        (unsettled.add if session.waiting else unsettled.discard)(session_id)
     return (session.build() for session in sessions.values())
 
 
@@ -134,12 +133,8 @@ def _take(session: SessionBuilder, message: ChatMessage, place: int) -> None:
         if message.interrupted:
             session.interrupted(identity, at)
     elif role == "tool":
-        session.finished(str(message.tool_call_id), at, _outcome(message, text), text)
+        is_told = message.is_error is not None or message.exit_code is not None
+        has_failed = message.is_error or message.exit_code if is_told else _LOOKS_FAILED.match(text)
+        session.finished(str(message.tool_call_id), at, outcome_of(has_failed, text), text)
     elif role not in ("system", "developer"):
         session.log.skipped[UNKNOWN] += 1
-
-
-def _outcome(result: ChatMessage, output: str) -> CallOutcome:
-    if result.is_error is None and result.exit_code is None:
-        return outcome_of(bool(_LOOKS_FAILED.match(output)), output)
-    return outcome_of(bool(result.is_error or result.exit_code), output)

@@ -1,192 +1,117 @@
 """OpenCode: its database in either layout, or a session exported as JSON. Kilo Code's later releases are a fork."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from typing import Any
-
-import msgspec
+from collections import defaultdict
+from collections.abc import Iterator
 
 from vaultlearn.model.session import CallOutcome, Session
-from vaultlearn.sessions import logfile
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import SUB_AGENT, Log, LogRecord, Sample, text_of
-from vaultlearn.sessions.tools import arguments_of, outcome_of
+from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, When
+from vaultlearn.sessions.tools import outcome_of
 
 _REJECTED = "The user rejected permission"
 # `opencode run` forbids questions to the person, and puts quotes around its argument.
 _NO_QUESTIONS = '"permission":"question","pattern":"*","action":"deny"'
 _UNTITLED = "New session - "
 _FEEDBACK = "with the following feedback: "
+_CONTENTS = {"message", "part", "session_message"}
 
-
-class _Times(LogRecord):
-    created: float | None = None
-    start: float | None = None
-    end: float | None = None
-
-
-class _OpenCodeState(LogRecord):
-    status: str = ""
-    input: Any = None
-    output: Any = None
-    content: Any = None
-    error: Any = None
-    metadata: Any = None
-    time: _Times = msgspec.field(default_factory=_Times)
-
-
-class _OpenCodePart(LogRecord):
-    type: str = ""
-    text: str | None = None
-    synthetic: bool | None = None
-    ignored: bool | None = None
-    tool: str | None = None
-    name: str | None = None
-    state: _OpenCodeState | None = None
-
-
-class _OpenCodeInfo(LogRecord):
-    """A message's fields in either layout, or in an export a session's."""
-
-    id: str = ""
-    role: str = ""
-    directory: str = ""
-    title: str | None = None
-    parent: str | None = msgspec.field(default=None, name="parentID")
-    time: _Times = msgspec.field(default_factory=_Times)
-    summary: Any = None
-    error: Any = None
-    text: str | None = None
-    content: list[_OpenCodePart] | None = None
-
-
-class _OpenCodeMessage(LogRecord):
-    info: _OpenCodeInfo
-    parts: list[_OpenCodePart] = msgspec.field(default_factory=list)
-
-
-class _OpenCodeExport(LogRecord):
-    info: _OpenCodeInfo
-    messages: list[_OpenCodeMessage]
-
-
-_EXPORT = msgspec.json.Decoder(_OpenCodeExport)
-_INFO = msgspec.json.Decoder(_OpenCodeInfo)
-_PART = msgspec.json.Decoder(_OpenCodePart)
+_Message = tuple[Fields, list[Fields]]  # its own fields, and its parts
 
 
 def recognises(sample: Sample) -> bool:
     if sample.tables:
         return sample.tables >= {"session", "message", "part"} or sample.tables >= {"session_v2", "session_message"}
-    return isinstance(sample.record.get("info"), dict) and isinstance(sample.record.get("messages"), list)
+    return isinstance(sample.record["info"], dict) and isinstance(sample.record["messages"], list)
 
 
 def read(log: Log) -> Iterator[Session]:
     if log.is_database:
-        with logfile.reading(log.path) as db:
+        with log.database() as db:
             yield from _read_database(log, db)
         return
-    export = log.document(_EXPORT)
-    if export.info.parent:
-        log.skipped[SUB_AGENT] += 1
-    else:
-        yield _build(log, export.info, export.messages).build()
+    for export in log.objects():
+        if export["info.parentID"]:
+            log.skipped[SUB_AGENT] += 1
+        else:
+            messages = [(message.part("info"), message.parts("parts")) for message in export.parts("messages")]
+            yield _build(log, export.part("info"), messages).build()
 
 
 def _read_database(log: Log, db: sqlite3.Connection) -> Iterator[Session]:
-    tables = logfile.tables(db)
-    rows: dict[str, dict[str, Any]] = {}
-    for table in sorted(tables & {"session", "session_v2"}):
+    rows: dict[str, Fields] = defaultdict(Fields)
+    for table in sorted(log.tables & {"session", "session_v2"}):
         for row in db.execute(f"SELECT * FROM {table}"):
-            rows[row["id"]] = {**rows.get(row["id"], {}), **dict(row)}
-    for session_id, row in rows.items():
-        if row.get("parent_id"):
+            rows[row["id"]].update(row)
+    queries = [f"SELECT count(*) FROM {table} WHERE session_id = ?" for table in sorted(log.tables & _CONTENTS)]
+    for name, row in rows.items():
+        sizes = [db.execute(query, (name,)).fetchone()[0] for query in queries]
+        state = f"{row['time_updated']} {sizes}"
+        if row["parent_id"]:
             log.skipped[SUB_AGENT] += 1
-            continue
-        sizes = [
-            db.execute(f"SELECT count(*) FROM {table} WHERE session_id = ?", (session_id,)).fetchone()[0]
-            for table in sorted(tables & {"message", "part", "session_message"})
-        ]
-        state = f"{row.get('time_updated')} {sizes}"
-        if log.memo.get(session_id) == state:
-            continue
-        older = list(_older_messages(log, db, session_id)) if {"message", "part"} <= tables else []
-        newer = list(_newer_messages(log, db, session_id)) if "session_message" in tables else []
-        messages = max(newer, older, key=lambda each: sum(m.info.role in ("user", "assistant") for m in each))
-        info = _OpenCodeInfo(
-            str(session_id), directory=row.get("directory") or "", time=_Times(row.get("time_created"))
-        )
-        info.title = row.get("title")
-        session = _build(log, info, messages)
-        session.may_be_scripted |= _NO_QUESTIONS in str(row.get("permission"))
-        session.parent = row.get("fork_session_id") or ""
-        if session.is_settled:  # a running call's row will be updated in place
-            log.memo[session_id] = state
-        yield session.build()
+        elif log.memo.get(name) != state:
+            older = list(_older_messages(log, db, name)) if {"message", "part"} <= log.tables else []
+            newer = list(_newer_messages(log, db, name)) if "session_message" in log.tables else []
+            fuller = max(newer, older, key=lambda each: sum(info["role"] in ("user", "assistant") for info, _ in each))
+            session = _build(log, row, fuller)
+            if not session.waiting:  # a running call's row will be updated in place
+                log.memo[name] = state
+            yield session.build()
 
 
-def _older_messages(log: Log, db: sqlite3.Connection, session_id: str) -> Iterator[_OpenCodeMessage]:
-    parts: dict[str, list[_OpenCodePart]] = {}
+def _older_messages(log: Log, db: sqlite3.Connection, session_id: str) -> Iterator[_Message]:
+    parts = defaultdict(list)
     for row in db.execute("SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (session_id,)):
-        if part := log.decoded(row["data"], _PART):
-            parts.setdefault(row["message_id"], []).append(part)
-    query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    for row in db.execute(query, (session_id,)):
-        if info := log.decoded(row["data"], _INFO):
-            info.time.created = info.time.created or row["time_created"]
-            yield _OpenCodeMessage(info, parts.get(row["id"], []))
+        parts[row["message_id"]].append(log.stored(row["data"]))
+    for row in db.execute("SELECT * FROM message WHERE session_id = ? ORDER BY time_created, id", (session_id,)):
+        yield Fields(log.stored(row["data"]) | {"time_created": row["time_created"]}), parts[row["id"]]
 
 
-def _newer_messages(log: Log, db: sqlite3.Connection, session_id: str) -> Iterator[_OpenCodeMessage]:
+def _newer_messages(log: Log, db: sqlite3.Connection, session_id: str) -> Iterator[_Message]:
     rows = [dict(row) for row in db.execute("SELECT * FROM session_message WHERE session_id = ?", (session_id,))]
     for row in sorted(rows, key=lambda row: row.get("seq") or 0):
-        if info := log.decoded(row["data"], _INFO):
-            info.role, info.time.created = row["type"], info.time.created or row.get("time_created")
-            yield _OpenCodeMessage(info, info.content or [_OpenCodePart("text", info.text)])
+        info = Fields(log.stored(row["data"]) | {"role": row["type"], "time_created": row.get("time_created")})
+        yield info, info.parts("content") or [Fields({"type": "text", "text": info["text"]})]
 
 
-def _build(log: Log, info: _OpenCodeInfo, messages: Iterable[_OpenCodeMessage]) -> SessionBuilder:
-    session = SessionBuilder(
-        log, "kilo" if log.path.name.startswith("kilo") else "opencode", info.id or log.path.stem, info.time.created
-    )
-    session.folder, session.is_snapshot = info.directory, True
-    session.title = "" if not info.title or info.title.startswith(_UNTITLED) else info.title
-    for place, message in enumerate(messages):
-        at = message.info.time.created
-        own = (part for part in message.parts if part.type == "text" and not (part.synthetic or part.ignored))
-        text = "\n".join(part.text or "" for part in own)
-        # A fork gives its copies new ids, but keeps their times.
-        identity = f"{at or (info.parent or session.id, place)} {text}"
-        if message.info.role == "user":
+def _build(log: Log, about: Fields, messages: list[_Message]) -> SessionBuilder:
+    """`about` is a session's row, or an export's account of it."""
+    agent = "kilo" if log.path.name.startswith("kilo") else "opencode"
+    session = SessionBuilder(log, agent, about.text("id") or log.path.stem, about.time("time.created", "time_created"))
+    session.folder, session.parent, session.is_snapshot = about.text("directory"), about.text("fork_session_id"), True
+    session.title = "" if about.text("title").startswith(_UNTITLED) else about.text("title")
+    session.may_be_scripted = _NO_QUESTIONS in about.text("permission")
+    for place, (info, parts) in enumerate(messages):
+        at = info.time("time.created", "time_created")
+        own = (part for part in parts if part["type"] == "text" and not part.first("synthetic", "ignored"))
+        text = "\n".join(part.text("text") for part in own)
+        identity = f"{at or (session.id, place)} {text}"  # a fork gives its copies new ids, but keeps their times
+        if info["role"] == "user":
             session.may_be_scripted |= text.startswith('"') and text.rstrip().endswith('"')
             session.said(identity, at, text)
-        elif message.info.role == "assistant" and message.info.summary is not True:
+        elif info["role"] == "assistant" and info["summary"] is not True:
             session.replied(identity, at, text)
-            for number, part in enumerate(message.parts):
-                if part.type == "tool" and part.state:
-                    _take_call(session, f"{identity} {number}", at, part.tool or part.name or "", part.state)
-            if arguments_of(message.info.error).get("name") == "MessageAbortedError":
+            for number, part in enumerate(parts):
+                if part["type"] == "tool" and (state := part.part("state")):
+                    _take_call(session, f"{identity} {number}", at, part.text("tool", "name"), state)
+            if info["error.name"] == "MessageAbortedError":
                 session.interrupted(identity, at)
     return session
 
 
-def _take_call(session: SessionBuilder, identity: str, at: float | None, tool: str, state: _OpenCodeState) -> None:
-    session.called(identity, state.time.start or at, tool, state.input, identity)
-    if state.status not in ("completed", "error"):
-        return
-    error = text_of(arguments_of(state.error).get("message") or state.error)
-    output = error or text_of(state.output or state.content)
-    outcome = _outcome(state, output)
-    session.finished(identity, state.time.end, outcome, "" if outcome == "rejected" else output)
-    if outcome == "rejected":
-        session.said(identity, state.time.end, error.partition(_FEEDBACK)[2], "rejection")
+def _take_call(session: SessionBuilder, identity: str, at: When, tool: str, state: Fields) -> None:
+    session.called(identity, state.time("time.start") or at, tool, state["input"], identity)
+    output, ended = state.text("error.message", "error") or state.text("output", "content"), state.time("time.end")
+    if state["status"] == "error" and output.removeprefix("Error: ").startswith(_REJECTED):
+        session.finished(identity, ended, "rejected")
+        session.said(identity, ended, output.partition(_FEEDBACK)[2], "rejection")
+    elif state["status"] == "error":
+        session.finished(identity, ended, _failure(output), output)
+    elif state["status"] == "completed":
+        session.finished(identity, ended, outcome_of(state["metadata.exit"], output), output)
 
 
-def _outcome(state: _OpenCodeState, output: str) -> CallOutcome:
-    if state.status != "error":
-        return outcome_of(bool(arguments_of(state.metadata).get("exit")), output)
-    if output.removeprefix("Error: ").startswith(_REJECTED):
-        return "rejected"
+def _failure(output: str) -> CallOutcome:
     if "The user has specified a rule" in output[:100]:
         return "denied"
     return "interrupted" if output == "Tool execution aborted" else outcome_of(True, output)

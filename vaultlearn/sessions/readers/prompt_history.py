@@ -4,31 +4,14 @@ import re
 import zlib
 from collections.abc import Iterator
 
-import msgspec
-
 from vaultlearn.model.session import Session
 from vaultlearn.model.times import stamp_of
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Log, LogRecord, Sample
+from vaultlearn.sessions.logfile import UNKNOWN, Log, Sample
 from vaultlearn.sessions.readers.claude import SETTINGS_COMMANDS
 
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,64})\s")
 _ONLY_ATTACHMENTS = re.compile(r"(?:\[(?:Pasted (?:text|Content)|Image) [^\]\n]{0,40}\]\s*)+")
-
-
-class _HistoryEntry(LogRecord):
-    # Claude Code's
-    display: str | None = None
-    timestamp: str | float | None = None
-    project: str | None = None
-    claude_session: str | None = msgspec.field(default=None, name="sessionId")
-    # Codex's
-    text: str | None = None
-    ts: float | None = None
-    session_id: str | None = None
-
-
-_DECODER = msgspec.json.Decoder(_HistoryEntry)
 
 
 def recognises(sample: Sample) -> bool:
@@ -38,24 +21,20 @@ def recognises(sample: Sample) -> bool:
 
 def read(log: Log) -> Iterator[Session]:
     sessions: dict[str, SessionBuilder] = {}
-    for entry in log.records(_DECODER):
+    for entry in log.objects():
         log.checkpoint()
-        agent, text = ("claude", entry.display) if entry.text is None else ("codex", entry.text)
-        at = stamp_of(entry.timestamp or entry.ts)
-        if text is None or not at:
+        agent, text = ("codex", entry["text"]) if "text" in entry else ("claude", entry["display"])
+        at, folder = stamp_of(entry.time("timestamp", "ts")), entry.text("project")
+        if not isinstance(text, str) or not at:
             log.skipped[UNKNOWN] += 1
             continue
-        session_id = entry.claude_session or entry.session_id or _stand_in_id(entry.project or "", at)
+        # Early releases name no session. A day in a folder counts as one, so that no repeat is made up.
+        session_id = entry.text("sessionId", "session_id") or f"{zlib.crc32(folder.encode()):08x}-{at[:10]}"
         if session_id not in sessions:
             sessions[session_id] = SessionBuilder(log, agent, session_id)
-            sessions[session_id].folder = entry.project or ""
+            sessions[session_id].folder = folder
         _take(sessions[session_id], at, text.strip())
     return (session.build() for session in sessions.values())
-
-
-def _stand_in_id(folder: str, at: str) -> str:
-    """Early releases name no session. A day in a folder counts as one, so that no repeat is made up."""
-    return f"{zlib.crc32(folder.encode()):08x}-{at[:10]}"
 
 
 def _take(session: SessionBuilder, at: str, text: str) -> None:

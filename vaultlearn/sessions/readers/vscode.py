@@ -1,137 +1,124 @@
 """VS Code's chat, where Copilot runs: one JSON document, an export of it, or a log of changes to it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import reduce
 from itertools import groupby
+from operator import getitem
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from vaultlearn.agents.registry import action_of
 from vaultlearn.model.session import CallOutcome, Session
-from vaultlearn.sessions.builder import SessionBuilder, When
-from vaultlearn.sessions.logfile import ANY, BROKEN, UNKNOWN, Log, Sample, decode_object, field_at, text_beside, text_of
-from vaultlearn.sessions.tools import arguments_of, objects_in, outcome_of
+from vaultlearn.sessions.builder import SessionBuilder
+from vaultlearn.sessions.logfile import BROKEN, UNKNOWN, Fields, Log, Sample, When, objects_in, text_beside, text_of
+from vaultlearn.sessions.tools import outcome_of
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _REFUSALS = (False, {"type": 0}, {"type": 5})  # `isConfirmed`, for a call that was denied or skipped
 _CANCELLED = 2
+_PROSE = (None, "markdownContent", "inlineReference")
 _ADDRESS = re.compile(r"(?:@[\w-]+\s+(?=/))?/[\w-]+\s")  # a slash command, perhaps a participant's
 
 
 def recognises(sample: Sample) -> bool:
-    chat = arguments_of(sample.record.get("v")) if sample.record.get("kind") == _INITIAL else sample.record
-    return isinstance(chat.get("requests"), list) and bool(chat.keys() & {"responderUsername", "sessionId"})
+    chat = sample.record.part("v") if sample.record["kind"] == _INITIAL else sample.record
+    return isinstance(chat["requests"], list) and bool(chat.keys() & {"responderUsername", "sessionId"})
 
 
 def read(log: Log) -> Iterator[Session]:
-    chat: dict[str, Any] = {}
-    for record in map(arguments_of, log.records(ANY)):
-        if "requests" in record or record.get("kind") == _INITIAL:
-            chat = dict(arguments_of(record.get("v", record)))
-        elif record.get("kind") in (_SET, _PUSH, _DELETE):
+    chat = Fields()
+    for record in log.objects():
+        if "requests" in record or record["kind"] == _INITIAL:
+            chat = Fields(record.get("v", record))
+        elif record["kind"] in (_SET, _PUSH, _DELETE):
             try:
                 _change(chat, record)
             except (LookupError, TypeError, ValueError, AttributeError):
                 log.skipped[BROKEN] += 1
         else:
             log.skipped[UNKNOWN] += 1
-    requests = objects_in(chat.get("requests"))
     # An export has no id. Its requests keep theirs, so beside its chat it is known for a copy.
-    session_id = text_of(chat.get("sessionId") or field_at(requests, 0, "requestId")) or log.path.stem
-    session = SessionBuilder(log, "vscode", session_id, chat.get("creationDate"))
-    session.title, session.is_snapshot = text_of(chat.get("customTitle")), True
+    session_id = chat.text("sessionId", "requests.0.requestId") or log.path.stem
+    session = SessionBuilder(log, "vscode", session_id, chat["creationDate"])
+    session.title, session.is_snapshot = chat.text("customTitle"), True
     session.folder = workspace_folder(log.path.absolute().parent.parent)
-    for request in requests:
+    for request in chat.parts("requests"):
         _take_request(session, request)
     yield session.build()
 
 
 def workspace_folder(storage: Path) -> str:
     """The folder that one of an editor's `workspaceStorage` folders stands for."""
-    named = decode_object(text_beside(storage / "workspace.json"))
-    if several := path_of(named.get("workspace")):
+    named = Fields(text_beside(storage / "workspace.json"))
+    if several := path_of(named["workspace"]):
         return str(PurePosixPath(several).parent) if several.endswith(".code-workspace") else ""
-    return path_of(named.get("folder"))
+    return path_of(named["folder"])
 
 
 def path_of(uri: Any) -> str:
     """Of an address as the editor stores it: a string, or an object."""
     try:
-        path = (
-            unquote(urlsplit(uri).path)
-            if isinstance(uri, str)
-            else text_of(field_at(uri, "path") or field_at(uri, "fsPath"))
-        )
+        path = unquote(urlsplit(uri).path) if isinstance(uri, str) else Fields(uri).text("path", "fsPath")
     except ValueError:
         return ""
     return path[1:] if path[2:3] == ":" else path
 
 
-def _change(chat: dict[str, Any], change: Mapping[str, Any]) -> None:
+def _change(chat: Fields, change: Fields) -> None:
     *way, last = change["k"]
-    holder = field_at(chat, *way)
+    holder, value = reduce(getitem, way, chat), change["v"]
     if change["kind"] == _PUSH:  # `i` first cuts the list to that length
-        holder[last] = (field_at(holder, last) or [])[: change.get("i")] + (change.get("v") or [])
-    else:
-        holder[last] = change.get("v")
+        value = (holder.get(last) or [])[: change["i"]] + (value or [])
+    holder[last] = value
 
 
-def _take_request(session: SessionBuilder, request: Mapping[str, Any]) -> None:
-    at, message = request.get("timestamp"), request.get("message")
-    text = text_of(message)
-    identity = session.identity(text_of(request.get("requestId")), at, text)
-    if not (request.get("confirmation") or request.get("isSystemInitiated")):  # a button's or a notice's words
+def _take_request(session: SessionBuilder, request: Fields) -> None:
+    at, text = request["timestamp"], request.text("message")
+    identity = session.identity(request.text("requestId"), at, text)
+    if not request.first("confirmation", "isSystemInitiated"):  # a button's or a notice's words
         session.end_if_ours(text)
         address = _ADDRESS.match(text)
         session.said(identity, at, text[address.end() :] if address else text, "command" if address else "prompt")
-    parts = [part for part in objects_in(request.get("response")) if not part.get("subAgentInvocationId")]
-    for place, (is_prose, run) in enumerate(groupby(parts, lambda part: _prose(part) is not None)):
+    parts = [part for part in request.parts("response") if not part["subAgentInvocationId"]]
+    for place, (is_prose, run) in enumerate(groupby(parts, lambda part: part["kind"] in _PROSE)):
         if is_prose:
-            prose = "".join(_prose(part) or "" for part in run)
+            prose = "".join(map(_prose, run))
             session.replied(f"{identity} {place}", at, prose if prose.strip("`\n ") else "")  # else an edit's fence
         else:
             for number, part in enumerate(run):
                 _take_step(session, f"{identity} {place} {number}", at, part)
-    if request.get("isCanceled") or field_at(request, "modelState", "value") == _CANCELLED:
+    if request["isCanceled"] or request["modelState.value"] == _CANCELLED:
         session.interrupted(identity, at)
 
 
-def _prose(part: Mapping[str, Any]) -> str | None:
-    if part.get("kind") == "inlineReference":
-        target = part.get("inlineReference")
-        return f"`{text_of(part.get('name') or field_at(target, 'name')) or PurePosixPath(path_of(target)).name}`"
-    return (
-        text_of(field_at(part.get("content", part), "value")) if part.get("kind") in (None, "markdownContent") else None
-    )
+def _prose(part: Fields) -> str:
+    if part["kind"] != "inlineReference":
+        return part.text("content.value", "value")
+    return f"`{part.text('name', 'inlineReference.name') or PurePosixPath(path_of(part['inlineReference'])).name}`"
 
 
-def _take_step(session: SessionBuilder, identity: str, at: When, part: Mapping[str, Any]) -> None:
-    if part.get("kind") == "textEditGroup":
-        edits = [edit for group in part.get("edits") or () for edit in objects_in(group)]
-        session.called(identity, at, "edit", {"path": path_of(part.get("uri")), "content": text_of(edits)}, identity)
-        session.finished(identity, at, "ok")
-    elif part.get("kind") == "toolInvocationSerialized":
-        tool, terminal = text_of(part.get("toolId")), arguments_of(part.get("toolSpecificData"))
+def _take_step(session: SessionBuilder, identity: str, at: When, part: Fields) -> None:
+    if part["kind"] == "textEditGroup":
+        edits = [edit for group in part["edits"] or () for edit in objects_in(group)]
+        session.ran(identity, at, "edit", {"path": path_of(part["uri"]), "content": text_of(edits)}, "ok")
+    elif part["kind"] == "toolInvocationSerialized":
+        tool, terminal = part.text("toolId"), part.part("toolSpecificData")
         outcome, output = _ending(part, terminal)
-        if action_of(tool) == "edit" and outcome == "ok":
-            return  # its edit group tells of it
-        written = arguments_of(terminal.get("commandLine"))
-        shown = part.get("invocationMessage")
         arguments = {
-            "command": written.get("userEdited") or written.get("original") or terminal.get("command"),
-            "paths": [path_of(uri) for uri in arguments_of(field_at(shown, "uris")).values()],
-            "query": field_at(shown, "value") or shown,
+            "command": terminal.first("commandLine.userEdited", "commandLine.original", "command"),
+            "paths": [path_of(uri) for uri in part.part("invocationMessage.uris").values()],
+            "query": part.first("invocationMessage.value", "invocationMessage"),
         }
-        session.called(identity, at, tool, arguments, identity)
-        session.finished(identity, at, outcome, output)
+        if action_of(tool) != "edit" or outcome != "ok":  # else its edit group tells of it
+            session.ran(identity, at, tool, arguments, outcome, output)
 
 
-def _ending(call: Mapping[str, Any], terminal: Mapping[str, Any]) -> tuple[CallOutcome, str]:
-    if call.get("isConfirmed") in _REFUSALS:
+def _ending(call: Fields, terminal: Fields) -> tuple[CallOutcome, str]:
+    output, exit_code = terminal.text("terminalCommandOutput"), terminal["terminalCommandState.exitCode"]
+    if call["isConfirmed"] in _REFUSALS:
         return "rejected", ""
-    output = text_of(terminal.get("terminalCommandOutput"))
-    exit_code = field_at(terminal, "terminalCommandState", "exitCode")
-    if terminal.get("kind") == "terminal" and exit_code is None:
+    if terminal["kind"] == "terminal" and exit_code is None:
         return "unknown", output
-    return outcome_of(bool(exit_code or field_at(call, "resultDetails", "isError")), output), output
+    return outcome_of(exit_code or call["resultDetails.isError"], output), output
