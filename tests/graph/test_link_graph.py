@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from vaultlearn.graph.addresses import Addresses
 from vaultlearn.graph.link_graph import LinkGraph, Meeting, Node
 from vaultlearn.model.graph import NoteMention, Trail, VaultNote
 from vaultlearn.model.lesson import Sighting
@@ -12,6 +13,7 @@ NOTES = [
     VaultNote("library/Jitter.md", "Jitter", "", links=("library/Retries come in waves.md",), lesson_id="m1234567"),
 ]
 README, QUEUES, WAVES, JITTER = (note.path for note in NOTES)
+ADDRESSES = Addresses({note.path: note.lesson_id for note in NOTES}, "/vault")
 
 
 def trail(session, day, *paths, parent=""):
@@ -36,12 +38,12 @@ def trail(session, day, *paths, parent=""):
     ],
 )
 def test_a_mention_resolves_to_its_note(target, path):
-    assert LinkGraph(NOTES, [], "/vault").resolve(target) == path
+    assert LinkGraph(NOTES, [], ADDRESSES).resolve(target) == path
 
 
 def test_it_knows_when_a_pair_first_met_and_counts_forks_once():
     trails = [trail("a", 1, QUEUES), trail("b", 3, QUEUES, WAVES), trail("c", 5, QUEUES, WAVES)]
-    graph = LinkGraph(NOTES, [*trails, trail("fork", 6, QUEUES, WAVES, parent="c")], "/vault")
+    graph = LinkGraph(NOTES, [*trails, trail("fork", 6, QUEUES, WAVES, parent="c")], ADDRESSES)
     assert graph.meetings(QUEUES) == {WAVES: Meeting("2026-03-03T09:00:00.000Z", sessions=2)}
     assert not graph.had_met(QUEUES, WAVES, before="2026-03-02")
     assert graph.had_met(WAVES, QUEUES, before="2026-03-04")
@@ -49,14 +51,14 @@ def test_it_knows_when_a_pair_first_met_and_counts_forks_once():
 
 
 def test_following_a_link_of_ours_is_no_visit_and_following_the_persons_is():
-    graph = LinkGraph(NOTES, [trail("a", 1, JITTER, WAVES, QUEUES, README)], "/vault")
+    graph = LinkGraph(NOTES, [trail("a", 1, JITTER, WAVES, QUEUES, README)], ADDRESSES)
     assert (len(graph.visits(WAVES)), len(graph.visits(README))) == (0, 1)
     assert (graph.personal_links_to(WAVES), graph.personal_links_to(README)) == ([], [QUEUES])
 
 
 def test_evidence_joins_a_note_to_its_session_and_through_it_to_a_project_files_and_other_notes():
     visit = replace(trail("a", 2, QUEUES), project="shop", files=("src/retry.py",))
-    graph = LinkGraph(NOTES, [visit], "/vault")
+    graph = LinkGraph(NOTES, [visit], ADDRESSES)
     graph.record("k3f9a2c1", "found again in", Sighting("r", "a", "claude", "2026-03-04", "agent", "Waves."))
     session = Node("session", "a")
     assert graph.targets(graph.note(WAVES), "found in", "found again in") == [session]

@@ -50,6 +50,7 @@ def mine(miner, sessions, filed=(), earlier=(), status="ready", embedder=None):
     context = MiningContext(
         lessons={one.id: _as_lesson(one, status) for one in filed},
         filed={one.id: one.sightings for one in filed},
+        quotes_of=lambda turn: [(one.id, each.quote) for one in filed for each in one.sightings if each.turn == turn],
         embedder=embedder,
         thresholds=Thresholds(),
         newest=max(one.ended for one in sessions),

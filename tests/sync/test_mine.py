@@ -15,6 +15,7 @@ from vaultlearn.mining.miner import Miner, MiningContext
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session, Turn
 from vaultlearn.sync import mine
+from vaultlearn.workspace.workers import Workers
 
 CONTEXT = MiningContext({}, {}, None, None, "", None)
 
@@ -53,11 +54,11 @@ def session(name, *turns):
 
 def synced(ledger, *sessions, everything=False):
     """The clusters that the miner is handed."""
-    workspace = SimpleNamespace(ledger=ledger, reporter=Reporter())
+    workspace = SimpleNamespace(ledger=ledger, reporter=Reporter(), workers=Workers())
     for each in sessions:
         SessionStore(ledger).save(each)
     mine.extract_signals(workspace)
-    return set(mine.aggregate(workspace, CONTEXT, everything=everything, notes_changed=False))
+    return set(mine.aggregate(workspace, CONTEXT, None if everything else (), notes_changed=False))
 
 
 def test_a_miner_is_handed_only_the_clusters_that_changed(tmp_path):

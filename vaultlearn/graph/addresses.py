@@ -3,30 +3,29 @@
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import cache
 
-from vaultlearn.model.graph import VaultNote
 from vaultlearn.text.words import words
 
 DISTINCTIVE_WORDS = 3  # a shorter name, such as README, may be any project's file
 
 
 class Addresses:
-    def __init__(self, notes: Iterable[VaultNote], vault_root: str) -> None:
+    def __init__(self, lesson_ids: Mapping[str, str], vault_root: str = "") -> None:
+        """`lesson_ids` has every note's path, with "" for one that is no lesson."""
+        self.resolve = cache(self._resolve)
+        self.by_id = {lesson_id: path for path, lesson_id in lesson_ids.items() if lesson_id}
         self._root = _key(vault_root).rstrip("/") + "/"
-        self._paths: dict[str, str] = {}
-        self._ids: dict[str, str] = {}
+        self._paths = {_key(path): path for path in lesson_ids}
         self._names: dict[str, list[str]] = defaultdict(list)
-        for note in notes:
-            self._paths[_key(note.path)] = note.path
-            self._names[_key(note.title)].append(note.path)
-            if note.lesson_id:
-                self._ids[note.lesson_id] = note.path
+        for key, path in self._paths.items():
+            self._names[key.rpartition("/")[2].removesuffix(".md")].append(path)
 
-    def resolve(self, target: str) -> str | None:
+    def _resolve(self, target: str) -> str | None:
         key = _key(target)
         if not key.endswith(".md"):
-            return self._ids.get(key) or self._paths.get(f"{key}.md") or self._named(posixpath.basename(key))
+            return self.by_id.get(key) or self._paths.get(f"{key}.md") or self._named(posixpath.basename(key))
         path = posixpath.normpath(key)
         name = posixpath.basename(path).removesuffix(".md")
         if path.startswith(self._root):

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Literal, NamedTuple
 
 import networkx as nx
@@ -39,11 +38,15 @@ class Meeting(NamedTuple):
 class LinkGraph:
     """An edge's key is its relation, and its `at` the earliest time at which the relation held."""
 
-    def __init__(self, notes: Sequence[VaultNote], trails: Sequence[Trail] = (), vault_root: str = "") -> None:
+    def __init__(
+        self, notes: Sequence[VaultNote], trails: Sequence[Trail] = (), addresses: Addresses | None = None
+    ) -> None:
+        """`addresses` are those of the whole vault, where `notes` are only the part of it whose links matter."""
+        addresses = addresses or Addresses({note.path: note.lesson_id for note in notes})
         self.graph: nx.MultiDiGraph[Node] = nx.MultiDiGraph()
         self.trails = {trail.session: trail for trail in trails}
-        self.resolve = cache(Addresses(notes, vault_root).resolve)
-        self._paths = {note.lesson_id: note.path for note in notes if note.lesson_id}
+        self.resolve = addresses.resolve
+        self._paths = addresses.by_id
         self._lines = _lines_of(trails)
         self._written_by_agents: set[tuple[str | None, str]] = set()
         for note in notes:

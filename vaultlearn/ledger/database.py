@@ -1,9 +1,10 @@
 """The ledger's file: opening, versioning, transactions and checksums."""
 
+import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,11 +13,16 @@ from vaultlearn.errors import NewerFormatError
 FORMAT = 2
 FILE_NAME = "ledger.sqlite"
 DAMAGED_NAME = f"{FILE_NAME}.damaged"
+LISTED = "(SELECT value FROM json_each(?))"  # a list of any length, for a parameter that `listed` made
 _CHECKSUM_BYTES = 4
 
 
 class DamagedRowError(sqlite3.DatabaseError):
     sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def listed(values: Iterable[str]) -> str:
+    return json.dumps(list(values))
 
 
 def seal(value: bytes) -> bytes:

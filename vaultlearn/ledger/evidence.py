@@ -1,12 +1,11 @@
 """The ledger's tables about the vault's notes: filed quotes, known notes, proposals, session notes and news."""
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
-from vaultlearn.ledger.database import Ledger, seal, unseal
+from vaultlearn.ledger.database import LISTED, Ledger, listed, seal, unseal
 from vaultlearn.model.lesson import Lesson, Proposal, Sighting
 
 _decode = msgspec.json.Decoder(Sighting).decode
@@ -21,6 +20,8 @@ class SightingStore:
             """CREATE TABLE IF NOT EXISTS sightings (
                 lesson TEXT NOT NULL, turn TEXT NOT NULL, quote TEXT NOT NULL, session TEXT NOT NULL,
                 sighting BLOB NOT NULL, PRIMARY KEY (lesson, turn, quote))""",
+            "CREATE INDEX IF NOT EXISTS sightings_by_turn ON sightings (turn)",
+            "CREATE INDEX IF NOT EXISTS sightings_by_session ON sightings (session, lesson)",
             """CREATE TABLE IF NOT EXISTS hidden_quotes (
                 lesson TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY (lesson, turn))""",
         )
@@ -32,10 +33,22 @@ class SightingStore:
             filed[lesson_id].append(_decode(unseal(sighting)))
         return {lesson_id: sorted(found, key=lambda sighting: sighting.at) for lesson_id, found in filed.items()}
 
+    def of(self, lesson_id: str) -> list[Sighting]:
+        rows = self._db.execute("SELECT sighting FROM sightings WHERE lesson = ? ORDER BY rowid", (lesson_id,))
+        return [_decode(unseal(sighting)) for (sighting,) in rows]
+
+    def quotes_of(self, turn: str) -> list[tuple[str, str]]:
+        """Each with the id that it was filed with."""
+        return self._db.execute("SELECT lesson, quote FROM sightings WHERE turn = ?", (turn,)).fetchall()
+
+    def lessons_from(self, session: str) -> set[str]:
+        return {each for (each,) in self._db.execute("SELECT lesson FROM sightings WHERE session = ?", (session,))}
+
     def file(self, lesson_id: str, sightings: Iterable[Sighting]) -> None:
         self._db.executemany(
             """INSERT INTO sightings VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET session = excluded.session, sighting = excluded.sighting""",
+               ON CONFLICT DO UPDATE SET session = excluded.session, sighting = excluded.sighting
+               WHERE sighting != excluded.sighting""",
             ((lesson_id, each.turn, each.quote, each.session, seal(msgspec.json.encode(each))) for each in sightings),
         )
 
@@ -61,10 +74,7 @@ class SightingStore:
 
     def remove_turns(self, turns: Collection[str]) -> set[str]:
         """Returns the lessons that had quoted any of them."""
-        if not turns:
-            return set()
-        quoting = "FROM sightings WHERE turn IN (SELECT value FROM json_each(?))"
-        keys = (msgspec.json.encode(list(turns)).decode(),)
+        quoting, keys = f"FROM sightings WHERE turn IN {LISTED}", (listed(turns),)
         lessons = {lesson_id for (lesson_id,) in self._db.execute(f"SELECT lesson {quoting}", keys)}
         self._db.execute(f"DELETE {quoting}", keys)
         return lessons
@@ -77,37 +87,41 @@ _decode_lesson = msgspec.json.Decoder(Lesson).decode
 
 
 class KnownNotes:
+    """Each lesson as its note was last seen."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._db = ledger.db
-        ledger.ensure("CREATE TABLE IF NOT EXISTS known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL)")
+        ledger.ensure(
+            "CREATE TABLE IF NOT EXISTS known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL)",
+            "CREATE TABLE IF NOT EXISTS known_versions (id TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID",
+        )
+
+    def ids(self) -> set[str]:
+        return {lesson_id for (lesson_id,) in self._db.execute("SELECT id FROM known_notes")}
+
+    def versions(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT id, version FROM known_versions"))
 
     def all(self) -> dict[str, Lesson]:
-        rows = self._db.execute("SELECT * FROM known_notes")
-        return {lesson_id: _decode_lesson(unseal(lesson)) for lesson_id, lesson in rows}
-
-    def differing(self, lessons: Iterable[Lesson]) -> list[tuple[Lesson, Lesson | None]]:
-        """Each that is not as it was last seen, with what it was. Comparing bytes spares decoding the rest."""
-        stored = dict(self._db.execute("SELECT * FROM known_notes"))
-        suspects = (lesson for lesson in lessons if stored.get(lesson.id) != seal(msgspec.json.encode(lesson)))
-        pairs = ((each, _decode_lesson(unseal(stored[each.id])) if each.id in stored else None) for each in suspects)
-        return [(lesson, before) for lesson, before in pairs if lesson != before]
+        return self.get(self.ids())
 
     def absent_from(self, present: Collection[str]) -> dict[str, Lesson]:
-        ids = [lesson_id for (lesson_id,) in self._db.execute("SELECT id FROM known_notes") if lesson_id not in present]
-        rows = self._db.execute(
-            "SELECT * FROM known_notes WHERE id IN (SELECT value FROM json_each(?))", (json.dumps(ids),)
-        )
+        return self.get(self.ids().difference(present))
+
+    def get(self, ids: Iterable[str]) -> dict[str, Lesson]:
+        rows = self._db.execute(f"SELECT * FROM known_notes WHERE id IN {LISTED} ORDER BY rowid", (listed(ids),))
         return {lesson_id: _decode_lesson(unseal(lesson)) for lesson_id, lesson in rows}
 
-    def remember(self, lessons: Iterable[Lesson]) -> None:
-        self._db.executemany(
-            """INSERT INTO known_notes VALUES (?, ?)
-               ON CONFLICT DO UPDATE SET lesson = excluded.lesson WHERE lesson != excluded.lesson""",
-            ((lesson.id, seal(msgspec.json.encode(lesson))) for lesson in lessons),
-        )
+    def remember(self, lessons: Iterable[Lesson], versions: Mapping[str, str] | None = None) -> None:
+        for lesson in lessons:
+            content, version = seal(msgspec.json.encode(lesson)), versions[lesson.id] if versions else ""
+            self._db.execute("INSERT OR REPLACE INTO known_notes VALUES (?, ?)", (lesson.id, content))
+            self._db.execute("INSERT OR REPLACE INTO known_versions VALUES (?, ?)", (lesson.id, version))
 
     def forget(self, ids: Iterable[str]) -> None:
-        self._db.executemany("DELETE FROM known_notes WHERE id = ?", ((lesson_id,) for lesson_id in ids))
+        keys = (listed(ids),)
+        for table in ("known_notes", "known_versions"):
+            self._db.execute(f"DELETE FROM {table} WHERE id IN {LISTED}", keys)
 
 
 class ProposalStore:

@@ -129,9 +129,7 @@ class ForgetList:
         self.sessions: set[str] = set()
         self.projects: set[str] = set()
         self._events: set[str] = set()
-        self.heeded: frozenset[str] = (
-            frozenset()
-        )  # the names of tombstones, and those of their hashes that bind this copy
+        self.heeded: set[str] = set()  # the names of tombstones, and those of their hashes that bind this copy
         for record in read_records(self._path):
             self._take(record)
 
@@ -140,7 +138,7 @@ class ForgetList:
 
     def names(self, session: str, project: str) -> bool:
         is_listed = session in self.sessions or project.casefold() in self.projects
-        return is_listed or not self.heeded.isdisjoint(Tombstone.of([session], [project]).hashes)
+        return is_listed or bool(self.heeded and self.heeded & Tombstone.of([session], [project]).hashes)
 
     def without_copies(self, session: Session) -> Session:
         """A fork's log still holds what it copied from a forgotten session."""
@@ -161,7 +159,7 @@ class ForgetList:
         self.sessions.update(record.get("sessions", ()))
         self.projects.update(record.get("projects", ()))
         self._events.update(record.get("events", ()))
-        self.heeded |= frozenset(record.get("hashes", ()))
+        self.heeded.update(record.get("hashes", ()))
 
 
 FOLDER_NAME = "intake"

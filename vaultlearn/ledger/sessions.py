@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
@@ -34,6 +35,8 @@ _FAMILY = """
         VALUES (?) UNION
         SELECT other.id FROM family JOIN session_anchors own USING (id) JOIN session_anchors other USING (key))
     SELECT id FROM family"""
+_REVISION = "digest || ' ' || project"
+_SUMMARIES = f"SELECT id, agent, project, started, ended, turns, {_REVISION} FROM sessions WHERE digest != ''"
 _MEANWHILE = "agent = ? AND started <= ? AND ended >= ?"
 _LOGGED_MEANWHILE = f"SELECT id FROM sessions WHERE {_MEANWHILE} AND id NOT IN recalled_sessions"
 _RECALLED_MEANWHILE = f"SELECT id FROM recalled_sessions CROSS JOIN sessions USING (id) WHERE {_MEANWHILE}"
@@ -96,11 +99,26 @@ class SessionStore:
 
     def summaries(self) -> list[SessionSummary]:
         """Oldest first."""
-        rows = self._db.execute(
-            "SELECT id, agent, project, started, ended, turns, digest || ' ' || project"
-            " FROM sessions WHERE digest != '' ORDER BY started, id"
-        )
-        return [SessionSummary(*row) for row in rows]
+        return [SessionSummary(*row) for row in self._db.execute(f"{_SUMMARIES} ORDER BY started, id")]
+
+    def revisions(self) -> dict[str, str]:
+        return dict(self._db.execute(f"SELECT id, {_REVISION} FROM sessions WHERE digest != ''"))
+
+    def digest(self) -> str:
+        """Changes with the revision of any session."""
+        [listing] = self._db.execute(f"SELECT coalesce(group_concat(id || {_REVISION}), '') FROM sessions").fetchone()
+        return hashlib.sha256(listing.encode()).hexdigest()
+
+    def summary(self, session_id: str) -> SessionSummary | None:
+        row = self._db.execute(f"{_SUMMARIES} AND id = ?", (session_id,)).fetchone()
+        return SessionSummary(*row) if row else None
+
+    def by_place(self) -> dict[tuple[str, str, str], list[str]]:
+        """The ids of all stored sessions, by folder, origin and project."""
+        places = defaultdict(list)
+        for session_id, *place in self._db.execute("SELECT id, folder, origin, project FROM sessions"):
+            places[tuple(place)].append(session_id)
+        return places
 
     def newest(self) -> str:
         """The time of the latest event. A log from a clock that was set wrong doesn't count."""
@@ -125,8 +143,8 @@ class SessionStore:
         """The sessions that share history with this one: its original, its forks, and theirs."""
         return [other for (other,) in self._db.execute(_FAMILY, (session_id,)) if other != session_id]
 
-    def set_project(self, session_id: str, project: str) -> None:
-        self._db.execute("UPDATE sessions SET project = ? WHERE id = ?", (project, session_id))
+    def set_project(self, ids: Iterable[str], project: str) -> None:
+        self._db.executemany("UPDATE sessions SET project = ? WHERE id = ?", ((project, each) for each in ids))
 
     def remove(self, ids: Iterable[str]) -> None:
         """Erases the sessions, and the copies that forks hold of their events."""

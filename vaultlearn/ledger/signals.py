@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from vaultlearn.ledger.database import DamagedRowError, Ledger, seal, unseal
+from vaultlearn.ledger.database import LISTED, DamagedRowError, Ledger, listed, seal, unseal
 
 Signal = TypeVar("Signal")
 
@@ -18,11 +18,14 @@ _TABLES = (
         miner TEXT, at TEXT, session TEXT, position INTEGER, key TEXT, cluster TEXT,
         PRIMARY KEY (miner, session, position)) WITHOUT ROWID""",
     "CREATE INDEX IF NOT EXISTS members_by_cluster ON members (miner, key, cluster, at)",
+    "CREATE INDEX IF NOT EXISTS members_by_time ON members (miner, key, at)",
     "CREATE TABLE IF NOT EXISTS terms (miner TEXT, key TEXT, at TEXT, term TEXT, cluster TEXT)",  # in time order
     "CREATE INDEX IF NOT EXISTS terms_by_term ON terms (miner, key, term)",
     "CREATE INDEX IF NOT EXISTS terms_by_time ON terms (miner, key, at)",
     """CREATE TABLE IF NOT EXISTS changed_clusters (
         miner TEXT, key TEXT, cluster TEXT, PRIMARY KEY (miner, key, cluster)) WITHOUT ROWID""",
+    # Where signals have come or gone, and the later ones have yet to be clustered again.
+    "CREATE TABLE IF NOT EXISTS unplaced (miner TEXT, key TEXT, since TEXT, PRIMARY KEY (miner, key)) WITHOUT ROWID",
 )
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
@@ -34,6 +37,10 @@ class SignalStore:
 
     def revisions(self, miner: str) -> dict[str, str]:
         return dict(self._db.execute("SELECT session, revision FROM signals WHERE miner = ?", (miner,)))
+
+    def revision(self, miner: str, session: str) -> str:
+        query = "SELECT revision FROM signals WHERE miner = ? AND session = ?"
+        return next((str(revision) for (revision,) in self._db.execute(query, (miner, session))), "")
 
     def save(self, miner: str, session: str, revision: str, signals: Sequence[object]) -> None:
         row = (miner, session, revision, seal(msgspec.msgpack.encode(signals)))
@@ -49,10 +56,11 @@ class SignalStore:
         return _split(self._saved(miner, session))
 
     def remove_sessions(self, sessions: Collection[str]) -> None:
-        self._db.executemany("DELETE FROM signals WHERE session = ?", ((session,) for session in sessions))
+        if sessions:
+            self._db.execute(f"DELETE FROM signals WHERE session IN {LISTED}", (listed(sessions),))
 
     def remove_all(self) -> None:
-        for table in ("signals", "members", "terms", "changed_clusters"):
+        for table in ("signals", "members", "terms", "changed_clusters", "unplaced"):
             self._db.execute(f"DELETE FROM {table}")
 
     def _saved(self, miner: str, session: str) -> bytes:
@@ -71,9 +79,6 @@ class Member(NamedTuple):
     cluster: str = ""  # empty where the key is one cluster
 
 
-_MEMBERS = "SELECT at, session, position, key, cluster FROM members"
-
-
 class ClusterStore:
     """One miner's clusters, and which of them have changed since they were last aggregated."""
 
@@ -84,13 +89,15 @@ class ClusterStore:
         self._decode: Callable[[msgspec.Raw], object] = msgspec.msgpack.Decoder(signal_type).decode
         self._packed: dict[str, list[msgspec.Raw]] = {}
 
-    def signal(self, member: Member) -> object:
+    def packed(self, member: Member) -> msgspec.Raw:
         if member.session not in self._packed:
             self._packed[member.session] = self._signals.packed(self._miner, member.session)
-        packed = self._packed[member.session]
-        if member.position not in range(len(packed)):
+        if member.position >= len(self._packed[member.session]):
             raise DamagedRowError("a cluster names a signal that is not there")
-        return self._decode(packed[member.position])
+        return self._packed[member.session][member.position]
+
+    def signal(self, member: Member) -> object:
+        return self._decode(self.packed(member))
 
     def add(self, members: Iterable[Member]) -> None:
         rows = ((self._miner, *member) for member in members)
@@ -102,13 +109,22 @@ class ClusterStore:
         self._db.execute(f"DELETE FROM members {where}", values)
         return removed
 
-    def rewind(self, key: str, at: str) -> list[Member]:
-        """Takes back the members of a key from this time on."""
-        where = "WHERE miner = ? AND key = ? AND at >= ?"
-        removed = self._members(where, key, at)
-        for table in ("members", "terms"):
-            self._db.execute(f"DELETE FROM {table} {where}", (self._miner, key, at))
-        return removed
+    def mark_unplaced(self, members: Iterable[Member]) -> None:
+        query = "INSERT INTO unplaced VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET since = min(since, excluded.since)"
+        self._db.executemany(query, ((self._miner, member.key, member.at) for member in members))
+
+    def take_unplaced(self) -> dict[str, list[Member]]:
+        """By key and in time order, the members that have to be clustered again. They leave their clusters."""
+        where, taken = "WHERE miner = ? AND key = ? AND at >= ?", {}
+        for key, since in self._db.execute("SELECT key, since FROM unplaced WHERE miner = ?", (self._miner,)):
+            taken[key] = sorted(self._members(where, key, since))
+            for table in ("members", "terms"):
+                self._db.execute(f"DELETE FROM {table} {where}", (self._miner, key, since))
+        self._db.execute("DELETE FROM unplaced WHERE miner = ?", (self._miner,))
+        return taken
+
+    def has_members(self, key: str) -> bool:
+        return bool(self._members("WHERE miner = ? AND key = ? LIMIT 1", key))
 
     def add_terms(self, member: Member, terms: Iterable[str]) -> None:
         rows = ((self._miner, member.key, member.at, term, member.cluster) for term in terms)
@@ -116,9 +132,13 @@ class ClusterStore:
 
     def clusters_with(self, key: str, term: str, limit: int) -> list[str]:
         """Those that used the term last, oldest first."""
-        query = """SELECT cluster FROM terms WHERE miner = ? AND key = ? AND term = ?
-                   GROUP BY cluster ORDER BY max(rowid) DESC LIMIT ?"""
-        return [cluster for (cluster,) in self._db.execute(query, (self._miner, key, term, limit))][::-1]
+        query = "SELECT cluster FROM terms WHERE miner = ? AND key = ? AND term = ? ORDER BY rowid DESC"
+        latest: dict[str, None] = {}
+        for (cluster,) in self._db.execute(query, (self._miner, key, term)):
+            latest[cluster] = None
+            if len(latest) == limit:
+                break
+        return list(latest)[::-1]
 
     def first_and_latest(self, key: str, cluster: str, latest: int) -> list[Member]:
         where = "WHERE miner = ? AND key = ? AND cluster = ? ORDER BY at {0}, session {0}, position {0} LIMIT ?"
@@ -129,12 +149,22 @@ class ClusterStore:
         rows = {(self._miner, member.key, member.cluster) for member in members}
         self._db.executemany("INSERT OR IGNORE INTO changed_clusters VALUES (?, ?, ?)", rows)
 
+    def mark_touched(self, sessions: Iterable[str], keys: Iterable[str], terms: Iterable[str]) -> None:
+        """Has those aggregated again that hold a signal of one of these sessions, or have one of the keys or terms."""
+        sources = (("members", "session", sessions), ("members", "key", keys), ("terms", "term", terms))
+        for table, column, values in sources:
+            found = f"SELECT miner, key, cluster FROM {table} WHERE miner = ? AND {column} IN {LISTED}"
+            self._db.execute(f"INSERT OR IGNORE INTO changed_clusters {found}", (self._miner, listed(values)))
+
     def take_changed(self, *, everything: bool) -> list[Member]:
-        """The members of the clusters that have changed, which then count as unchanged."""
-        changed = "AND (key, cluster) IN (SELECT key, cluster FROM changed_clusters WHERE miner = ?1)"
-        members = self._members(f"WHERE miner = ?1 {'' if everything else changed}")
+        """The members of the clusters that have changed, oldest first. They then count as unchanged."""
+        chosen = "members" if everything else "changed_clusters CROSS JOIN members USING (miner, key, cluster)"
+        query = f"""SELECT at, session, position, key, cluster FROM {chosen} LEFT JOIN sessions ON id = session
+                    WHERE miner = ? ORDER BY at, started, session, position"""
+        members = list(map(Member._make, self._db.execute(query, (self._miner,))))
         self._db.execute("DELETE FROM changed_clusters WHERE miner = ?", (self._miner,))
         return members
 
     def _members(self, where: str, *values: object) -> list[Member]:
-        return list(map(Member._make, self._db.execute(f"{_MEMBERS} {where}", (self._miner, *values))))
+        query = f"SELECT at, session, position, key, cluster FROM members {where}"
+        return list(map(Member._make, self._db.execute(query, (self._miner, *values))))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -34,22 +33,15 @@ class MiningContext:
     surroundings: Surroundings
     earlier: Sequence[Finding] = field(default_factory=tuple)  # from the miners that ran before in this sync
     clusters: Sequence[Sequence[Any]] = ()  # the signals that `aggregate` was given, by cluster
+    quotes_of: Callable[[str], Sequence[tuple[str, str]]] = lambda _turn: ()  # those filed, each with its lesson's id
 
     def filed_under(self, sighting: Sighting, kinds: Collection[Kind]) -> str | None:
         """The lesson of one of these kinds that already holds this quote. Filed evidence stays put."""
-        quote = _words(sighting.quote)
-        for lesson_id, filed_quote in self._quotes_by_turn.get(sighting.turn, ()):
-            if self.lessons[lesson_id].kind in kinds and (quote in filed_quote or filed_quote in quote):
+        for lesson_id, quote in self.quotes_of(sighting.turn):
+            own, filed = _words(sighting.quote), _words(quote)
+            if self.lessons[lesson_id].kind in kinds and (own in filed or filed in own):
                 return lesson_id
         return None
-
-    @cached_property
-    def _quotes_by_turn(self) -> dict[str, list[tuple[str, str]]]:
-        quotes = defaultdict(list)
-        for lesson_id in sorted(self.filed.keys() & self.lessons.keys()):
-            for sighting in self.filed[lesson_id]:
-                quotes[sighting.turn].append((lesson_id, _words(sighting.quote)))
-        return quotes
 
 
 def _words(quote: str) -> str:
@@ -61,7 +53,7 @@ def _words(quote: str) -> str:
 class Miner(Generic[Signal]):
     """Pure steps, whose results the ledger keeps, so that a sync works only on what is new.
 
-    `aggregate` gets the signals of the clusters that have changed, oldest first, and after a verdict those of all.
+    `aggregate` gets the signals of the clusters that have changed, or that a verdict bears on, oldest first.
     So a finding may depend on its own cluster and on the lessons, but on no other cluster, nor on the date.
     """
 
@@ -72,7 +64,9 @@ class Miner(Generic[Signal]):
     aggregate: Callable[[Sequence[Signal], MiningContext], Sequence[Finding]]
     key: Callable[[Signal], str] = lambda _signal: ""  # signals with different keys are never in one cluster
     similarity: Similarity[Signal] | None = None  # without it, each key is one cluster
-    reads_notes: bool = False  # it gets every cluster when a note outside the workshop has changed
+    reads_notes: bool = False  # it gets every cluster when one of the person's own notes has changed
+    # A verdict on a lesson of these kinds, or an edit, bears on the clusters near it. If none are named, any on all.
+    heeds: Collection[Kind] = ()
 
     @property
     def method(self) -> str:

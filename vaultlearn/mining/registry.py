@@ -17,16 +17,21 @@ from vaultlearn.mining.recoveries.notes import aggregate_recoveries, recovery_ke
 from vaultlearn.mining.rules.cluster import clause_similarity, cluster_key
 from vaultlearn.mining.rules.extract import Remark, extract_remarks
 from vaultlearn.mining.rules.rank import aggregate_rules
+from vaultlearn.model.lesson import SAID_KINDS, Kind
 
 _PROJECT = attrgetter("sighting.project")
+_OF_TOOLS: tuple[Kind, ...] = ("routine", "procedure", "recovery", "discovery")
 # In the order in which they run. Each sees the findings of those before it, so discoveries come before facts.
 _IN_ORDER: tuple[Miner[Any], ...] = (
-    Miner("discovery", 3, Traces, extract_claims, aggregate_discoveries, attrgetter("trail.project"), reads_notes=True),
-    Miner("said", 11, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity()),
-    Miner("procedure", 2, Run, extract_runs, aggregate_procedures, attrgetter("project")),
-    Miner("recovery", 2, Stumble, extract_stumbles, aggregate_recoveries, recovery_key),
+    Miner(
+        "discovery", 3, Traces, extract_claims, aggregate_discoveries, attrgetter("trail.project"),
+        reads_notes=True, heeds={"discovery"},
+    ),
+    Miner("said", 11, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity(), heeds=SAID_KINDS),
+    Miner("procedure", 2, Run, extract_runs, aggregate_procedures, attrgetter("project"), heeds=_OF_TOOLS),
+    Miner("recovery", 2, Stumble, extract_stumbles, aggregate_recoveries, recovery_key, heeds=_OF_TOOLS),
     Miner("contrast", 1, Attempt, extract_attempt, aggregate_contrasts),
-    Miner("decision", 3, Choice, extract_choices, aggregate_decisions, _PROJECT),
+    Miner("decision", 3, Choice, extract_choices, aggregate_decisions, _PROJECT, heeds={"decision"}),
     Miner("question", 2, Question, extract_questions, aggregate_questions, _PROJECT, reads_notes=True),
-)
+)  # fmt: skip
 MINERS = {miner.name: miner for miner in _IN_ORDER}

@@ -19,7 +19,7 @@ from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under, read_settings
 from vaultlearn.vault.links import note_title
 from vaultlearn.workspace.apply import apply_plan, plan_diff
 from vaultlearn.workspace.lessons import map_vault
-from vaultlearn.workspace.mining_context import load_trails
+from vaultlearn.workspace.mining_context import addresses_in, load_trails
 from vaultlearn.workspace.workspace import Workspace
 
 PER_NOTE = 10
@@ -61,7 +61,7 @@ def suggest_links(workspace: Workspace, note: str | None = None, limit: int | No
 
 
 def link_advisor(vault: VaultMap, trails: list[Trail], sources: list[str]) -> LinkAdvisor:
-    graph = LinkGraph(vault.describe_all(), trails, str(vault.root))
+    graph = LinkGraph(vault.describe_all(), trails, addresses_in(vault))
     linkable = dict.fromkeys(_linkable(vault))
     texts = {path: (note_title(path), _words_of(vault, path)) for path in linkable | dict.fromkeys(sources)}
     is_private = all(_is_personal(vault, source) for source in sources)

@@ -25,7 +25,7 @@ from vaultlearn.vault.note import STUB, Changes
 from vaultlearn.workspace.apply import Applied, apply_plan, finish_interrupted, plan_diff
 from vaultlearn.workspace.editor import remember_notes
 from vaultlearn.workspace.ignored import exclude_from_git
-from vaultlearn.workspace.lessons import kept_out_of_git, map_vault, new_draft, sightings_by_lesson
+from vaultlearn.workspace.lessons import kept_out_of_git, map_vault, new_draft
 from vaultlearn.workspace.pages import Pages
 from vaultlearn.workspace.workspace import Workspace
 
@@ -50,7 +50,7 @@ def refresh_views(
                 from vaultlearn.workspace.linking import link_notes  # loads numpy
 
                 with workspace.ledger.transaction():
-                    link_notes(workspace, draft, sightings_by_lesson(workspace, draft.lessons))
+                    link_notes(workspace, draft)
                     apply_plan(workspace, draft.plan(), skip_edited=True)
                 draft = new_draft(workspace)
             if changed:

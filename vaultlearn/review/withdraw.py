@@ -13,6 +13,7 @@ from vaultlearn.vault.candidate import Tally
 from vaultlearn.vault.catalog import MERGED_INTO, Catalog
 from vaultlearn.vault.library import BRANCH
 from vaultlearn.vault.note import Note
+from vaultlearn.workspace.editor import deleted_among
 from vaultlearn.workspace.lessons import sightings_by_lesson
 from vaultlearn.workspace.workspace import Workspace
 
@@ -139,9 +140,8 @@ def _last_version(workspace: Workspace, lesson: Lesson) -> Note:
 
 def missing_from_library(workspace: Workspace, catalog: Catalog) -> dict[str, Lesson]:
     """Those whose note has left the library without a verdict. The ledger still knows them."""
-    present = {*catalog.lessons, *catalog.unreadable_ids, *(file.path for file in catalog.files)}
-    known = KnownNotes(workspace.ledger).all().values()
-    return {each.id: each for each in known if each.status == "promoted" and not present & {each.id, each.path}}
+    absent = KnownNotes(workspace.ledger).absent_from(catalog.lessons)
+    return {each.id: each for each in deleted_among(absent, catalog) if each.status == "promoted"}
 
 
 def how_it_left(repository: git.Repository, lesson: Lesson) -> Departure:

@@ -53,10 +53,8 @@ def take_in(workspace: Workspace, sources: Sequence[Path] = ()) -> IntakeReport:
     found = {source: find_logs(source) for source in chosen_sources(workspace, sources)}
     files = {file.path: file for files in found.values() for file in files}
     shown = (source for source in found if source.path != Inbound(workspace.data_folder).folder)
-    report, known = (
-        IntakeReport(tuple(str(source.path) for source in shown), len(files)),
-        CursorStore(ledger).signatures(),
-    )
+    report = IntakeReport(tuple(str(source.path) for source in shown), len(files))
+    known = CursorStore(ledger).signatures()
     due = [file for file in files.values() if file.signature not in known]
     if due or not is_settled:
         SyncState.update(ledger, filters="")  # so that the run after an interrupted one settles the projects
@@ -102,16 +100,16 @@ def given_source(path: Path) -> Source:
 
 def _read(workspace: Workspace, files: Sequence[LogFile], report: IntakeReport) -> None:
     from vaultlearn.sessions.read import LogReading, read_log
-    from vaultlearn.sync.workers import in_workers
 
     cursors, writer = CursorStore(workspace.ledger), SessionWriter(workspace)
     sessions_before, turns_before = writer.store.totals()
     jobs = [(Path(file.path), cursors.get(file.path)) for file in files]
     total_bytes = sum(file.size for file in files)
-    readings = in_workers(read_log, jobs, LogReading, workers=min(len(jobs), total_bytes // BYTES_PER_WORKER))
+    workspace.workers.start(min(len(jobs), total_bytes // BYTES_PER_WORKER))
+    readings = workspace.workers.map(read_log, jobs, LogReading)
     skipped: Counter[str] = Counter()
     troubles, by_teammates = [], cache(_committed_by_teammates)
-    with workspace.reporter.progress("LogReading logs", total_bytes) as advance:
+    with workspace.reporter.progress("Reading logs", total_bytes) as advance:
         for reading, file, (_, last) in zip(readings, files, jobs, strict=True):
             cursor, sessions_read = reading.cursor, reading.sessions
             if cursor.reader == "claudian" and (path := Path(file.path)).name in by_teammates(path.parent):
@@ -179,6 +177,7 @@ class SessionWriter:
     def __init__(self, workspace: Workspace) -> None:
         self.store = SessionStore(workspace.ledger)
         self.changed = False
+        self._ledger = workspace.ledger
         self._projects = Projects(workspace)
         self._forgotten = ForgetList(workspace.data_folder)
         self._cursors = CursorStore(workspace.ledger)
@@ -205,20 +204,25 @@ class SessionWriter:
     def settle_projects(self) -> None:
         """Applies today's names and filters to every stored session. A new log can show two projects to be one."""
         self._projects.rename()
-        removed = set()
-        for header in self.store.headers():
-            named = replace(header, project=self._projects.name(header.folder, header.origin))
-            if self._why_left_out(named):
-                removed.add(header.id)
-            elif named.project != header.project:
-                self.store.set_project(header.id, named.project)
-                self.changed = True
+        removed: set[str] = set()
+        for (folder, origin, former), ids in self.store.by_place().items():
+            name = self._projects.name(folder, origin)
+            is_admitted = self._projects.admits(folder, origin)
+            removed.update(each for each in ids if not is_admitted or self._forgotten.names(each, name))
+            if name != former:
+                self.store.set_project(ids, name)
+                self._reweigh()
         if removed:
             self.store.remove(removed)
             self._cursors.pass_over(removed)
-            self.changed = True
+            self._reweigh()
         if any(self._projects.admits(*logged) for logged in self._filtered):
             self._cursors.retry_passed_over()
+
+    def _reweigh(self) -> None:
+        """Notes that no cluster leads to may rest on these sessions too."""
+        SyncState.update(self._ledger, conditions="")
+        self.changed = True
 
     def _why_left_out(self, session: Session) -> str:
         if self._forgotten.covers(session):

@@ -49,6 +49,8 @@ def sync(
     except sqlite3.DatabaseError as error:
         if dry_run or not is_damage(error):
             raise
+    finally:
+        workspace.stop_workers()
     if kept := workspace.set_ledger_aside():
         workspace.reporter.warn(f"The ledger was damaged, so it is rebuilt from notes and logs. The old one is {kept}.")
     return run()
@@ -104,7 +106,11 @@ def _start_update(workspace: Workspace) -> "WorkshopSync":
 def _idle_report(workspace: Workspace, intake: IntakeReport, backend: BackendName) -> SyncReport | None:
     """None unless everything is as the last sync left it."""
     settled, data = SyncState.load(workspace.ledger).settled, workspace.data_folder
-    if not settled or (backend != "off" and not (settled.judged and (data / JUDGEMENTS_FILE).exists())):
+    if (
+        intake.changed
+        or not settled
+        or (backend != "off" and not (settled.judged and (data / JUDGEMENTS_FILE).exists()))
+    ):
         return None
     if settled.inputs != inputs_of(workspace) or settled.files != signature(list_files(workspace.root)):
         return None

@@ -29,8 +29,8 @@ class SyncState(msgspec.Struct):
     """Each text is a digest of what a step depended on when it last finished. While it holds, the step is spared."""
 
     filters: str = ""  # under which logs were passed over and projects named
-    verdicts: str = ""  # with the settings and judgements, under which every cluster was aggregated
-    notes: str = ""  # outside the workshop, as the miners that read notes saw them
+    conditions: str = ""  # the settings, written rules and judgements under which every cluster was aggregated
+    notes: str = ""  # the person's own, as the miners that read notes saw them
     unwritten: Plan | None = None  # the notes of findings whose evidence is filed
     settled: Settled | None = None
 
@@ -45,7 +45,7 @@ class SyncState(msgspec.Struct):
 
 def inputs_of(workspace: Workspace) -> str:
     """Changes with anything outside the vault that a sync acts on."""
-    revisions = [(summary.id, summary.revision) for summary in SessionStore(workspace.ledger).summaries()]
+    revisions = SessionStore(workspace.ledger).digest()
     return digest_of(workspace.settings, workspace.user, revisions, read_feedback(workspace.data_folder))
 
 

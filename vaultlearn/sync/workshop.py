@@ -1,15 +1,16 @@
 """The part of a sync that changes notes: follow the editor, promote what was approved, mine, and file."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
+import msgspec
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import JUDGEMENTS_FILE
 from vaultlearn.effect.policies import keep_up
-from vaultlearn.model.lesson import OPEN_STATUSES, Lesson
+from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Headline, InboxSummary, WorkshopUpdate
 from vaultlearn.review.queue import approved, carry_out_verdicts
 from vaultlearn.review.verdict import Outcome, in_words, refresh_views
@@ -17,9 +18,10 @@ from vaultlearn.search.keywords import has_keyword_index, with_keyword_index
 from vaultlearn.sync.mine import aggregate, extract_signals
 from vaultlearn.sync.state import Settled, SyncState, digest_of, inputs_of
 from vaultlearn.sync.team import fold_covered
-from vaultlearn.vault.catalog import Catalog, VaultMap, waiting_for_review
+from vaultlearn.vault.catalog import Catalog, VaultMap, heir_of, waiting_for_review
 from vaultlearn.vault.draft import Draft
-from vaultlearn.vault.files import is_under, signature
+from vaultlearn.vault.files import signature
+from vaultlearn.vault.inbox import render_bases
 from vaultlearn.vault.library import INBOX_NAME, outdated
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.apply import apply_plan, plan_diff
@@ -31,6 +33,7 @@ from vaultlearn.workspace.transcripts import index_sessions
 from vaultlearn.workspace.workspace import Workspace
 
 HEADLINES = 5
+_WEIGHED_MARK = "weighed"  # the version of each lesson's note, as the last mining left it
 
 
 class WorkshopSync:
@@ -41,7 +44,7 @@ class WorkshopSync:
         self._warnings_before = len(workspace.reporter.warnings)
         self._before: Mapping[str, Lesson] | None = None
         self._outcomes: list[Outcome] = []
-        self._vault: VaultMap | None = None  # as `follow_person` last read it, unless it then wrote to it
+        self._followed: VaultMap | None = None  # as `follow_person` read it, unless it then wrote to it
 
     def follow_person(self) -> None:
         """Takes up what was edited, moved, deleted or approved in an editor."""
@@ -57,21 +60,21 @@ class WorkshopSync:
         outcomes = carry_out_verdicts(workspace, draft.lessons.values())
         self._outcomes += outcomes
         vault = map_vault(workspace) if edited or outcomes else draft.vault
-        self._vault = None if fold_covered(workspace, vault) else vault
+        self._followed = None if fold_covered(workspace, vault) or vault is not draft.vault else vault
 
     def finish(self, *, judged: bool) -> WorkshopUpdate:
         """Mines, files, applies the policies, and records whether the next sync has anything left to do."""
         workspace = self._workspace
-        draft = Draft(self._vault or map_vault(workspace))
+        draft = Draft(self._followed or map_vault(workspace))
         # The plan is saved with the sightings that it shows, so that after a crash the two still agree.
         with workspace.ledger.transaction():
-            _mine(workspace, draft)
+            weighed = _mine(workspace, draft)
             SyncState.update(workspace.ledger, unwritten=draft.plan(), settled=None)
         _write_filed_notes(workspace)
-        vault = map_vault(workspace)
-        by_policy = keep_up(workspace, vault.catalog)
-        refresh_views(workspace, vault=None if by_policy else vault)
-        vault = map_vault(workspace)
+        vault = draft.outcome()
+        if by_policy := keep_up(workspace, vault.catalog):
+            vault = map_vault(workspace)
+        refresh_views(workspace, vault=vault)
         _warn_of_unusable_notes(workspace, catalog := vault.catalog)
         outcomes = [*self._outcomes, *by_policy]
         update = replace(
@@ -79,8 +82,9 @@ class WorkshopSync:
             promoted=tuple(outcome.id for outcome in outcomes if outcome.verdict == "promote"),
             verdicts=tuple(map(in_words, outcomes)),
         )
-        if not by_policy and self._is_settled(vault):  # the miners have yet to see a policy's verdicts
-            settled = Settled(inputs_of(workspace), signature(catalog.files), update.inbox, judged)
+        if catalog.versions == weighed and self._is_settled(vault):
+            views = (f"{catalog.folders.workshop}/{name}" for name in (INBOX_NAME, *render_bases(catalog.folders)))
+            settled = Settled(inputs_of(workspace), signature(vault.refreshed(views).files), update.inbox, judged)
             SyncState.update(workspace.ledger, settled=settled)
         return update
 
@@ -103,9 +107,9 @@ class WorkshopSync:
     def _is_settled(self, vault: VaultMap) -> bool:
         return (
             len(self._workspace.reporter.warnings) == self._warnings_before
-            and bool(SyncState.load(self._workspace.ledger).verdicts)
+            and bool(SyncState.load(self._workspace.ledger).conditions)
             and not approved(vault.catalog.lessons.values())
-            and not follow_editor(self._workspace, vault).plan().changes
+            and bool(self._followed or not follow_editor(self._workspace, vault).plan().changes)
         )
 
 
@@ -117,34 +121,35 @@ def _digest_sessions(workspace: Workspace) -> None:
     extract_signals(workspace)
 
 
-def _mine(workspace: Workspace, draft: Draft) -> None:
-    context, state = mining_context(workspace, draft.lessons, draft.vault), SyncState.load(workspace.ledger)
+def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
+    """Returns the versions that the lessons' notes will have."""
+    ledger, context = workspace.ledger, mining_context(workspace, draft.lessons, draft.vault)
     judgements = read_if_present(workspace.data_folder / JUDGEMENTS_FILE)
-    verdicts = digest_of(
-        workspace.settings,
-        workspace.user,
-        _verdicts(context.lessons.values()),
-        context.surroundings.written_rules(),
-        judgements,
-    )
-    notes = signature(file for file in draft.catalog.files if not is_under(file.path, draft.folders.workshop))
-    findings = aggregate(workspace, context, everything=verdicts != state.verdicts, notes_changed=notes != state.notes)
+    conditions = digest_of(workspace.settings, workspace.user, context.surroundings.written_rules(), judgements)
+    notes = digest_of([(path, note.version) for path, note in draft.vault.notes.items() if not note.lesson_id])
+    state = SyncState.load(ledger)
+    edited = _edited(draft, ledger.mark(_WEIGHED_MARK)) if conditions == state.conditions else None
+    findings = aggregate(workspace, context, edited, notes_changed=notes != state.notes)
+    workspace.stop_workers()
     if judgements is not None:  # what was judged stays as judged, also in a sync that asks no model
         from vaultlearn.judge.findings import with_judgements
 
         findings = with_judgements(workspace, findings, context)
-    file_findings(workspace, draft, findings)
-    SyncState.update(workspace.ledger, verdicts=verdicts, notes=notes)
+    file_findings(workspace, draft, findings, edited)
+    SyncState.update(ledger, conditions=conditions, notes=notes)
+    ledger.set_mark(_WEIGHED_MARK, msgspec.json.encode(weighed := draft.versions()).decode())
+    return weighed
 
 
-def _verdicts(lessons: Iterable[Lesson]) -> list[tuple[str, str, str]]:
-    """What the person has decided or reworded."""
-    undecided = (*OPEN_STATUSES, "dormant")
-    return [
-        (lesson.id, "" if lesson.status in undecided else lesson.status, lesson.statement)
-        for lesson in lessons
-        if lesson.status not in undecided or lesson.is_reworded
-    ]
+def _edited(draft: Draft, mark: str) -> list[Lesson]:
+    """The lessons that an edit, a verdict or a pull has changed, with those that they were merged into or linked to."""
+    weighed = msgspec.json.decode(mark or "{}")
+    ids = {lesson_id for lesson_id, version in draft.versions().items() if version != weighed.get(lesson_id)}
+    notes = draft.vault.notes
+    paths = (path for each in ids if (path := draft.lessons[each].path) in notes)
+    linked = {notes[target].lesson_id for path in paths for target in draft.vault.describe(path).personal_links}
+    heirs = {heir_of(each, draft.lessons) for each in ids}
+    return [draft.lessons[each] for each in sorted(draft.lessons.keys() & (ids | heirs | linked))]
 
 
 def _write_filed_notes(workspace: Workspace) -> None:
@@ -152,7 +157,7 @@ def _write_filed_notes(workspace: Workspace) -> None:
     state = SyncState.load(workspace.ledger)
     if state.unwritten:
         skipped = apply_plan(workspace, state.unwritten, skip_edited=True).skipped
-        SyncState.update(workspace.ledger, unwritten=None, verdicts="" if skipped else state.verdicts)
+        SyncState.update(workspace.ledger, unwritten=None, conditions="" if skipped else state.conditions)
 
 
 def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:

@@ -13,15 +13,14 @@ from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Sta
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.times import from_epoch
 from vaultlearn.vault.backlinks import RELATED
-from vaultlearn.vault.files import VaultFile, exclusion_test, is_under, list_files, name_key
+from vaultlearn.vault.files import VaultFile, describe_file, exclusion_test, is_under, list_files, name_key
 from vaultlearn.vault.library import BRANCH, INBOX_NAME, INDEX_NAME
 from vaultlearn.vault.links import Link, LinkWriter, Resolver, detect_style, link_name, note_title
 from vaultlearn.vault.note import STUB
-from vaultlearn.vault.scan import Scanned, ScannedNote, scan_file, scan_lessons, scan_notes
+from vaultlearn.vault.scan import Scanned, ScannedNote, note_cache, scan_lessons, scan_notes
 
 MERGED_INTO = "merged-into"
 MIN_PREFIX = 3
-MIN_NOTES_WORTH_CACHING = 200
 MAX_UNVALIDATED_SHOWN = 3
 
 
@@ -31,13 +30,13 @@ class Catalog:
         self.folders = folders
         self.problems = {path: entry.problem for path, entry in scanned.items() if entry.problem}
         self.unreadable_ids = {entry.lesson_id for entry in scanned.values() if entry.problem and entry.lesson_id}
-        copies = defaultdict(list)
-        for entry in scanned.values():
-            if entry.lesson:
-                copies[entry.lesson.id].append(entry.lesson)
-        ranked = {lesson_id: sorted(found, key=self._precedence) for lesson_id, found in copies.items()}
-        self.lessons: dict[str, Lesson] = {lesson_id: found[0] for lesson_id, found in ranked.items()}
-        self.duplicates = {lesson_id: found[1:] for lesson_id, found in ranked.items() if len(found) > 1}
+        found = [entry.lesson for entry in scanned.values() if entry.lesson]
+        self.lessons: dict[str, Lesson] = {lesson.id: lesson for lesson in found}
+        self.duplicates: dict[str, list[Lesson]] = {}
+        for twice in dict.fromkeys(lesson.id for lesson in found if self.lessons[lesson.id] is not lesson):
+            copies = sorted((lesson for lesson in found if lesson.id == twice), key=self._precedence)
+            self.lessons[twice], *self.duplicates[twice] = copies
+        self.versions = {lesson.id: scanned[lesson.path].digest for lesson in self.lessons.values()}
 
     def find(self, reference: str) -> Lesson:
         """The note with this id, unique start of an id, or title."""
@@ -69,6 +68,10 @@ class Catalog:
         return best_first(lesson for lesson in self.lessons.values() if lesson.status in statuses)
 
     def inbox(self) -> list[Lesson]:
+        return list(self._waiting)
+
+    @cached_property
+    def _waiting(self) -> list[Lesson]:
         return waiting_for_review(self.lessons.values())
 
     def troubles(self) -> list[str]:
@@ -126,18 +129,25 @@ def heir_of(lesson_id: str, lessons: Mapping[str, Lesson]) -> str:
 class VaultMap:
     """Reads no note until `catalog` or `notes` is asked for."""
 
-    def __init__(self, root: Path, folders: Folders, cache: Path, reporter: Reporter) -> None:
+    def __init__(
+        self, root: Path, folders: Folders, cache: Path, reporter: Reporter, files: Sequence[VaultFile] | None = None
+    ) -> None:
         self.root = root
         self.folders = folders
-        self.files = list_files(root)
-        self._cache = cache
+        self.files = list_files(root) if files is None else files
+        self.cache = note_cache(root, cache)
         self._reporter = reporter
-        self._links: dict[str, Sequence[Link]] = {}
-        self._described: dict[str, VaultNote] = {}
+        self._overviews = (f"{folders.workshop}/{INBOX_NAME}", f"{folders.workshop}/Report.md")
+
+    def refreshed(self, paths: Iterable[str]) -> "VaultMap":
+        """The vault as it is now, for a caller that knows which of its files can have changed."""
+        files = {**self._files_by_path, **{path: describe_file(path, self.root / path) for path in paths}}
+        listed = sorted(filter(None, files.values()))
+        return VaultMap(self.root, self.folders, self.cache.folder, self._reporter, listed)
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.files, scan_lessons(self.root, self.files, self.folders, self._cache), self.folders)
+        return Catalog(self.files, scan_lessons(self.files, self.folders, self.cache), self.folders)
 
     @cached_property
     def resolver(self) -> Resolver:
@@ -172,19 +182,17 @@ class VaultMap:
             and not is_under(path, self.folders.workshop)
         }
 
-    def describe_all(self) -> list[VaultNote]:
-        self._parsed_links(self.notes)
-        return [self.describe(path) for path in self.notes]
+    def describe_all(self, paths: Iterable[str] | None = None) -> list[VaultNote]:
+        parsed = self._parsed_links(self.notes if paths is None else sorted(paths))
+        return [self._describe(path, links) for path, links in parsed.items()]
 
     def describe(self, path: str) -> VaultNote:
-        if path not in self._described:
-            self._described[path] = self._describe(path)
-        return self._described[path]
+        return self.describe_all([path])[0]
 
-    def _describe(self, path: str) -> VaultNote:
+    def _describe(self, path: str, written: Iterable[Link]) -> VaultNote:
         note = self.notes[path]
         links: dict[str, bool] = {}  # whether the person wrote it
-        for link in self._parsed_links([path])[path]:
+        for link in written:
             target = self.resolver.resolve(path, link.target)
             if target and target != path and target in self.notes:
                 is_backlink = link.listed_under == RELATED.casefold() and self.notes[target].status in LIBRARY_STATUSES
@@ -209,7 +217,7 @@ class VaultMap:
     def dead_links(self) -> Iterator[tuple[str, str]]:
         """The note and the target of each, in the workshop and the library."""
         ours = [file for file in self.files if file.is_note and not file.is_sync_copy and self.is_ours(file.path)]
-        for path, note in scan_notes(self.root, ours, self._cache, self._reporter).items():
+        for path, note in scan_notes(ours, self.cache, self._reporter).items():
             targets = dict.fromkeys(link.target for link in note.links)
             yield from ((path, target) for target in targets if self.resolver.resolve(path, target) is None)
 
@@ -225,7 +233,7 @@ class VaultMap:
     @cached_property
     def _scanned(self) -> dict[str, ScannedNote]:
         files = [file for file in self.files if file.is_note and not file.is_sync_copy and not self.is_view(file.path)]
-        return scan_notes(self.root, files, self._cache, self._reporter, skim=True)
+        return scan_notes(files, self.cache, self._reporter, skim=True)
 
     @cached_property
     def _sources_by_name(self) -> dict[str, list[str]]:
@@ -241,17 +249,11 @@ class VaultMap:
 
     def _parsed_links(self, paths: Collection[str]) -> dict[str, Sequence[Link]]:
         """Parsing every note would take most of a first promotion's time, so a note is only skimmed until now."""
-        files = [
-            self._files_by_path[path] for path in paths if self._scanned[path].is_skimmed and path not in self._links
-        ]
-        if len(files) >= MIN_NOTES_WORTH_CACHING:
-            parsed = scan_notes(self.root, files, self._cache, self._reporter)
-        else:
-            parsed = {file.path: scan_file(self.root, file) for file in files}
-        self._links |= {path: note.links for path, note in parsed.items()}
-        return {path: self._links.get(path, self._scanned[path].links) for path in paths}
+        files = [self._files_by_path[path] for path in paths if self._scanned[path].is_skimmed]
+        self._scanned.update(scan_notes(files, self.cache, self._reporter))
+        return {path: self._scanned[path].links for path in paths}
 
     def is_view(self, path: str) -> bool:
-        is_index = path.endswith(f"/{INDEX_NAME}") and is_under(path, self.folders.library)
-        is_overview = path in (f"{self.folders.workshop}/{INBOX_NAME}", f"{self.folders.workshop}/Report.md")
-        return is_index or is_overview or is_under(path, self.folders.templates)
+        if path.endswith(f"/{INDEX_NAME}") and is_under(path, self.folders.library):
+            return True
+        return path in self._overviews or is_under(path, self.folders.templates)

@@ -15,7 +15,7 @@ from vaultlearn.vault.files import Names, is_under, name_key, read_note
 from vaultlearn.vault.frontmatter import read_properties
 from vaultlearn.vault.links import LinkWriter, link_name, note_title, parse_links, relative_address
 from vaultlearn.vault.note import PROJECTS, STUB, TOPICS, Note
-from vaultlearn.vault.scan import scan_text
+from vaultlearn.vault.scan import Scanned, digest_of_note, scan_text
 from vaultlearn.vault.writing import read_if_present
 
 
@@ -39,6 +39,7 @@ class Draft:
         self._paths = {name_key(file.path) for file in catalog.files}
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
+        self._parsed: dict[str, tuple[str, Lesson]] = {}  # each lesson that was written, with its text
 
     @cached_property
     def _names(self) -> Names:
@@ -74,6 +75,7 @@ class Draft:
         self._before.setdefault(path, None)
         self._set(path, text)
         self.lessons[lesson.id] = lesson
+        self._parsed[path] = text, lesson
         return lesson
 
     def move(self, lesson: Lesson, folder: str, text: str) -> Lesson:
@@ -103,6 +105,18 @@ class Draft:
             if after != self._before[path]
         )
         return Plan(tuple(changes), message)
+
+    def versions(self) -> dict[str, str]:
+        """The catalog's, as they will be."""
+        texts = ((lesson, text) for lesson in self.lessons.values() if (text := self._after.get(lesson.path)))
+        return self.catalog.versions | {each.id: digest_of_note(each.path, text.encode()) for each, text in texts}
+
+    def outcome(self) -> VaultMap:
+        """The vault once the plan is carried out. Of the other files, only what agents are given is looked at again."""
+        for path, (text, lesson) in self._parsed.items():
+            self.vault.cache.put(path, Scanned(None, digest_of_note(path, text.encode()), lesson))
+        promoted = (lesson.path for lesson in self.lessons.values() if lesson.status == "promoted")
+        return self.vault.refreshed([*self._after, *promoted])
 
     def lesson(self, reference: str) -> Lesson:
         """The lesson that a verdict names."""

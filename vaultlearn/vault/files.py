@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import stat
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -66,7 +67,7 @@ class VaultFile(NamedTuple):
 
     @property
     def is_sync_copy(self) -> bool:
-        return bool(_SYNC_COPY.search(self.path.rpartition("/")[2]))
+        return "conflict" in self.path.lower() and bool(_SYNC_COPY.search(self.path.rpartition("/")[2]))
 
 
 def list_files(root: Path) -> list[VaultFile]:
@@ -82,7 +83,7 @@ def list_files(root: Path) -> list[VaultFile]:
             elif entry.is_dir(follow_symlinks=False):
                 if entry.name != "node_modules":
                     folders.append(f"{folder}{entry.name}/")
-            elif described := _describe(entry, folder):
+            elif described := describe_file(folder + entry.name, entry):
                 found.append(described)
     return sorted(found)
 
@@ -111,13 +112,12 @@ def _entries(root: Path, folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _describe(entry: os.DirEntry[str], folder: str) -> VaultFile | None:
+def describe_file(path: str, place: os.DirEntry[str] | Path) -> VaultFile | None:
     try:
-        status = entry.stat(follow_symlinks=False)
+        status = place.stat(follow_symlinks=False)
     except FileNotFoundError:
         return None
-    unreadable = not entry.is_file(follow_symlinks=False)
-    return VaultFile(folder + entry.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns, unreadable)
+    return VaultFile(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, not stat.S_ISREG(status.st_mode))
 
 
 def read_settings(root: Path, name: str) -> dict[str, Any]:

@@ -3,16 +3,17 @@
 import hashlib
 import os
 import re
+import sqlite3
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from vaultlearn import __version__
-from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson, PropertyValue
@@ -27,11 +28,13 @@ from vaultlearn.vault.links import Link, parse_links, property_links, skim_links
 from vaultlearn.vault.note import Note, as_shown
 from vaultlearn.vault.pages import PageKind, subject_of
 
-CACHE_FILE = f"notes-{__version__}.msgpack"
+CACHE_FILE = f"notes-{__version__}.sqlite"
 SUMMARY_LENGTH = 400
 MIN_NOTES_FOR_PROGRESS = 200
 # A file system's clock is coarse: a note changed this recently could change again and keep its time.
 SETTLED_NS = 2_000_000_000
+_SCHEMA = """PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;
+    CREATE TABLE IF NOT EXISTS notes (path BLOB PRIMARY KEY, entry BLOB)"""
 _ID_LINE = re.compile(r"""(?im)^["']?id["']? *:\s{0,20}(?:- |\[)?["']?([a-z0-9]{8})\b""")
 _KIND_LINE = re.compile(r"""(?im)^["']?kind["']? *:""")
 
@@ -54,57 +57,103 @@ class Scanned(msgspec.Struct, frozen=True, array_like=True):
     """A note's entry in the cache."""
 
     version: tuple[int, int, int] | None = None  # none while the times can't be trusted
-    digest: bytes = b""
+    digest: str = ""
     lesson: Lesson | None = None
     problem: str = ""
     lesson_id: str = ""  # the id that an unreadable note seems to have
     outline: bytes = b""  # its ScannedNote: made when first asked for, and packed, since most commands need none
 
 
-def scan_lessons(root: Path, files: Sequence[VaultFile], folders: Folders, cache: Path) -> dict[str, Scanned]:
+class NoteCache:
+    """It never fails: what can't be read is parsed again, and what can't be written is lost."""
+
+    def __init__(self, root: Path, folder: Path) -> None:
+        self.root, self.folder = root, folder
+        self._unsaved: set[str] = set()
+
+    @cached_property
+    def entries(self) -> dict[str, Scanned]:
+        decode = msgspec.msgpack.Decoder(Scanned).decode
+        with suppress(ValueError, TypeError, msgspec.DecodeError, sqlite3.Error, OSError), self._connection() as db:
+            return {os.fsdecode(path): decode(entry) for path, entry in db.execute("SELECT * FROM notes")}
+        return {}
+
+    def entry(self, file: VaultFile) -> Scanned:
+        last = self.entries.get(file.path)
+        return last if last and last.version == _version(file) else self.put(file.path, _read(self.root, file, last))
+
+    def put(self, path: str, entry: Scanned) -> Scanned:
+        if entry != self.entries.get(path):
+            self.entries[path] = entry
+            self._unsaved.add(path)
+        return entry
+
+    def save(self, gone: Collection[str] = ()) -> None:
+        paths, self._unsaved = self._unsaved, set()
+        for path in gone:
+            self.entries.pop(path, None)
+        if paths or gone:
+            with suppress(UnicodeError, sqlite3.Error, OSError), self._connection() as db, db:
+                # Paths as bytes, since a file's name need not be valid UTF-8.
+                db.executemany("DELETE FROM notes WHERE path = ?", ((os.fsencode(path),) for path in gone))
+                kept = paths & self.entries.keys()
+                rows = ((os.fsencode(path), msgspec.msgpack.encode(self.entries[path])) for path in kept)
+                db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        (file := self.folder / CACHE_FILE).touch(0o600)
+        try:
+            with closing(sqlite3.connect(file)) as db:
+                db.executescript(_SCHEMA)
+                yield db
+        except sqlite3.DatabaseError as error:
+            if not isinstance(error, sqlite3.OperationalError):  # which is a busy or a full disk, and no damage
+                file.unlink(missing_ok=True)
+            raise
+
+
+note_cache = lru_cache(maxsize=2)(NoteCache)  # one command scans the vault several times
+
+
+def digest_of_note(path: str, content: bytes) -> str:
+    return hashlib.blake2b(os.fsencode(path) + content, digest_size=8).hexdigest()
+
+
+def scan_lessons(files: Sequence[VaultFile], folders: Folders, cache: NoteCache) -> dict[str, Scanned]:
     """`files` are all that the vault has, so the cache forgets any others."""
-    known = _read_cache(cache)
-    notes = [file for file in files if file.is_note and not file.placeholder]
-    entries = {file.path: _entry(root, file, known.get(file.path)) for file in notes}
-    _write_cache(cache, entries, known)
+    notes = {file.path: file for file in files if file.is_note and not file.placeholder}
     scanned = {}
-    for file in notes:
-        entry = entries[file.path]
-        is_ours = is_under(file.path, folders.workshop) or is_under(file.path, folders.library)
-        if is_ours and file.is_sync_copy:
-            advice = "is a sync service's conflict copy. Take what you need from it, then delete it."
-            scanned[file.path] = Scanned(problem=f"{file.path} {advice}")
-        elif not file.size and is_under(file.path, folders.workshop):
-            advice = "is empty. Restore it, or delete it to reject the lesson."
-            scanned[file.path] = Scanned(problem=f"{file.path} {advice}")
-        elif is_ours or entry.lesson or entry.lesson_id:
-            scanned[file.path] = entry
+    for path, file in notes.items():
+        if (entry := cache.entry(file)).lesson or entry.lesson_id:
+            scanned[path] = entry
+        elif not file.size and is_under(path, folders.workshop) and not file.is_sync_copy:
+            scanned[path] = Scanned(problem=f"{path} is empty. Restore it, or delete it to reject the lesson.")
+        elif not entry.digest and (is_under(path, folders.workshop) or is_under(path, folders.library)):
+            scanned[path] = entry
+    cache.save(gone=cache.entries.keys() - notes.keys())
     return scanned
 
 
 def scan_notes(
-    root: Path, files: Sequence[VaultFile], cache: Path, reporter: Reporter, *, skim: bool = False
+    files: Sequence[VaultFile], cache: NoteCache, reporter: Reporter, *, skim: bool = False
 ) -> dict[str, ScannedNote]:
     """Each of these notes by path. One that can't be read is there too, with its problem. Many may be skimmed."""
-    known = _read_cache(cache)
-    entries, notes, stale = dict(known), {}, []
+    notes, stale = {}, []
     for file in files:
-        if file.placeholder:
-            notes[file.path] = ScannedNote(_version(file))
-            continue
-        entries[file.path] = _entry(root, file, known.get(file.path))
-        notes[file.path] = _unpack(entries[file.path].outline)
-        if notes[file.path].version != _version(file) or (notes[file.path].is_skimmed and not skim):
+        note = notes[file.path] = ScannedNote(_version(file)) if file.placeholder else _unpack(cache.entry(file))
+        if note.version != _version(file) or (note.is_skimmed and not skim):
             stale.append(file)
     is_long = len(stale) >= MIN_NOTES_FOR_PROGRESS
     try:
-        with reporter.progress("Reading notes", len(stale) if is_long else 0) as advance:
+        with reporter.progress("Reading notes", len(stale)) if is_long else nullcontext(lambda _: None) as advance:
             for file in stale:
-                notes[file.path] = scan_file(root, file, entries[file.path].lesson, skim=skim and is_long)
-                entries[file.path] = replace(entries[file.path], outline=msgspec.msgpack.encode(notes[file.path]))
+                entry = cache.entry(file)
+                notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim and is_long)
+                cache.put(file.path, replace(entry, outline=msgspec.msgpack.encode(notes[file.path])))
                 advance(1)
     finally:
-        _write_cache(cache, entries, known)
+        cache.save()
     return notes
 
 
@@ -136,10 +185,11 @@ def _version(file: VaultFile) -> tuple[int, int, int]:
     return file.size, file.modified_ns, file.changed_ns
 
 
-def _entry(root: Path, file: VaultFile, last: Scanned | None) -> Scanned:
-    if last and last.version == _version(file):
-        return last
-    if file.is_sync_copy or re.search("[\ud800-\udfff]", file.path):  # such a name can't be written in a link
+def _read(root: Path, file: VaultFile, last: Scanned | None) -> Scanned:
+    if file.is_sync_copy:
+        advice = "Take what you need from it, then delete it."
+        return Scanned(problem=f"{file.path} is a sync service's conflict copy. {advice}")
+    if re.search("[\ud800-\udfff]", file.path):  # such a name can't be written in a link
         return Scanned()
     version = _version(file) if max(file.modified_ns, file.changed_ns) < time.time_ns() - SETTLED_NS else None
     try:
@@ -147,7 +197,7 @@ def _entry(root: Path, file: VaultFile, last: Scanned | None) -> Scanned:
             raw = note.read(MAX_NOTE_BYTES + 1)
     except OSError as error:
         return Scanned(problem=f"{file.path}: {error.strerror}.")
-    digest = hashlib.blake2b(raw, digest_size=16).digest()
+    digest = digest_of_note(file.path, raw)
     if last and last.digest == digest:
         return replace(last, version=version)
     head = decode_text(raw[:8192], "replace").replace("\r", "\n")
@@ -210,38 +260,8 @@ _UNREAD = ScannedNote((-1, 0, 0))
 _OUTLINES = msgspec.msgpack.Decoder(ScannedNote)
 
 
-def _unpack(outline: bytes) -> ScannedNote:
+def _unpack(entry: Scanned) -> ScannedNote:
     try:
-        return _OUTLINES.decode(outline)
+        return _OUTLINES.decode(entry.outline)
     except (ValueError, msgspec.DecodeError):
         return _UNREAD
-
-
-# The cache as this process last read or wrote it, by the file's identity. One command scans the vault several times.
-_held: dict[tuple[Path, int, int], Mapping[str, Scanned]] = {}
-
-
-def _read_cache(cache: Path) -> Mapping[str, Scanned]:
-    try:
-        if (entries := _held.get(identity := _identity(cache))) is None:
-            saved = msgspec.msgpack.decode((cache / CACHE_FILE).read_bytes(), type=dict[bytes, Scanned])
-            _held.clear()
-            entries = _held[identity] = {os.fsdecode(path): entry for path, entry in saved.items()}
-    except (OSError, ValueError, msgspec.DecodeError):
-        return {}
-    return entries
-
-
-def _write_cache(cache: Path, entries: Mapping[str, Scanned], known: Mapping[str, Scanned]) -> None:
-    if entries != known:
-        with suppress(OSError, UnicodeError):
-            # Paths as bytes, since a file's name need not be valid UTF-8.
-            packed = msgspec.msgpack.encode({os.fsencode(path): entry for path, entry in entries.items()})
-            replace_file(cache / CACHE_FILE, packed, private=True)
-            _held.clear()
-            _held[_identity(cache)] = entries
-
-
-def _identity(cache: Path) -> tuple[Path, int, int]:
-    status = (cache / CACHE_FILE).stat()
-    return cache, status.st_size, status.st_mtime_ns

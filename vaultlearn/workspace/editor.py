@@ -31,7 +31,7 @@ def follow_editor(workspace: Workspace, vault: VaultMap) -> Draft:
             _follow_status(draft, lesson)
         except VaultlearnError as error:
             workspace.reporter.warn(f"{lesson.path} was left as it is. {error.problem}")
-    for lesson in _deleted(KnownNotes(workspace.ledger).absent_from(catalog.lessons), catalog):
+    for lesson in deleted_among(KnownNotes(workspace.ledger).absent_from(catalog.lessons), catalog):
         if lesson.status in CANDIDATE_STATUSES:
             draft.write(draft.claim(draft.folders.archive, lesson.title), stub_note(lesson))
     return draft
@@ -40,14 +40,17 @@ def follow_editor(workspace: Workspace, vault: VaultMap) -> Draft:
 def remember_notes(workspace: Workspace, catalog: Catalog) -> None:
     """Records the notes as they stand, which of them are new, and the quotes that the person has taken out."""
     store, sightings = KnownNotes(workspace.ledger), SightingStore(workspace.ledger)
-    changed = store.differing(catalog.lessons.values())
+    versions = store.versions()
+    lessons = [catalog.lessons[each] for each, version in catalog.versions.items() if version != versions.get(each)]
+    known = store.get(lesson.id for lesson in lessons)
+    changed = [(lesson, known.get(lesson.id)) for lesson in lessons]
     with workspace.ledger.transaction():
         for lesson, before in changed:
             if before and {before.status, lesson.status} <= OPEN_STATUSES:
                 kept = {sighting.turn for sighting in lesson.evidence}
                 sightings.hide(lesson.id, {sighting.turn for sighting in before.evidence} - kept)
         NewsStore(workspace.ledger).add([lesson.id for lesson, before in changed if _is_news(lesson, before)])
-        store.remember(lesson for lesson, _ in changed)
+        store.remember(lessons, catalog.versions)
 
 
 def _is_news(lesson: Lesson, before: Lesson | None) -> bool:
@@ -77,9 +80,9 @@ def require_workshop(workspace: Workspace) -> None:
         )
 
 
-def _deleted(absent: Mapping[str, Lesson], catalog: Catalog) -> list[Lesson]:
+def deleted_among(absent: Mapping[str, Lesson], catalog: Catalog) -> list[Lesson]:
     """A note that is only unreadable, or in the cloud, is not deleted."""
-    paths = {file.path for file in catalog.files}
+    paths = {file.path for file in catalog.files} if absent else ()
     return [each for each in absent.values() if each.id not in catalog.unreadable_ids and each.path not in paths]
 
 

@@ -1,6 +1,7 @@
 """Files findings: their quotes in the ledger, and their notes in a draft of the workshop."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -29,16 +30,28 @@ from vaultlearn.vault.catalog import heir_of
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, safe_name
 from vaultlearn.workspace.editor import absent_lessons
-from vaultlearn.workspace.lessons import sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed
 from vaultlearn.workspace.linking import link_notes
+from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
 
 
-def file_findings(workspace: Workspace, draft: Draft, findings: Iterable[Finding]) -> None:
-    """Library notes and archived verdicts gain evidence in the ledger alone. A note with no finding is only linked."""
+def file_findings(
+    workspace: Workspace,
+    draft: Draft,
+    findings: Iterable[Finding],
+    edited: Collection[Lesson] | None = (),
+) -> None:
+    """Library notes and archived verdicts gain evidence in the ledger alone.
+
+    Of the notes with no finding, only those that were `edited` (or for None, all) are counted and linked again.
+    """
     filing = _Filing(workspace, draft)
-    grown = filing.file(findings)
-    link_notes(workspace, draft, filing.filed, grown)
+    combined = filing.combine(findings)
+    new = [each.statement for each in combined.values() if filing.is_new(each) and not each.properties.get(CHORE)]
+    if len(new) > 1:  # linking will compare them
+        load_embedder(workspace).embed_ahead(new)
+    link_notes(workspace, draft, edited, filing.file(combined, edited))
 
 
 class _Filing:
@@ -49,57 +62,64 @@ class _Filing:
         self.known = {**absent_lessons(workspace, draft.lessons), **draft.lessons}
         sessions = SessionStore(workspace.ledger)
         self.undermined = set(map(self._heir, self.store.remove_turns(sessions.retracted())))
-        self.filed = sightings_by_lesson(workspace, self.known)
+        self.filed = Filed(workspace, self.known)
         self.hidden = self.store.hidden()
         self.newest = sessions.newest()
-        self.projects = {summary.id: summary.project for summary in sessions.summaries()}
+        self.summary_of = cache(sessions.summary)
         self.paths = {lesson.id: lesson.path for lesson in draft.lessons.values()}
 
-    def file(self, findings: Iterable[Finding]) -> list[str]:
+    def file(self, findings: dict[str, Finding], edited: Collection[Lesson] | None) -> set[str]:
         """Returns the ids of the lessons that gained evidence."""
-        combined = {each.id: each for each in self._combine(findings).values() if not self._is_long_past(each)}
-        for finding in combined.values():
+        grown = {finding.id for finding in findings.values() if self._has_unfiled(finding)}
+        for finding in findings.values():
             self.store.file(finding.id, finding.sightings)
-        new = [finding for finding in combined.values() if self._is_new(finding)]
+        new = [finding for finding in findings.values() if self.is_new(finding)]
         # Every new note has its place before any is written, since they may link to each other.
         for finding in sorted(new, key=lambda finding: -finding.score):
             self.paths[finding.id] = self.draft.claim(self._folder(finding.kind, "seen"), finding.title)
+        due = {*findings, *self.undermined, *(lesson.id for lesson in edited or ())}
         for lesson in list(self.draft.lessons.values()):
+            if edited is not None and lesson.id not in due and not self._has_gone_stale(lesson):
+                continue
             try:
-                self._update(lesson, combined.get(lesson.id))
+                self._update(lesson, findings.get(lesson.id))
             except VaultlearnError as error:
                 self.workspace.reporter.warn(f"{lesson.path} was not updated. {error.problem}")
         for finding in new:
             tally, path = self._tally(finding.id, finding.sightings), self.paths[finding.id]
-            note = Candidate.new(finding, tally, self._links_from(path)).set_status(self._status(finding, tally))
+            note = Candidate.new(finding, tally, self._links_from(path)).set_status(
+                self._status(finding, tally.last_seen)
+            )
             self.draft.write(path, _with_topics(note, finding).text)
-        gained = {finding.id: self._unfiled(finding) for finding in combined.values()}
-        self.filed |= {each: [*self.filed.get(each, ()), *sightings] for each, sightings in gained.items()}
-        return [lesson_id for lesson_id, sightings in gained.items() if sightings]
+        return grown
 
-    def _unfiled(self, finding: Finding) -> list[Sighting]:
+    def _has_unfiled(self, finding: Finding) -> bool:
         filed = {sighting.turn for sighting in self.filed.get(finding.id, ())}
-        return [sighting for sighting in finding.sightings if sighting.turn not in filed]
+        return any(sighting.turn not in filed for sighting in finding.sightings)
 
-    def _combine(self, findings: Iterable[Finding]) -> dict[str, Finding]:
+    def combine(self, findings: Iterable[Finding]) -> dict[str, Finding]:
         combined: dict[str, Finding] = {}
         # A finding for a merged lesson must not word its heir.
         for finding in sorted(findings, key=lambda finding: self._heir(finding.id) != finding.id):
             lesson_id = self._heir(finding.id)
             first = combined.get(lesson_id)
             combined[lesson_id] = _joined(first, finding) if first else replace(finding, id=lesson_id)
-        return combined
+        return {each.id: each for each in combined.values() if not self._is_long_past(each)}
 
     def _heir(self, lesson_id: str) -> str:
         return heir_of(lesson_id, self.known) if lesson_id in self.known else lesson_id
 
-    def _is_new(self, finding: Finding) -> bool:
+    def is_new(self, finding: Finding) -> bool:
         has_note = finding.id in self.known or finding.id in self.draft.catalog.unreadable_ids
         return bool(finding.sightings) and not has_note and not finding.withdrawn
 
     def _is_long_past(self, finding: Finding) -> bool:
         """Its note would go straight to the archive. Its signals are kept, and count if it comes up again."""
-        return self._is_new(finding) and self._status(finding, self._tally(finding.id, finding.sightings)) == "dormant"
+        last_seen = times.day(max((sighting.at for sighting in finding.sightings), default=""))
+        return self.is_new(finding) and self._status(finding, last_seen) == "dormant"
+
+    def _has_gone_stale(self, lesson: Lesson) -> bool:
+        return lesson.status == lesson.digests.get("status") == "seen" and self._is_stale(lesson, lesson.last_seen)
 
     def _update(self, lesson: Lesson, finding: Finding | None) -> None:
         if finding and finding.doubt and lesson.status == "promoted":
@@ -145,7 +165,7 @@ class _Filing:
     def _is_live(self, lesson: Lesson, finding: Finding | None) -> bool:
         if lesson.status != "dormant":
             return lesson.status in OPEN_STATUSES
-        return bool(finding and self._unfiled(finding))
+        return bool(finding and self._has_unfiled(finding))
 
     def _next_status(self, lesson: Lesson, finding: Finding | None, tally: Tally) -> Status:
         if lesson.status != "dormant" and lesson.digests.get("status") != lesson.status:
@@ -153,28 +173,32 @@ class _Filing:
         if finding is None and lesson.id in self.undermined:
             status: Status = "seen" if tally.first_seen else "dormant"
         elif finding is None:
-            status = "dormant" if lesson.status == "seen" and self._is_stale(lesson, tally) else lesson.status
+            status = "dormant" if lesson.status == "seen" and self._is_stale(lesson, tally.last_seen) else lesson.status
         else:
-            status = self._status(finding, tally)
+            status = self._status(finding, tally.last_seen)
         return "seen" if status == "dormant" and lesson.status != "dormant" and lesson.is_reworded else status
 
-    def _status(self, finding: Finding, tally: Tally) -> Status:
+    def _status(self, finding: Finding, last_seen: str) -> Status:
         if finding.withdrawn:
             return "dormant"
-        return "ready" if finding.ready else "dormant" if self._is_stale(finding, tally) else "seen"
+        return "ready" if finding.ready else "dormant" if self._is_stale(finding, last_seen) else "seen"
 
-    def _is_stale(self, about: Lesson | Finding, tally: Tally) -> bool:
+    def _is_stale(self, about: Lesson | Finding, last_seen: str) -> bool:
         # A decision is made once, and a rule that is obeyed is never repeated. Only a judge can tell such a rule.
         is_judged_rule = about.kind in SAID_KINDS and author_named(str(about.properties.get(WORDED_BY, ""))) == "judge"
         if about.kind == "decision" or (is_judged_rule and not about.properties.get(CHORE)):
             return False
         limit = self.workspace.settings.workshop.dormant_after_days
-        return bool(tally.last_seen and self.newest) and times.days_between(tally.last_seen, self.newest) > limit
+        return (
+            bool(self.newest)
+            and bool(last := times.stamp_of(last_seen))
+            and times.days_between(last, self.newest) > limit
+        )
 
     def _tally(self, lesson_id: str, found: Sequence[Sighting]) -> Tally:
         lesson, filed = self.known.get(lesson_id), self.filed.get(lesson_id, [])
         everything = {sighting.turn: sighting for sighting in (*reversed(filed), *reversed(found))}.values()
-        projects = {self.projects.get(sighting.session, sighting.project) for sighting in everything}
+        projects = {(self.summary_of(sighting.session) or sighting).project for sighting in everything}
         if lesson and "" in projects:
             projects.update(lesson.scope)
         days = sorted(times.day(sighting.at) for sighting in everything)

@@ -1,7 +1,8 @@
 """The vault's notes and lessons as they stand now, with all of their sightings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from vaultlearn.ledger.evidence import SightingStore
 from vaultlearn.ledger.sessions import SessionStore
@@ -33,21 +34,68 @@ def list_lessons(
     return [lesson for lesson in lessons if not kinds or lesson.kind in kinds]
 
 
-def sightings_by_lesson(workspace: Workspace, lessons: Mapping[str, Lesson]) -> dict[str, list[Sighting]]:
-    """The ledger's sightings and any that only a note still has, oldest first. A merged lesson's go to its heir."""
-    filed = SightingStore(workspace.ledger).by_lesson()
-    gathered: dict[str, list[Sighting]] = defaultdict(list)
-    for lesson_id in sorted(lessons):
-        gathered[heir_of(lesson_id, lessons)] += filed.get(lesson_id, [])
-    for lesson_id, lesson in sorted(lessons.items()):
-        found = gathered[heir_of(lesson_id, lessons)]
-        turns = {sighting.turn for sighting in found}
-        found += (sighting for sighting in lesson.evidence if sighting.turn not in turns)
-    retracted = SessionStore(workspace.ledger).retracted()
-    return {
-        lesson_id: sorted((each for each in found if each.turn not in retracted), key=lambda sighting: sighting.at)
-        for lesson_id, found in gathered.items()
-    }
+class Filed(Mapping[str, list[Sighting]]):
+    """By lesson, the ledger's sightings and any that only a note still has, oldest first.
+
+    A merged lesson's go to its heir. Each lesson's are read when they are first asked for.
+    """
+
+    def __init__(self, workspace: Workspace, lessons: Mapping[str, Lesson]) -> None:
+        self._lessons = lessons = dict(lessons)
+        self._store = SightingStore(workspace.ledger)
+        self._retracted = SessionStore(workspace.ledger).retracted()
+        self._heirs = {each.id: heir_of(each.id, lessons) for each in lessons.values() if each.status == "merged"}
+        self._read: dict[str, list[Sighting]] = {}
+
+    def __getitem__(self, lesson_id: str) -> list[Sighting]:
+        if lesson_id not in self._read:
+            family = sorted(each for each in {lesson_id, *self._heirs} if self._heirs.get(each, each) == lesson_id)
+            if not family or lesson_id not in self._lessons:
+                raise KeyError(lesson_id)
+            found = [sighting for each in family for sighting in self._store.of(each)]
+            for each in family:
+                turns = {sighting.turn for sighting in found}
+                found += (sighting for sighting in self._lessons[each].evidence if sighting.turn not in turns)
+            kept = (sighting for sighting in found if sighting.turn not in self._retracted)
+            self._read[lesson_id] = sorted(kept, key=lambda sighting: sighting.at)
+        return self._read[lesson_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return (each for each in sorted(self._lessons) if self._heirs.get(each, each) == each)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def quotes_of(self, turn: str) -> list[tuple[str, str]]:
+        """Each with its lesson's id."""
+        if turn in self._retracted:
+            return []
+        quotes = [(heir, quote) for each, quote in self._store.quotes_of(turn) for heir in self._heirs_of([each])]
+        filed = {lesson_id for lesson_id, _ in quotes}
+        return sorted([*quotes, *(shown for shown in self._shown[0].get(turn, ()) if shown[0] not in filed)])
+
+    def lessons_from(self, session: str) -> set[str]:
+        """The ids of those that rest on it."""
+        return self._heirs_of(self._store.lessons_from(session)).union(self._shown[1].get(session, ()))
+
+    def _heirs_of(self, ids: Iterable[str]) -> set[str]:
+        return {self._heirs.get(each, each) for each in ids if each in self._lessons}
+
+    @cached_property
+    def _shown(self) -> tuple[dict[str, list[tuple[str, str]]], dict[str, list[str]]]:
+        """What the notes themselves quote: by turn, and by session."""
+        by_turn, by_session = defaultdict(list), defaultdict(list)
+        for lesson in self._lessons.values():
+            heir = self._heirs.get(lesson.id, lesson.id)
+            for sighting in lesson.evidence:
+                if sighting.turn not in self._retracted:
+                    by_turn[sighting.turn].append((heir, sighting.quote))
+                    by_session[sighting.session].append(heir)
+        return by_turn, by_session
+
+
+def sightings_by_lesson(workspace: Workspace, lessons: Mapping[str, Lesson]) -> Filed:
+    return Filed(workspace, lessons)
 
 
 def map_vault(workspace: Workspace) -> VaultMap:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,8 +10,9 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.graph.topics import topics_of
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model import times
-from vaultlearn.model.graph import NoteMention, VaultNote
-from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Sighting
+from vaultlearn.model.graph import NoteMention
+from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, OPEN_STATUSES, Lesson
+from vaultlearn.model.vectors import Embedder
 from vaultlearn.search.contradictions import contradicts
 from vaultlearn.search.similarity import LIKELY, lesson_similarity, share_scope
 from vaultlearn.text.terminal import counted
@@ -20,15 +20,15 @@ from vaultlearn.text.words import FUNCTION_WORDS, content_words, overlap, stem, 
 from vaultlearn.vault.backlinks import with_reason
 from vaultlearn.vault.candidate import Candidate
 from vaultlearn.vault.draft import Draft
-from vaultlearn.vault.files import is_under, name_key, signature
+from vaultlearn.vault.files import is_under, name_key
 from vaultlearn.vault.links import note_title
 from vaultlearn.vault.note import LINKS_HEADING, PROJECTS, TOPICS
 from vaultlearn.vault.pages import PAGE_KINDS
-from vaultlearn.workspace.lessons import kept_out_of_git
-from vaultlearn.workspace.mining_context import load_trails
+from vaultlearn.workspace.lessons import Filed, kept_out_of_git
+from vaultlearn.workspace.mining_context import addresses_in, graph_around, load_trails
 from vaultlearn.workspace.pages import DISMISSED, Pages
 from vaultlearn.workspace.search import load_embedder
-from vaultlearn.workspace.session_notes import draft_session_notes, sessions_to_draft
+from vaultlearn.workspace.session_notes import draft_session_notes
 from vaultlearn.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -45,8 +45,6 @@ MIN_PAIR_OVERLAP = 0.25
 MIN_MEETINGS = 2
 MAX_VISIT_GAP_DAYS = 2 / 24
 
-SightingsByLesson = Mapping[str, Sequence[Sighting]]  # by lesson id
-Visits = Mapping[str, Sequence[tuple[str, NoteMention]]]  # by session, each with the note's path
 Nearest = Sequence[tuple[Lesson, float]]  # each with its cosine
 
 _LINKED_MARK = "linked"
@@ -66,71 +64,75 @@ class Relative(NamedTuple):
 
 
 def link_notes(
-    workspace: Workspace, draft: Draft, filed: SightingsByLesson, found: Collection[str] | None = None
+    workspace: Workspace,
+    draft: Draft,
+    edited: Collection[Lesson] | None = None,
+    grown: Collection[str] = (),
 ) -> None:
     """Adds the links, the session notes and the workshop's pages to the draft. It never touches the library.
 
-    `found` are the lessons that have gained evidence. If the vault is otherwise as the last run left it, only those,
-    the lessons that the draft has changed, and their neighbours are looked at.
+    Unless `edited` is None, or a page or a name has come or gone, only some lessons are looked at: those that were
+    edited or link to one that was, those that have `grown` in evidence or changed in the draft, and their neighbours.
     """
-    before = draft.catalog.lessons
-    state = _state(workspace, draft, before.values(), (name_key(file.path) for file in draft.catalog.files))
-    is_partial = found is not None and workspace.ledger.mark(_LINKED_MARK) == state
+    vault, before = draft.vault, draft.catalog.lessons
+    if workspace.ledger.mark(_LINKED_MARK) != _names(draft, (name_key(file.path) for file in vault.files)):
+        edited = None
+    is_routine = edited is not None and not edited  # there is only new evidence
+    linking = vault.linking_by_name([lesson.path for lesson in edited]) if edited else ()
+    ids = {*grown, *(lesson.id for lesson in edited or ()), *(vault.notes[path].lesson_id for path in linking)}
     touched = [
-        lesson
-        for lesson in draft.lessons.values()
-        if not is_partial or lesson.id in (found or ()) or lesson != before.get(lesson.id)
+        each for each in draft.lessons.values() if edited is None or each.id in ids or each is not before.get(each.id)
     ]
-    _link(workspace, draft, filed, touched, is_partial=is_partial)
-    workspace.ledger.set_mark(_LINKED_MARK, _state(workspace, draft, draft.lessons.values(), draft.path_keys))
-
-
-def _state(workspace: Workspace, draft: Draft, lessons: Iterable[Lesson], path_keys: Iterable[str]) -> str:
-    """Changes with a verdict, and with any edit, move or deletion that bears on links."""
-    folders = tuple(name_key(f"{draft.folders.workshop}/{kind}s/") for kind in PAGE_KINDS)
-    pages = sorted(key for key in path_keys if key.startswith(folders))
-    notes = sorted((e.id, e.path, e.status, e.statement, e.scope, e.list_of(TOPICS)) for e in lessons)
-    others = signature(file for file in draft.catalog.files if not is_under(file.path, draft.folders.workshop))
-    return hashlib.sha256(ascii((workspace.settings, pages, notes, others)).encode()).hexdigest()
-
-
-def _link(
-    workspace: Workspace, draft: Draft, filed: SightingsByLesson, touched: list[Lesson], *, is_partial: bool
-) -> None:
     for lesson in _candidates(draft, touched):
         if lesson.status in DISMISSED and (PROJECTS in lesson.properties or "links" in lesson.digests):
             _rewrite(workspace, draft, lesson, Candidate.drop_links)
         elif lesson.status not in DISMISSED and TOPICS not in lesson.digests:
             topics = topics_of(lesson.statement, lesson.evidence)
             _rewrite(workspace, draft, lesson, partial(Candidate.write_topics, topics=topics))
-    subjects, nearest = Pages(workspace, draft), _nearest_lessons(workspace, draft, touched)
+    subjects, filed = Pages(workspace, draft), Filed(workspace, draft.lessons)
     subjects.drop_twins()
-    ids = {*(lesson.id for lesson in touched), *nearest, *(subjects.waiting_for_pages(touched) if is_partial else ())}
+    visits = _Visits(workspace, draft)
+    sessions = draft_session_notes(workspace, draft, subjects, filed, visits.by_note, touched, is_routine)
+    nearest = _nearest_lessons(draft, touched, load_embedder(workspace))
+    ids = {*(lesson.id for lesson in touched), *nearest, *subjects.waiting_for_pages(touched)}
     lessons = [lesson for lesson in draft.lessons.values() if lesson.id in ids and lesson.status not in DISMISSED]
-    near = {other.id: other for found in nearest.values() for other, _ in found}.values()
-    at_hand = sessions_to_draft(workspace, filed, [*lessons, *near]) if is_partial else None
-    graph = _graph(workspace, draft, near, at_hand)
-    visits, typed = _visits(draft, graph), cache(partial(_times_typed, workspace))
-    visited = {session: {path: mention.how for path, mention in found} for session, found in visits.items()}
-    sessions = draft_session_notes(workspace, draft, subjects, filed, visited, lessons if is_partial else None)
+    if workspace.settings.workshop.track:  # git is asked once, and not for each lesson
+        kept_out_of_git(workspace, draft, [*(each.path for each in draft.lessons.values()), *vault.searchable])
+    graph = _found_in({other.id: other for found in nearest.values() for other, _ in found}.values())
+    for lesson in _candidates(draft, draft.lessons.values() if edited else lessons):
+        section = lesson.sections.get(LINKS_HEADING, "")
+        if lesson.id in ids and lesson.status not in DISMISSED:
+            related = list(_relatives(graph, lesson, nearest.get(lesson.id, ())))[:MAX_RELATED]
+            section = _section(workspace, draft, lesson, dict([*related, *visits.with_quotes_of(lesson)]), sessions)
+        properties = subjects.new_links(lesson) if lesson.status not in DISMISSED else {}
+        if properties or section != lesson.sections.get(LINKS_HEADING, ""):
+            _rewrite(workspace, draft, lesson, partial(_with_links, section, properties))
+    subjects.update_workshop(touched if is_routine else None)
+    workspace.ledger.set_mark(_LINKED_MARK, _names(draft, draft.path_keys))
+
+
+def _names(draft: Draft, path_keys: Iterable[str]) -> str:
+    """A digest of the pages' names, wherever they are, and of the names of the person's own notes."""
+    homes = (draft.folders.workshop, draft.folders.library)
+    folders = tuple(name_key(f"{home}/{kind}s/") for home in homes for kind in PAGE_KINDS)
+    pages = sorted(key.rpartition("/")[2] for key in path_keys if key.startswith(folders))
+    own = [(path, note.aliases) for path, note in draft.vault.searchable.items() if not note.lesson_id]
+    return hashlib.sha256(ascii((pages, own)).encode()).hexdigest()
+
+
+def _section(
+    workspace: Workspace, draft: Draft, lesson: Lesson, reasons: Mapping[str, str], sessions: Mapping[str, str]
+) -> str:
+    """Its links: to the notes that there are `reasons` for, and to the notes of the sessions that it quotes."""
     is_tracked = workspace.settings.workshop.track
-    paths = [*(each.path for each in draft.lessons.values()), *(path for found in visited.values() for path in found)]
-    ignored = kept_out_of_git(workspace, draft, paths) if is_tracked else set()
-    for lesson in _candidates(draft, lessons):
-        related = list(_relatives(graph, lesson, nearest.get(lesson.id, ())))[:MAX_RELATED]
-        opened = _visited_with(lesson, filed.get(lesson.id, ()), visits, typed)
-        items = [
-            f"- {with_reason(draft.link(lesson.path, path), reason)}"
-            for path, reason in dict([*related, *opened]).items()
-            if path not in ignored and path != lesson.path
-        ]
-        quoted = dict.fromkeys(sessions[each.session] for each in lesson.evidence if each.session in sessions)
-        if quoted and not is_tracked and is_under(lesson.path, draft.folders.workshop):
-            items.append(f"- Quoted from {', '.join(draft.link(lesson.path, path) for path in quoted)}")
-        links, properties = "\n".join(items), subjects.new_links(lesson)
-        if properties or links != lesson.sections.get(LINKS_HEADING, ""):
-            _rewrite(workspace, draft, lesson, partial(_with_links, links, properties))
-    subjects.update_workshop(lessons if is_partial else None)
+    barred = {lesson.path, *(kept_out_of_git(workspace, draft, reasons) if is_tracked else ())}
+    items = [
+        f"- {with_reason(draft.link(lesson.path, path), why)}" for path, why in reasons.items() if path not in barred
+    ]
+    quoted = dict.fromkeys(sessions[each.session] for each in lesson.evidence if each.session in sessions)
+    if quoted and not is_tracked and is_under(lesson.path, draft.folders.workshop):
+        items.append(f"- Quoted from {', '.join(draft.link(lesson.path, path) for path in quoted)}")
+    return "\n".join(items)
 
 
 def _with_links(section: str, properties: Mapping[str, Sequence[str]], note: Candidate) -> Candidate:
@@ -199,54 +201,54 @@ def _rewrite(workspace: Workspace, draft: Draft, lesson: Lesson, change: Callabl
         workspace.reporter.warn(f"{lesson.path} was not linked. {error.problem}")
 
 
-def _graph(workspace: Workspace, draft: Draft, lessons: Iterable[Lesson], sessions: set[str] | None) -> "LinkGraph":
+class _Visits:
+    """Where sessions read, edited or named the person's notes and the library's."""
+
+    def __init__(self, workspace: Workspace, draft: Draft) -> None:
+        self._workspace, self._draft = workspace, draft
+        self._addresses = addresses_in(draft.vault)
+        self._in = cache(self._read)
+        self._session = cache(SessionStore(workspace.ledger).get)
+
+    def by_note(self, session: str) -> dict[str, str]:
+        return {path: mention.how for path, mention in self._in(session)}
+
+    def with_quotes_of(self, lesson: Lesson) -> list[Relative]:
+        """The notes opened with no typed turn between that and a quote, or near it and on the same subject."""
+        nearest: dict[str, str] = {}
+        for sighting in () if lesson.is_chore else lesson.evidence:
+            for path, mention in self._in(sighting.session):
+                start, end = sorted((sighting.at, mention.sighting.at))
+                if path not in nearest and times.days_between(start, end) <= MAX_VISIT_GAP_DAYS:
+                    session = self._session(sighting.session)
+                    is_same_exchange = not any(start < turn.at < end for turn in (session.turns if session else ()))
+                    if is_same_exchange or shared_subject(note_title(path), f"{lesson.statement} {sighting.quote}", 1):
+                        nearest[path] = f"{mention.how} when this came up"
+        return [Relative(*each) for each in sorted(nearest.items())][:MAX_VISITED]
+
+    def _read(self, session: str) -> list[tuple[str, NoteMention]]:
+        vault = self._draft.vault
+        trails = load_trails(self._workspace, [session]) if vault.searchable else []
+        met = {self._addresses.resolve(mention.target) or "" for trail in trails for mention in trail.mentions}
+        if not (paths := sorted(filter(self._draft.has_file, met & vault.searchable.keys()))):
+            return []
+        graph = graph_around(vault, self._addresses, trails)
+        visits = ((path, mention) for path in paths for mention in graph.visits(path))
+        # An id echoes what we delivered.
+        return [(path, mention) for path, mention in visits if mention.target != vault.searchable[path].lesson_id]
+
+
+def _found_in(lessons: Iterable[Lesson]) -> "LinkGraph":
     from vaultlearn.graph.link_graph import LinkGraph  # networkx is slow to load
 
-    vault = draft.vault
-    trails = load_trails(workspace, sessions) if vault.searchable else []
-    # Only a lesson's links are read: they tell which visits we led to.
-    notes = [
-        vault.describe(path) if note.lesson_id else VaultNote(path, note_title(path), "")
-        for path, note in (vault.notes.items() if any(trail.mentions for trail in trails) else ())
-    ]
-    graph = LinkGraph(notes, trails, str(vault.root))
+    graph = LinkGraph([])
     for lesson in lessons:
         for sighting in lesson.evidence:
             graph.record(lesson.path, "found in", sighting)
     return graph
 
 
-def _visits(draft: Draft, graph: "LinkGraph") -> Visits:
-    """By session, where it read, edited or named the person's notes and the library's."""
-    visits = defaultdict(list)
-    for path in filter(draft.has_file, draft.vault.searchable):
-        for mention in graph.visits(path):
-            if mention.target != draft.vault.searchable[path].lesson_id:  # an id echoes what we delivered
-                visits[mention.sighting.session].append((path, mention))
-    return visits
-
-
-def _visited_with(
-    lesson: Lesson, sightings: Sequence[Sighting], visits: Visits, typed: Callable[[str], Sequence[str]]
-) -> list[Relative]:
-    """The notes opened with no typed turn between that and a quote, or near it and on the same subject."""
-    nearest: dict[str, str] = {}
-    for sighting in () if lesson.is_chore else sightings:
-        for path, mention in visits.get(sighting.session, ()):
-            start, end = sorted((sighting.at, mention.sighting.at))
-            if path not in nearest and times.days_between(start, end) <= MAX_VISIT_GAP_DAYS:
-                is_same_exchange = not any(start < at < end for at in typed(sighting.session))
-                if is_same_exchange or shared_subject(note_title(path), f"{lesson.statement} {sighting.quote}", 1):
-                    nearest[path] = f"{mention.how} when this came up"
-    return [Relative(*each) for each in sorted(nearest.items())][:MAX_VISITED]
-
-
-def _times_typed(workspace: Workspace, session_id: str) -> list[str]:
-    session = SessionStore(workspace.ledger).get(session_id)
-    return [turn.at for turn in session.turns] if session else []
-
-
-def _nearest_lessons(workspace: Workspace, draft: Draft, touched: Iterable[Lesson]) -> dict[str, Nearest]:
+def _nearest_lessons(draft: Draft, touched: Iterable[Lesson], embedder: Embedder) -> dict[str, Nearest]:
     """For each touched lesson and each of its neighbours, by id. Chores and archived notes have none."""
     live = (each for each in draft.lessons.values() if each.status in (*OPEN_STATUSES, "approved", "promoted"))
     lessons = sorted((each for each in live if each.statement and not each.is_chore), key=lambda each: each.id)
@@ -254,7 +256,7 @@ def _nearest_lessons(workspace: Workspace, draft: Draft, touched: Iterable[Lesso
     wanted = [lesson.id for lesson in touched if lesson.id in rows]
     if len(lessons) < 2 or not wanted:
         return {}
-    vectors = load_embedder(workspace).embed([lesson.statement for lesson in lessons])
+    vectors = embedder.embed([lesson.statement for lesson in lessons])
 
     def nearest_to(lesson_id: str) -> Nearest:
         cosines = (vectors @ vectors[rows[lesson_id]]).round(3)

@@ -1,9 +1,11 @@
 """Reads what a miner asks to know of the world outside the logs, at most once in a sync."""
 
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from vaultlearn.graph.addresses import Addresses
 from vaultlearn.ledger.sessions import SessionStore
@@ -13,10 +15,10 @@ from vaultlearn.mining.registry import MINERS
 from vaultlearn.model.graph import Trail, VaultNote
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.vault.catalog import VaultMap
-from vaultlearn.vault.links import note_title
+from vaultlearn.vault.links import link_name, note_title
 from vaultlearn.workspace.editor import absent_lessons
 from vaultlearn.workspace.instruction_rules import read_written_rules
-from vaultlearn.workspace.lessons import map_vault, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, map_vault
 from vaultlearn.workspace.projects import folders_by_project
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
@@ -31,16 +33,17 @@ class WorkspaceSurroundings:
         self._vault = cache(lambda: vault or map_vault(workspace))
         self._folders = cache(partial(folders_by_project, workspace))
         self.written_rules = cache(partial(read_written_rules, workspace))
-        self.notes = cache(lambda: self._vault().describe_all())
         self.session = lru_cache(maxsize=32)(SessionStore(workspace.ledger).get)
+
+    def notes(self) -> list[VaultNote]:
+        notes = self._vault().notes.items()
+        return [VaultNote(path, note_title(path), note.summary, lesson_id=note.lesson_id) for path, note in notes]
 
     def has_note(self, target: str) -> bool:
         return self._addresses.resolve(target) is not None
 
     def graph(self, trails: Sequence[Trail] | None = None) -> "LinkGraph":
-        from vaultlearn.graph.link_graph import LinkGraph  # networkx is slow to load
-
-        return self._graph if trails is None else LinkGraph(self.notes(), trails, str(self._workspace.root))
+        return self._graph if trails is None else graph_around(self._vault(), self._addresses, trails, self._citing)
 
     def is_gone(self, project: str, path: str) -> bool:
         folders = self._folders().get(project, [])
@@ -52,24 +55,57 @@ class WorkspaceSurroundings:
 
     @cached_property
     def _addresses(self) -> Addresses:
-        unread = (VaultNote(file.path, note_title(file.path), "") for file in self._vault().files if file.is_note)
-        return Addresses(unread, str(self._workspace.root))
+        return addresses_in(self._vault())
+
+    @cached_property
+    def _citing(self) -> list[str]:
+        """The notes in which a person may have linked to a discovery."""
+        vault, name_of = self._vault(), cache(link_name)
+        names = {link_name(lesson.path) for lesson in vault.catalog.lessons.values() if lesson.kind == "discovery"}
+        return [
+            path
+            for path, note in vault.notes.items()
+            for link in note.links
+            if not (note.lesson_id and link.listed_under) and name_of(link.target) in names
+        ]
 
 
-def load_trails(workspace: Workspace, only: Container[str] | None = None) -> list[Trail]:
+def addresses_in(vault: VaultMap) -> Addresses:
+    return Addresses({path: note.lesson_id for path, note in vault.notes.items()}, str(vault.root))
+
+
+def graph_around(
+    vault: VaultMap, addresses: Addresses, trails: Sequence[Trail], others: Iterable[str] = ()
+) -> "LinkGraph":
+    """The part of the link graph that has these sessions, and the links of the notes that they met and of `others`."""
+    from vaultlearn.graph.link_graph import LinkGraph  # networkx is slow to load
+
+    met = filter(None, (addresses.resolve(mention.target) for trail in trails for mention in trail.mentions))
+    return LinkGraph(vault.describe_all({*met, *others}), trails, addresses)
+
+
+class _Traces(Struct):
+    """The one part of discoveries' signal that is wanted here."""
+
+    trail: Trail
+
+
+def load_trails(workspace: Workspace, sessions: Iterable[str] | None = None) -> list[Trail]:
     """Where these sessions, or all, touched notes, as of the last sync."""
     store, miner = SignalStore(workspace.ledger), MINERS["discovery"]
-    current = {session for session, mark in store.revisions(miner.name).items() if mark.startswith(f"{miner.version}:")}
-    sessions = [summary.id for summary in SessionStore(workspace.ledger).summaries() if summary.id in current]
-    wanted = (session for session in sessions if only is None or session in only)
-    return [traces.trail for traces in store.load(miner.name, wanted, miner.signal_type)]
+    wanted = SessionStore(workspace.ledger).revisions() if sessions is None else sessions
+    current = (session for session in wanted if store.revision(miner.name, session).startswith(miner.method))
+    trails = (traces.trail for traces in store.load(miner.name, current, _Traces))
+    return sorted(trails, key=lambda trail: (trail.started, trail.session))
 
 
 def mining_context(workspace: Workspace, present: Mapping[str, Lesson], vault: VaultMap | None = None) -> MiningContext:
     lessons = dict(sorted({**absent_lessons(workspace, present), **present}.items()))
+    filed = Filed(workspace, lessons)
     return MiningContext(
         lessons=lessons,
-        filed=sightings_by_lesson(workspace, lessons),
+        filed=filed,
+        quotes_of=filed.quotes_of,
         embedder=load_embedder(workspace),
         thresholds=workspace.settings.thresholds,
         newest=SessionStore(workspace.ledger).newest(),

@@ -1,10 +1,11 @@
 """Project pages, topic pages and the library's indexes: where each is, which lessons link to it, and what it lists."""
 
 import posixpath
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 from vaultlearn.graph.topics import other_spellings, topic_key
 from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, OPEN_STATUSES, Kind, Lesson
@@ -20,9 +21,6 @@ from vaultlearn.vault.note import PROJECTS, TOPICS, link_label
 from vaultlearn.vault.pages import PageKind
 from vaultlearn.workspace.lessons import kept_out_of_git
 from vaultlearn.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from vaultlearn.graph.link_graph import LinkGraph, Relation
 
 DISMISSED = ("rejected", "merged")
 MIN_NOTES_FOR_A_TOPIC = 2
@@ -106,10 +104,9 @@ class Pages:
             for lesson in held
             if lesson.status in LIBRARY_STATUSES and (lesson.path not in ignored or home in ignored)
         ]
-        graph, linked = self._graph_of(listed), self._linked_from(held)
+        members, linked = self._by_subject(listed), self._linked_from(held)
         for path in [path for path in self._subjects if self._in_library(path)]:
-            members = self._members(graph, _named(*self._subjects[path]))
-            self._rewrite(path, self._listing(path, [lesson for lesson in listed if lesson.path in members]))
+            self._rewrite(path, self._listing(path, members[_named(*self._subjects[path])]))
             if path not in linked and not self._has_readers(path, shared_only=True):
                 self._move(path, self._folders.workshop)
         for lesson in changed:
@@ -126,14 +123,16 @@ class Pages:
             paths = {path: subject for path, subject in paths.items() if subject in subjects}
         if not paths:
             return
-        lessons = self._about(set(paths.values()))
+        lessons = self._about(paths.values())
         ignored = self._private([each.path for each in lessons]) if self._workspace.settings.workshop.track else ()
-        listed = {each.path: each for each in lessons if each.status not in DISMISSED and each.path not in ignored}
-        graph, linked = self._graph_of(listed.values()), self._linked_from(lessons)
+        linked = self._linked_from(lessons)
         for path, subject in paths.items():
             is_wanted = self._paths[subject] == path and (path in linked or self._has_readers(path))
             if is_wanted or pages.holds_writing(self._draft.editable_text(path) or "?"):
-                members = best_first(listed[member] for member in self._members(graph, subject))
+                about = self._about([subject])
+                members = best_first(
+                    each for each in about if each.status not in DISMISSED and each.path not in ignored
+                )
                 live = [lesson for lesson in members if lesson.status != "dormant"]
                 shown = [*live, *(lesson for lesson in members if lesson.status == "dormant")][:MAX_WORKSHOP_ITEMS]
                 more = [f"- {counted(len(members) - len(shown), 'more lesson')}, among this page's backlinks"]
@@ -162,11 +161,7 @@ class Pages:
             own = self._own_notes.get(subject)
             if target and target not in self._subjects and target != own and not self._barred(lesson, target):
                 links.append(value)  # the person chose that note
-            elif (
-                own
-                or self._notes_by_topic[subject] >= MIN_NOTES_FOR_A_TOPIC
-                or self._in_library(self._paths.get(subject, ""))
-            ):
+            elif own or self._is_shared_topic(subject) or self._in_library(self._paths.get(subject, "")):
                 links.append(self._link(lesson, "topic", name))
             else:
                 links.append(inert.property_text(name))
@@ -252,33 +247,29 @@ class Pages:
         if (text := self._draft.editable_text(path)) is not None:
             self._draft.put(path, pages.with_listing(text, listing))
 
-    def _graph_of(self, lessons: Iterable[Lesson]) -> "LinkGraph":
-        from vaultlearn.graph.link_graph import LinkGraph, Node  # networkx is slow to load
-
-        graph = LinkGraph([])
+    def _by_subject(self, lessons: Iterable[Lesson]) -> dict[Subject, list[Lesson]]:
+        members = defaultdict(list)
         for lesson in lessons:
-            for subject in self._subjects_of(lesson):
-                relation: Relation = "about" if subject.kind == "topic" else "belongs to"
-                graph.connect(Node("note", lesson.path), relation, Node(*subject), lesson.first_seen)
-        return graph
-
-    def _members(self, graph: "LinkGraph", subject: Subject) -> set[str]:
-        from vaultlearn.graph.link_graph import Node
-
-        return {node.name for node in graph.sources(Node(*subject), "about", "belongs to")}
+            for subject in set(self._subjects_of(lesson)):
+                members[subject].append(lesson)
+        return members
 
     def _subjects_of(self, lesson: Lesson) -> list[Subject]:
         topics = (_named("topic", self._topic_name(lesson, value)) for value in lesson.list_of(TOPICS))
         return [*(_named("project", project) for project in lesson.scope), *topics]
 
-    def _about(self, subjects: set[Subject]) -> list[Lesson]:
-        lessons = self._draft.lessons.values() if subjects else ()
-        return [lesson for lesson in lessons if not subjects.isdisjoint(self._subjects_of(lesson))]
+    def _about(self, subjects: Iterable[Subject]) -> list[Lesson]:
+        ids = dict.fromkeys(lesson.id for subject in subjects for lesson in self._members[subject])
+        return [self._draft.lessons[each] for each in ids if each in self._draft.lessons]
 
     @cached_property
-    def _notes_by_topic(self) -> Counter[Subject]:
-        lessons = (each for each in {**self._elsewhere, **self._draft.lessons}.values() if each.status not in DISMISSED)
-        return Counter(subject for lesson in lessons for subject in set(self._subjects_of(lesson)))
+    def _members(self) -> dict[Subject, list[Lesson]]:
+        """Linking a lesson changes none of its subjects."""
+        return self._by_subject({**self._elsewhere, **self._draft.lessons}.values())
+
+    def _is_shared_topic(self, subject: Subject) -> bool:
+        notes = (lesson for lesson in self._members[subject] if lesson.status not in DISMISSED)
+        return len(list(islice(notes, MIN_NOTES_FOR_A_TOPIC))) == MIN_NOTES_FOR_A_TOPIC
 
     @cached_property
     def _own_notes(self) -> dict[Subject, str]:

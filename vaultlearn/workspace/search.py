@@ -5,8 +5,9 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import Thread
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ WriteLock = Callable[[], AbstractContextManager[object]]
 IndexName = Literal["notes", "history"]
 
 
-def load_embedder(workspace: Workspace) -> Embedder:
+@lru_cache(maxsize=1)
+def load_embedder(workspace: Workspace) -> "CachedEmbedder":
     """Costs nothing until it is used, and loads the model only for a text that it hasn't seen."""
     return CachedEmbedder(workspace.user.embedding.model, workspace.cache_folder, workspace.reporter)
 
@@ -55,6 +57,7 @@ class CachedEmbedder:
         self._cache_folder = cache_folder
         self._reporter = reporter
         self._known: dict[str, Vectors] = {}
+        self._ahead: Thread | None = None
 
     @property
     def name(self) -> str:
@@ -63,10 +66,25 @@ class CachedEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         if not texts:
             return self.embed([""])[:0]
+        if self._ahead:
+            self._ahead.join()
+        self._learn(texts)
+        return np.array([self._known[text] for text in texts], dtype=np.float32)
+
+    def embed_ahead(self, texts: Sequence[str]) -> None:
+        """Begins on texts that will be asked for. The model runs outside Python, so the caller can work meanwhile."""
+
+        def learn() -> None:
+            with suppress(VaultlearnError):  # asking for them meets it again
+                self._learn(texts)
+
+        self._ahead = Thread(target=learn, daemon=True)
+        self._ahead.start()
+
+    def _learn(self, texts: Sequence[str]) -> None:
         if wanted := [text for text in dict.fromkeys(texts) if text not in self._known]:
             self._known |= self._cache.read(wanted)
             self._compute([text for text in wanted if text not in self._known])
-        return np.array([self._known[text] for text in texts], dtype=np.float32)
 
     def _compute(self, texts: Sequence[str]) -> None:
         bar = self._reporter.progress

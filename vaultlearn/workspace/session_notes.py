@@ -1,19 +1,19 @@
 """A note for each session that gave evidence: what was asked, found, decided and touched."""
 
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from vaultlearn.ledger.evidence import SessionNoteStore
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.mining.summary import asked_in, commits_in, edited_in, session_title
 from vaultlearn.model import times
-from vaultlearn.model.lesson import Lesson, Sighting, digest
+from vaultlearn.model.lesson import Lesson, digest
 from vaultlearn.model.session import Session
 from vaultlearn.text import inert
 from vaultlearn.vault import evidence, pages
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.note import PROJECTS, Note
+from vaultlearn.workspace.lessons import Filed
 from vaultlearn.workspace.pages import DISMISSED, Pages
 from vaultlearn.workspace.transcripts import resume_command
 from vaultlearn.workspace.workspace import Workspace
@@ -21,63 +21,48 @@ from vaultlearn.workspace.workspace import Workspace
 MAX_ITEMS = 12
 
 
-def sessions_to_draft(
-    workspace: Workspace, filed: Mapping[str, Sequence[Sighting]], changed: Iterable[Lesson]
-) -> set[str]:
-    """Those that the lessons rest on, and those that have grown since their note was written."""
-    written = SessionNoteStore(workspace.ledger).fingerprints()
-    summaries = (each for each in SessionStore(workspace.ledger).summaries() if each.id in written)
-    grown = {each.id for each in summaries if not written[each.id].startswith(digest(each.revision))}
-    return grown | {each.session for lesson in changed for each in (*lesson.evidence, *filed.get(lesson.id, ()))}
-
-
 def draft_session_notes(
     workspace: Workspace,
     draft: Draft,
     subjects: Pages,
-    filed: Mapping[str, Sequence[Sighting]],
-    visited: Mapping[str, Mapping[str, str]],
-    changed: Iterable[Lesson] | None,
+    filed: Filed,
+    visited: Callable[[str], Mapping[str, str]],
+    changed: Iterable[Lesson],
+    only_quoted: bool,
 ) -> dict[str, str]:
-    """Returns each note's path, by session. `visited` has, by session, each note that it opened and how.
+    """Returns each note's path, by session. `visited` gives each note that a session opened, and how.
 
-    Only the sessions of the `changed` lessons, if those are given, and those that have grown are looked at.
+    It looks at the sessions that have grown, and those that the `changed` lessons rest on or, if `only_quoted`, quote.
     A session is read only if it or its links have changed. A note that the person deleted stays deleted.
     """
     folder, sessions = f"{draft.folders.workshop}/sessions", SessionStore(workspace.ledger)
     found = {note.page[1]: path for path, note in draft.vault.pages.items() if note.page and note.page[0] == "session"}
     paths = {session: path for session, path in found.items() if draft.has_file(path)}
-    store = SessionNoteStore(workspace.ledger)
+    store, revisions = SessionNoteStore(workspace.ledger), sessions.revisions()
     written = store.fingerprints() if (workspace.root / folder).is_dir() else {}
-    taught: dict[str, dict[str, Lesson]] = defaultdict(dict)
-    lessons = [lesson for lesson in draft.lessons.values() if lesson.status not in DISMISSED]
-    for lesson in lessons:
-        for sighting in filed.get(lesson.id, ()):
-            taught[sighting.session][lesson.id] = lesson
-    quoted = {
-        sighting.session
-        for lesson in (lessons if changed is None else changed)
-        for sighting in (*lesson.evidence, *evidence.sample(filed.get(lesson.id, ())))
-    }
-    summaries = {each.id: each for each in sessions.summaries() if each.id in quoted or each.id in paths}
     # Written from this ledger and no longer in it: its project has been excluded.
-    removed = (paths.keys() & written.keys()) - summaries.keys()
-    store.remove_sessions(removed)
+    store.remove_sessions(removed := (paths.keys() & written.keys()) - revisions.keys())
     for session_id in removed:
         if not pages.holds_writing(draft.editable_text(paths[session_id]) or "?"):
             draft.put(paths.pop(session_id), None)
-    for session_id in sorted(paths.keys() | (summaries.keys() - written.keys())):
-        session, summary = None, summaries.get(session_id)
-        revision = digest(summary.revision if summary else "")
-        if changed is not None and session_id not in quoted and written.get(session_id, revision).startswith(revision):
-            continue
+    due = {
+        each for each in paths.keys() & written.keys() if not written[each].startswith(digest(revisions.get(each, "")))
+    }
+    for lesson in changed:
+        sightings = filed.get(lesson.id, lesson.evidence)
+        quoted = () if lesson.status in DISMISSED else (*lesson.evidence, *evidence.sample(sightings))
+        due.update(each.session for each in (quoted if only_quoted else sightings) if each.session in paths)
+        due.update(each.session for each in quoted if each.session in revisions and each.session not in written)
+    for session_id in sorted(due):
+        session, summary = None, sessions.summary(session_id)
         if session_id not in paths and (session := sessions.get(session_id)):
             paths[session_id] = draft.claim(folder, f"{times.day(session.started)} {session_title(session)}")
             draft.put(paths[session_id], _new_note(session))
         path = paths[session_id]
-        links = _links(draft, path, list(taught[session_id].values()), visited.get(session_id, {}))
+        taught = (draft.lessons[each] for each in filed.lessons_from(session_id))
+        links = _links(draft, path, [each for each in taught if each.status not in DISMISSED], visited(session_id))
         project = [subjects.project_link(path, summary.project)] if summary and summary.project else []
-        fingerprint = revision + digest(repr((links, project)))
+        fingerprint = digest(revisions.get(session_id, "")) + digest(repr((links, project)))
         if (session or written.get(session_id) != fingerprint) and (text := draft.editable_text(path)) is not None:
             session = session or sessions.get(session_id)
             listing = _listing(session, links) if session else {**(pages.read_listing(text) or {}), **links}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
@@ -19,6 +19,9 @@ from vaultlearn.ledger import journals
 from vaultlearn.ledger.database import Ledger, file_identity, is_damage, open_ledger, set_aside
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.paths import LOCK_FILE, SETTINGS_FILE, VAULT_VARIABLE
+
+if TYPE_CHECKING:
+    from vaultlearn.workspace.workers import Workers
 
 OWNER_FILE = "vault-1.json"  # a new format takes a new name
 
@@ -145,6 +148,12 @@ class Workspace:
         self._ledger_file = file_identity(self.data_folder)
         return open_ledger(self.data_folder)
 
+    @cached_property
+    def workers(self) -> "Workers":
+        from vaultlearn.workspace.workers import Workers  # most commands need none
+
+        return Workers()
+
     @contextmanager
     def locked(self, wait_seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
         """Held while the vault, the ledger or the index is written. It nests."""
@@ -169,7 +178,12 @@ class Workspace:
             is_the_damaged_one = self._ledger_file and self._ledger_file == file_identity(self.data_folder)
             return set_aside(self.data_folder) if is_the_damaged_one else None
 
+    def stop_workers(self) -> None:
+        if workers := self.__dict__.pop("workers", None):
+            workers.stop()
+
     def close(self) -> None:
+        self.stop_workers()
         if ledger := self.__dict__.pop("ledger", None):
             ledger.close()
 
