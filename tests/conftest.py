@@ -11,8 +11,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.cli import Cli
+from tests.support.jobs import Stores, copy_vault
+from vaultlearn.config.folders import user_config_path
+from vaultlearn.config.loader import save_setting
 
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
+MEMORY_FOLDER = "/dev/shm"
+MIN_FREE_MEMORY_BYTES = 4 << 30
 JUDGES = ("claude", "codex")
 INHERITED = ("VAULTLEARN_HOME", "VAULTLEARN_VAULT", "XDG_", "CLAUDE", "CODEX_", "PI_", "GEMINI_", "OPENC", "COPILOT_")
 INHERITED += ("AIDER_", "CURSOR_", "OPENAI_", "ANTHROPIC_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "GIT_CONFIG")
@@ -22,6 +27,14 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Temporary folders go in memory where there is room, since waiting for the disk would be a fifth of a run."""
+    if os.path.isdir(MEMORY_FOLDER) and os.access(MEMORY_FOLDER, os.W_OK):
+        may_run_hooks = not os.statvfs(MEMORY_FOLDER).f_flag & os.ST_NOEXEC
+        if may_run_hooks and shutil.disk_usage(MEMORY_FOLDER).free > MIN_FREE_MEMORY_BYTES:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY_FOLDER)
 
 
 def pytest_runtest_setup(item):
@@ -54,6 +67,8 @@ def isolate(patch, folder):
     patch.setenv("PATH", path_without_agents())
     patch.setenv("HF_HOME", MODEL_CACHE)
     patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for name, value in {"COUNT": "1", "KEY_0": "maintenance.auto", "VALUE_0": "false"}.items():
+        patch.setenv(f"GIT_CONFIG_{name}", value)
     patch.chdir(folder)
     return folder
 
@@ -69,11 +84,20 @@ def home(tmp_path_factory, monkeypatch):
     return isolate(monkeypatch, tmp_path_factory.mktemp("home"))
 
 
+@pytest.fixture(scope="session")
+def _new_vault(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = isolate(patch, tmp_path_factory.mktemp("new-vault"))
+        Cli()("init", folder / "vault")
+        shutil.rmtree(folder / "vault/.git/hooks", ignore_errors=True)
+        return Stores(folder / "vault", folder / "stores")
+
+
 @pytest.fixture
-def vault(tmp_path):
-    """A new vault under git."""
-    root = tmp_path / "vault"
-    Cli()("init", root)
+def vault(_new_vault, tmp_path):
+    """A new vault under git, as `init` leaves it."""
+    root = copy_vault(_new_vault, tmp_path / "vault")
+    save_setting(user_config_path(), ("default_vault",), str(root))
     return root
 
 

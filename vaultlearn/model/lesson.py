@@ -184,3 +184,7 @@ class FileChange(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     changes: tuple[FileChange, ...] = ()
     message: str = ""  # the commit message; without one nothing is committed
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]

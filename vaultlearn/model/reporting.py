@@ -1,10 +1,13 @@
 """How a command talks to whoever is waiting for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
+
+MIN_ITEMS_FOR_PROGRESS = 100
+_Item = TypeVar("_Item")
 
 
 class Reporter:
@@ -23,6 +26,13 @@ class Reporter:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yields a function that advances the bar by so many units."""
         yield lambda _units: None
+
+    def track(self, label: str, items: Collection[_Item]) -> Iterator[_Item]:
+        """The items, with a bar if they are many."""
+        with self.progress(label, len(items) if len(items) >= MIN_ITEMS_FOR_PROGRESS else 0) as advance:
+            for item in items:
+                yield item
+                advance(1)
 
 
 class Check(Struct, frozen=True):

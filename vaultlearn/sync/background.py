@@ -35,9 +35,9 @@ def _sync_unless_busy(workspace: Workspace) -> None:
 
 
 def index_in_background(vault: Path, name: str) -> None:
-    from vaultlearn.search.keywords import with_keyword_index
     from vaultlearn.workspace.find import Finder
     from vaultlearn.workspace.search import GradualIndex, NoteSearch
+    from vaultlearn.workspace.transcripts import ask_index
 
     if sys.platform != "win32":
         os.nice(INDEXING_NICENESS)
@@ -46,11 +46,8 @@ def index_in_background(vault: Path, name: str) -> None:
             if name == "notes":
                 GradualIndex(workspace, "notes").complete(NoteSearch(workspace).texts_to_embed)
             else:
-                GradualIndex(workspace, "history").complete(
-                    lambda: with_keyword_index(
-                        workspace.cache_folder, lambda index: Finder(workspace, index).texts_to_embed()
-                    )
-                )
+                history = GradualIndex(workspace, "history")
+                history.complete(lambda: ask_index(workspace, lambda index: Finder(workspace, index).texts_to_embed()))
     except Exception as error:
         note_fault("Indexing in the background", error)
 

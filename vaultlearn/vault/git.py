@@ -9,6 +9,7 @@ import time
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from vaultlearn.config.atomic import replace_file
@@ -25,10 +26,9 @@ UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
 }
-FALLBACK_IDENTITY = {"user.name": "vaultlearn", "user.email": "vaultlearn@localhost"}
+FALLBACK_IDENTITY = (("user.name", "vaultlearn"), ("user.email", "vaultlearn@localhost"))
 FULL_DISK_WORDS = ("No space left", "Out of diskspace", "quota exceeded")
 LOCK_RETRY_SECONDS = (0.1, 0.3, 0.6, 1.0)
-_PATHS_FROM_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 LOCK_FIX = "Let the other git program finish. If none is running, delete that lock file."
 
 
@@ -86,7 +86,7 @@ class Repository:
 
     def unstage(self, paths: Collection[str]) -> None:
         if paths:
-            _git(self.root, "reset", "--quiet", *_PATHS_FROM_INPUT, feed=_pathspecs(paths))
+            self._on_paths(paths, "reset", "--quiet")
 
     def head(self) -> str:
         """The short name of the current commit, or "" before the first one."""
@@ -105,24 +105,20 @@ class Repository:
         """For this clone alone: nothing that names a program is ever committed. `pattern` is from the vault's root."""
         if _git(self.root, "config", "--get", f"merge.{name}.driver", allow=1).strip() != command:
             _git(self.root, "config", "--local", f"merge.{name}.driver", command)
-        file = self._info_folder / "attributes"
-        line = os.fsencode(re.sub(r"[\s\[\]\\]", "?", f"/{self.prefix}{pattern}") + f" merge={name}")
-        lines = file.read_bytes().splitlines() if file.exists() else []
-        if line not in lines:
-            # First, so that the user's own lines overrule it.
-            replace_file(file, b"\n".join([line, *lines, b""]))
+        self._set_info("attributes", [re.sub(r"[\s\[\]\\]", "?", f"/{self.prefix}{pattern}") + f" merge={name}"])
 
     def exclude(self, paths: Iterable[str]) -> None:
-        """Has this clone ignore these files, and all in those that end in `/`. It replaces this vault's last list."""
-        file, title = self._info_folder / "exclude", f"vaultlearn, for /{self.prefix}"
-        before = os.fsdecode(file.read_bytes()) if file.exists() else ""
+        """Has this clone ignore these files, and all in those that end in `/`."""
         literals = (re.sub(r"[][*?\\]", r"\\\g<0>", f"/{self.prefix}{path}") for path in paths)
-        patterns = "".join(f"{each}*\n" if each.endswith("/") else f"{each}\n" for each in literals)
+        self._set_info("exclude", [f"{each}*" if each.endswith("/") else each for each in literals])
+
+    def _set_info(self, name: str, lines: Iterable[str]) -> None:
+        """Replaces this vault's lines in a file of `.git/info`. They come first, so that the user's overrule them."""
+        file, title = self._info_folder / name, f"vaultlearn, for /{self.prefix}"
+        before = os.fsdecode(file.read_bytes()) if file.exists() else ""
         start, end = f"# {title}\n", f"# end of {title}\n"
-        # First, so that the user's own lines overrule it.
-        after = start + patterns + end + re.sub(f"(?s){re.escape(start)}.*?{re.escape(end)}", "", before)
-        if start + patterns + end not in before:
-            replace_file(file, os.fsencode(after))
+        if (block := start + "".join(f"{line}\n" for line in lines) + end) not in before:
+            replace_file(file, os.fsencode(block + re.sub(f"(?s){re.escape(start)}.*?{re.escape(end)}", "", before)))
 
     def ignores(self, path: str) -> bool:
         return bool(self.ignored([path]))
@@ -203,14 +199,15 @@ class Repository:
         shutil.rmtree(folder, ignore_errors=True)
 
     def _commit_only(self, paths: Iterable[str], message: str) -> None:
+        known = _git(self.root, "config", "--get-regexp", r"^user\.(name|email)$", ".", allow=1).split()
         identity = [
-            part
-            for name, value in FALLBACK_IDENTITY.items()
-            if not _git(self.root, "config", "--get", name, allow=1).strip()
-            for part in ("-c", f"{name}={value}")
+            part for name, value in FALLBACK_IDENTITY if name not in known for part in ("-c", f"{name}={value}")
         ]
-        options = ("--quiet", "--only", "--cleanup=whitespace", *_PATHS_FROM_INPUT)
-        _git(self.root, *identity, "commit", *options, f"--message={message}", feed=_pathspecs(paths))
+        self._on_paths(paths, *identity, "commit", "--quiet", "--only", "--cleanup=whitespace", f"--message={message}")
+
+    def _on_paths(self, paths: Iterable[str], *arguments: str) -> None:
+        feed = "".join(f":(literal){path}\0" for path in paths)
+        _git(self.root, *arguments, "--pathspec-from-file=-", "--pathspec-file-nul", feed=feed)
 
 
 def is_installed() -> bool:
@@ -219,13 +216,18 @@ def is_installed() -> bool:
 
 def find_repository(root: Path) -> Repository | None:
     """None when git is not installed, or no repository holds `root`."""
-    if is_installed() and any((folder / ".git").exists() for folder in (root, *root.parents)):
-        try:
-            return Repository(root)
-        except GitError as error:
-            if "not a git repository" not in error.problem:
-                raise
-    return None
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    try:
+        return _opened(root, top) if top and is_installed() else None
+    except GitError as error:
+        if "not a git repository" not in error.problem:
+            raise
+        return None
+
+
+@lru_cache(maxsize=8)  # one verdict asks a dozen times
+def _opened(root: Path, _top: Path) -> Repository:
+    return Repository(root)
 
 
 def init_repository(root: Path) -> Repository | None:
@@ -252,17 +254,6 @@ def line_times(path: Path) -> dict[str, str]:
     return {text[line - 1].strip(): stamp(each.commit.authored_datetime) for each in entries for line in each.linenos}
 
 
-def merge_with_markers(ours: Path, base: Path, theirs: Path, marker_size: int) -> bytes | None:
-    """git's own three-way merge, each conflict with its base. None for files that it can't merge."""
-    arguments = ("merge-file", "--stdout", "--diff3", f"--marker-size={marker_size}", *map(str, (ours, base, theirs)))
-    conflicts, merged, _ = _execute(Path.cwd(), arguments, "")
-    return os.fsencode(merged) if 0 <= conflicts < 128 else None
-
-
-def _pathspecs(paths: Iterable[str]) -> str:
-    return "".join(f":(literal){path}\0" for path in paths)
-
-
 def _among(paths: Iterable[str], listed: Iterable[str]) -> list[str]:
     """On macOS git lists a name as NFC, whatever the disk holds."""
     names = {unicodedata.normalize("NFC", name) for name in listed}
@@ -271,17 +262,33 @@ def _among(paths: Iterable[str], listed: Iterable[str]) -> list[str]:
 
 def _git(folder: Path, *arguments: str, feed: str = "", allow: int = 0) -> str:
     """The output of one command. `allow` is an exit status that is an answer, not a failure."""
-    status, output, complaint = _execute(folder, arguments, feed)
-    for pause in LOCK_RETRY_SECONDS:
+    _leave_inherited_repository()
+    from git.cmd import Git
+
+    for pause in (0, *LOCK_RETRY_SECONDS):
+        time.sleep(pause)
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(os.fsencode(feed))
+            stdin.seek(0)
+            status, output, complaint = Git(folder).execute(
+                ["git", *arguments],
+                istream=stdin,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                env={"GIT_OPTIONAL_LOCKS": "0"},
+                # A supervisor's `kill -9` of our process group would leave git's lock behind. At a terminal git stays
+                # attached, since signing may ask for a passphrase.
+                start_new_session=not (sys.stdin and sys.stdin.isatty()),
+            )
         if not status or ".lock" not in complaint:
             break
-        time.sleep(pause)
-        status, output, complaint = _execute(folder, arguments, feed)
     if status in (0, allow):
-        return output
+        return os.fsdecode(output)
     if ".lock" in complaint and "File exists" in complaint:
         raise GitError(f"git is locked: {complaint.splitlines()[0].removeprefix('fatal: ')}", LOCK_FIX)
-    said = shorten((complaint or output).strip(), 1000) or f"exit status {status}, perhaps from a hook"
+    said = shorten((complaint or os.fsdecode(output)).strip(), 1000) or f"exit status {status}, perhaps from a hook"
     is_full = any(words in complaint for words in FULL_DISK_WORDS)
     raise GitError(f"git failed: {said}", FULL_DISK_FIX if is_full else "Put right what git or its hook reports.")
 
@@ -289,25 +296,3 @@ def _git(folder: Path, *arguments: str, feed: str = "", allow: int = 0) -> str:
 def _leave_inherited_repository() -> None:
     for name in INHERITED:
         os.environ.pop(name, None)  # GitPython can add to the environment, but not take from it
-
-
-def _execute(folder: Path, arguments: tuple[str, ...], feed: str) -> tuple[int, str, str]:
-    _leave_inherited_repository()
-    from git.cmd import Git
-
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(os.fsencode(feed))
-        stdin.seek(0)
-        status, output, complaint = Git(folder).execute(
-            ["git", *arguments],
-            istream=stdin,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-            env={"GIT_OPTIONAL_LOCKS": "0"},
-            # A supervisor's `kill -9` of our process group would leave git's lock behind. At a terminal git stays
-            # attached, since signing may ask for a passphrase.
-            start_new_session=not (sys.stdin and sys.stdin.isatty()),
-        )
-    return status, os.fsdecode(output), complaint

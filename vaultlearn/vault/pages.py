@@ -76,14 +76,6 @@ def in_order(items: Iterable[tuple[str, str]]) -> Listing:
     }
 
 
-def merge_listings(ours: Listing, base: Listing, theirs: Listing) -> Listing:
-    """Keeps the items that either side added, and drops those that either removed."""
-    mine, common, yours = (
-        {(heading, item) for heading, items in listing.items() for item in items} for listing in (ours, base, theirs)
-    )
-    return in_order((mine & yours) | ((mine | yours) - common))
-
-
 def holds_writing(text: str) -> bool:
     """Whether the person has added anything to a page or an index."""
     try:

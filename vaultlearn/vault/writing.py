@@ -1,13 +1,15 @@
 """Makes planned changes on disk: inside the vault, atomically, and only over the bytes that were read."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from vaultlearn.config.atomic import remove_temporary_files, replace_file
+from vaultlearn.config.atomic import replace_file
 from vaultlearn.errors import EditedMeanwhileError, VaultlearnError
 from vaultlearn.model.lesson import FileChange
+
+WRITERS = 8  # a write is mostly a wait for the disk, which can flush many files at once
 
 
 def read_if_present(path: Path) -> bytes | None:
@@ -18,13 +20,14 @@ def read_if_present(path: Path) -> bytes | None:
 
 
 def refuse_outside(root: Path, changes: Sequence[FileChange]) -> None:
-    inside = root.resolve()
+    resolve = cache(Path.resolve)  # of folders, mostly
     for change in changes:
+        file = root / change.path
         try:
-            target = (root / change.path).resolve()
+            target = resolve(file) if file.is_symlink() else resolve(file.parent) / file.name
         except RuntimeError:
             raise VaultlearnError(f"{change.path} is behind a loop of symbolic links.", "Remove the loop.") from None
-        if not target.is_relative_to(inside) or ".git" in target.relative_to(inside).parts:
+        if not target.is_relative_to(resolve(root)) or ".git" in target.parts[len(resolve(root).parts) :]:
             raise VaultlearnError(
                 f"{change.path} leads to {target}, outside the vault's notes, so nothing was written.",
                 "Replace the symbolic link with a real folder, or name another folder in vaultlearn.toml.",
@@ -51,20 +54,24 @@ def write_together(root: Path, changes: Sequence[FileChange]) -> None:
         raise
 
 
-def independent_groups(changes: Sequence[FileChange]) -> Iterator[Sequence[FileChange]]:
-    """Each change alone, but for a move: a deletion directly followed by a creation."""
-    start = 0
-    while start < len(changes):
-        pair = changes[start : start + 2]
-        size = 2 if pair[0].after is None and pair[-1].before is None else 1
-        yield changes[start : start + size]
-        start += size
+def write_unless_edited(root: Path, changes: Sequence[FileChange]) -> list[str]:
+    """Returns the paths that were skipped. A move, which is a deletion and then a creation, is skipped as a whole."""
+    from concurrent.futures import ThreadPoolExecutor
 
+    def skipped(group: Sequence[FileChange]) -> Sequence[FileChange]:
+        with suppress(EditedMeanwhileError):
+            write_together(root, group)
+            return ()
+        return group
 
-def remove_leftovers(root: Path, changes: Sequence[FileChange]) -> None:
-    """Deletes the temporary files of a writer that was killed."""
-    for folder in {(root / change.path).parent for change in changes}:
-        remove_temporary_files(folder)
+    groups: list[list[FileChange]] = []
+    for change in changes:
+        if groups and groups[-1][-1].after is None and change.before is None:
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    with ThreadPoolExecutor(WRITERS) as pool:
+        return sorted(change.path for group in pool.map(skipped, groups) for change in group)
 
 
 def undo(root: Path, changes: Sequence[FileChange], even_if_edited: Collection[str] = ()) -> None:

@@ -1,25 +1,21 @@
 """How files change: a plan is journalled, written and committed, or undone. One that was cut short is finished."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from vaultlearn.config.atomic import replace_file
+from vaultlearn.config.atomic import remove_temporary_files, replace_file
 from vaultlearn.config.folders import make_private
 from vaultlearn.errors import EditedMeanwhileError, NewerFormatError, VaultlearnError
 from vaultlearn.model.lesson import FileChange, Plan
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.paths import LOCK_FILE, base_folder
-from vaultlearn.vault import writing
+from vaultlearn.vault import git, writing
 from vaultlearn.vault.files import is_under
 from vaultlearn.workspace.ignored import ignored_folders, restore_ignore_files
 from vaultlearn.workspace.workspace import Workspace, hold_lock
-
-if TYPE_CHECKING:
-    from vaultlearn.vault.git import Repository
 
 JOURNAL_FORMAT = 1
 # A journal's name says how far its plan got, and where it is carried out.
@@ -41,11 +37,28 @@ class Applied(msgspec.Struct, frozen=True):
 
 
 class _Journal(msgspec.Struct, frozen=True):
-    format: int
     plan: Plan
     skip_edited: bool = False
     to_commit: tuple[str, ...] = ()
     branch: str = ""
+    format: int = JOURNAL_FORMAT
+
+    def save(self, file: Path) -> None:
+        replace_file(file, msgspec.msgpack.encode(self), private=True)
+
+    def write(self, root: Path, file: Path) -> Sequence[str]:
+        """Returns the paths that were skipped. Any failure but an edit leaves the journal for the next run."""
+        write = writing.write_unless_edited if self.skip_edited else writing.write_together
+        try:
+            skipped = write(root, self.plan.changes)
+        except EditedMeanwhileError:
+            file.unlink()
+            raise
+        if self.to_commit:
+            file.replace(file.with_name(COMMIT_JOURNAL))
+        else:
+            file.unlink()
+        return skipped or ()
 
 
 def apply_plan(
@@ -57,23 +70,22 @@ def apply_plan(
     A file that already held uncommitted edits is written but left out of the commit, unless it is in `with_edits`.
     """
     plan = Plan(tuple(change for change in plan.changes if change.before != change.after), plan.message)
-    if not plan.changes:
+    if not (paths := [change.path for change in plan.changes]):
         return Applied()
     with workspace.locked():
         _finish_in_vault(workspace)
         writing.refuse_outside(workspace.root, plan.changes)
         if not skip_edited:
             writing.refuse_if_edited(workspace.root, plan.changes)
-        to_commit, remarks = _choose_what_to_commit(workspace, plan, with_edits) if plan.message else ((), ())
-        restore_ignore_files(workspace, [change.path for change in plan.changes])
-        journal, file = _Journal(JOURNAL_FORMAT, plan, skip_edited, to_commit), workspace.data_folder / WRITES_JOURNAL
-        _save(file, journal)
-        skipped = _write(workspace.root, file, journal)
+        to_commit, remarks = _choose_what_to_commit(workspace, plan, with_edits) if plan.message else ([], [])
+        restore_ignore_files(workspace, paths)
+        journal, file = _Journal(plan, skip_edited, tuple(to_commit)), workspace.data_folder / WRITES_JOURNAL
+        journal.save(file)
+        skipped = journal.write(workspace.root, file)
         commit = _commit(workspace, journal) if to_commit else ""
     if to_commit and not commit and not remarks:
-        remarks = ("Nothing was committed: git ignores these files, or already has them.",)
-    written = tuple(change.path for change in plan.changes if change.path not in skipped)
-    return Applied(written, tuple(sorted(skipped)), commit, remarks)
+        remarks = ["Nothing was committed: git ignores these files, or already has them."]
+    return Applied(tuple(path for path in paths if path not in skipped), tuple(skipped), commit, tuple(remarks))
 
 
 def apply_even_uncommitted(workspace: Workspace, plan: Plan) -> Applied:
@@ -85,11 +97,10 @@ def apply_even_uncommitted(workspace: Workspace, plan: Plan) -> Applied:
         return msgspec.structs.replace(applied, remarks=(f"The changes are yours to commit: {refusal.__cause__}",))
 
 
-def apply_on_branch(workspace: Workspace, checkout: "Repository", plan: Plan) -> str:
+def apply_on_branch(workspace: Workspace, checkout: git.Repository, plan: Plan) -> str:
     """Commits the plan in a temporary worktree, and returns the commit."""
-    file = workspace.data_folder / BRANCH_JOURNAL
     writing.refuse_outside(checkout.root, plan.changes)
-    _save(file, _Journal(JOURNAL_FORMAT, plan, branch=checkout.current_branch()))
+    _Journal(plan, branch=checkout.current_branch()).save(file := workspace.data_folder / BRANCH_JOURNAL)
     try:
         writing.write_together(checkout.root, plan.changes)
         return checkout.commit([change.path for change in plan.changes], plan.message)
@@ -99,11 +110,9 @@ def apply_on_branch(workspace: Workspace, checkout: "Repository", plan: Plan) ->
 
 def apply_elsewhere(root: Path, plan: Plan) -> None:
     """Writes files outside any vault, all or none. The plan's paths are absolute, or relative to `root`."""
-    changes = tuple(FileChange(str(root / each.path), each.before, each.after) for each in plan.changes)
-    if changes:
+    if changes := tuple(FileChange(str(root / each.path), each.before, each.after) for each in plan.changes):
         with _elsewhere(Reporter()) as file:
-            journal = _Journal(JOURNAL_FORMAT, Plan(changes))
-            _save(file, journal)
+            (journal := _Journal(Plan(changes))).save(file)
             _write_elsewhere(file, journal)
 
 
@@ -126,17 +135,24 @@ def has_unfinished_work(workspace: Workspace) -> bool:
 
 def plan_diff(plan: Plan) -> str:
     """The plan as a unified diff."""
-    return "".join(line for change in plan.changes for line in _diff_lines(change))
+    import difflib
+
+    lines: list[str] = []
+    for change in plan.changes:
+        contents = ((content or b"").splitlines(keepends=True) for content in (change.before, change.after))
+        old, new = ([line.decode(errors="replace") for line in content] for content in contents)
+        source = "/dev/null" if change.before is None else f"a/{change.path}"
+        lines += difflib.unified_diff(old, new, source, "/dev/null" if change.after is None else f"b/{change.path}")
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 
 def _finish_in_vault(workspace: Workspace) -> None:
     _finish_commit(workspace)
     file = workspace.data_folder / WRITES_JOURNAL
-    if journal := _read_journal(file, workspace.reporter):
+    if journal := _take_up(file, workspace.root, workspace.reporter):
         writing.refuse_outside(workspace.root, journal.plan.changes)
-        writing.remove_leftovers(workspace.root, journal.plan.changes)
         try:
-            _write(workspace.root, file, journal)
+            journal.write(workspace.root, file)
         except EditedMeanwhileError as edited:
             workspace.reporter.warn(f"An interrupted change was undone. {edited.problem}")
         _finish_commit(workspace)
@@ -145,19 +161,17 @@ def _finish_in_vault(workspace: Workspace) -> None:
 def _finish_commit(workspace: Workspace) -> None:
     """The saved message is committed only with the very notes that it was written for."""
     file, root = workspace.data_folder / COMMIT_JOURNAL, workspace.root
-    if not (journal := _read_journal(file, workspace.reporter)):
+    if not (journal := _take_up(file, root, workspace.reporter)):
         return
     from vaultlearn.text.redact import redact
-    from vaultlearn.vault import git
 
     repository = git.find_repository(root)
-    waiting = repository.uncommitted(journal.to_commit) if repository else []
     changes = [change for change in journal.plan.changes if change.path in journal.to_commit]
-    ours = journal.plan.message + "".join(
-        (change.after or b"").decode(errors="replace") for change in changes if change.before is None
-    )
     on_disk = {change: writing.read_if_present(root / change.path) for change in changes}
-    if repository is None or not waiting:
+    ours = journal.plan.message + "".join(
+        (e.after or b"").decode(errors="replace") for e in changes if e.before is None
+    )
+    if repository is None or not (waiting := repository.uncommitted(journal.to_commit)):
         file.unlink()
     elif any(content not in (change.before, change.after) for change, content in on_disk.items()):
         repository.unstage(waiting)
@@ -171,24 +185,21 @@ def _finish_commit(workspace: Workspace) -> None:
     else:
         try:
             if commit := _commit(workspace, journal):
-                workspace.reporter.notice(f"Finished an interrupted commit, {commit}: {_subject(journal.plan)}")
+                workspace.reporter.notice(f"Finished an interrupted commit, {commit}: {journal.plan.subject}")
         except CommitRefusedError as refusal:
             workspace.reporter.warn(str(refusal))
 
 
 def _finish_on_branch(workspace: Workspace) -> None:
-    file = workspace.data_folder / BRANCH_JOURNAL
-    if not (journal := _read_journal(file, workspace.reporter)):
-        return
-    from vaultlearn.vault import git
-
-    try:
-        if repository := git.find_repository(workspace.root):
-            with repository.worktree(journal.branch, workspace.cache_folder / "branch" / "worktree") as checkout:
-                apply_on_branch(workspace, checkout, journal.plan)
-    except VaultlearnError as error:
-        workspace.reporter.warn(f"An interrupted commit on {journal.branch} was given up. {error.problem}")
-    file.unlink(missing_ok=True)
+    file, folder = workspace.data_folder / BRANCH_JOURNAL, workspace.cache_folder / "branch" / "worktree"
+    if journal := _take_up(file, folder, workspace.reporter):
+        try:
+            if repository := git.find_repository(workspace.root):
+                with repository.worktree(journal.branch, folder) as checkout:
+                    apply_on_branch(workspace, checkout, journal.plan)
+        except VaultlearnError as error:
+            workspace.reporter.warn(f"An interrupted commit on {journal.branch} was given up. {error.problem}")
+        file.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -196,8 +207,7 @@ def _elsewhere(reporter: Reporter) -> Iterator[Path]:
     """Holds the lock on files outside the vaults, and gives their journal's place once the last plan is finished."""
     file = make_private(Path(base_folder("data"))) / ELSEWHERE_JOURNAL
     with hold_lock(file.with_name(LOCK_FILE), "your agents' files", reporter):
-        if journal := _read_journal(file, reporter):
-            writing.remove_leftovers(file.parent, journal.plan.changes)
+        if journal := _take_up(file, file.parent, reporter):
             try:
                 _write_elsewhere(file, journal)
             except (EditedMeanwhileError, OSError) as error:
@@ -207,7 +217,7 @@ def _elsewhere(reporter: Reporter) -> Iterator[Path]:
 
 def _write_elsewhere(file: Path, journal: _Journal) -> None:
     try:
-        _write(file.parent, file, journal)
+        journal.write(file.parent, file)
     except OSError:  # a read-only project must not hold up every later command
         file.unlink(missing_ok=True)
         writing.undo(file.parent, journal.plan.changes)
@@ -216,13 +226,11 @@ def _write_elsewhere(file: Path, journal: _Journal) -> None:
 
 def _choose_what_to_commit(
     workspace: Workspace, plan: Plan, with_edits: Collection[str]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    from vaultlearn.vault import git
-
-    repository = git.find_repository(workspace.root)
-    if repository is None:
+) -> tuple[list[str], list[str]]:
+    """Returns the paths, and remarks on what is left out."""
+    if (repository := git.find_repository(workspace.root)) is None:
         cause = "the vault is not in a git repository" if git.is_installed() else "git is not installed"
-        return (), (f"Nothing was committed: {cause}.",)
+        return [], [f"Nothing was committed: {cause}."]
     try:
         repository.refuse_unless_ready()
     except git.GitError as error:
@@ -230,37 +238,13 @@ def _choose_what_to_commit(
     # git goes on tracking an ignored file that was once added. Only its deletion is ours to commit.
     personal = ignored_folders(workspace.settings)
     shared = [each for each in plan.changes if each.after is None or not any(is_under(each.path, f) for f in personal)]
-    spliced = [change.path for change in shared if None not in (change.before, change.after)]
-    others = [path for path in spliced if path not in with_edits]
-    held = repository.uncommitted(others) if others else []
-    return (
-        tuple(change.path for change in shared if change.path not in held),
-        tuple(f"{path} was updated but not committed, since it holds uncommitted work of yours." for path in held),
-    )
-
-
-def _write(root: Path, file: Path, journal: _Journal) -> set[str]:
-    """Returns the paths that were skipped. Any failure but an edit leaves the journal for the next run."""
-    changes = journal.plan.changes
-    skipped: set[str] = set()
-    for group in writing.independent_groups(changes) if journal.skip_edited else [changes]:
-        try:
-            writing.write_together(root, group)
-        except EditedMeanwhileError:
-            if not journal.skip_edited:
-                file.unlink()
-                raise
-            skipped.update(change.path for change in group)
-    if journal.to_commit:
-        file.replace(file.with_name(COMMIT_JOURNAL))
-    else:
-        file.unlink()
-    return skipped
+    spliced = [each.path for each in shared if None not in (each.before, each.after) and each.path not in with_edits]
+    held = repository.uncommitted(spliced) if spliced else []
+    remarks = [f"{path} was updated but not committed, since it holds uncommitted work of yours." for path in held]
+    return [change.path for change in shared if change.path not in held], remarks
 
 
 def _commit(workspace: Workspace, journal: _Journal) -> str:
-    from vaultlearn.vault import git
-
     # A file that was edited after we wrote it is the user's to commit. A new one goes in all the same.
     paths = [
         change.path
@@ -274,15 +258,13 @@ def _commit(workspace: Workspace, journal: _Journal) -> str:
         commit = repository.commit(paths, journal.plan.message)
     except git.GitError as error:
         _undo(workspace, repository, journal)
-        raise CommitRefusedError(
-            f"“{_subject(journal.plan)}” was not committed, so it was undone. {error.problem}",
-            f"{error.fix} Then run the command again.",
-        ) from error
+        problem = f"“{journal.plan.subject}” was not committed, so it was undone. {error.problem}"
+        raise CommitRefusedError(problem, f"{error.fix} Then run the command again.") from error
     (workspace.data_folder / COMMIT_JOURNAL).unlink()
     return commit
 
 
-def _undo(workspace: Workspace, repository: "Repository", journal: _Journal) -> None:
+def _undo(workspace: Workspace, repository: git.Repository, journal: _Journal) -> None:
     library = workspace.settings.folders.library
     # A hook may reformat what it refuses.
     writing.undo(workspace.root, journal.plan.changes, [path for path in journal.to_commit if is_under(path, library)])
@@ -291,36 +273,19 @@ def _undo(workspace: Workspace, repository: "Repository", journal: _Journal) -> 
     (workspace.data_folder / COMMIT_JOURNAL).unlink()
 
 
-def _save(file: Path, journal: _Journal) -> None:
-    replace_file(file, msgspec.msgpack.encode(journal), private=True)
-
-
-def _read_journal(file: Path, reporter: Reporter) -> _Journal | None:
+def _take_up(file: Path, root: Path, reporter: Reporter) -> _Journal | None:
+    """Reads a journal that was left, and deletes the temporary files of its writer."""
     if (content := writing.read_if_present(file)) is None:
         return None
     try:
         fields = msgspec.msgpack.decode(content, type=dict)
         if (version := fields.get("format", 0)) > JOURNAL_FORMAT:
             raise NewerFormatError(f"The journal {file}", version, JOURNAL_FORMAT)
-        return msgspec.convert(fields, _Journal)
+        journal = msgspec.convert(fields, _Journal)
     except msgspec.DecodeError:
         reporter.warn(f"The record of an interrupted change, {file}, was damaged. Check `git status`.")
         file.unlink()
         return None
-
-
-def _subject(plan: Plan) -> str:
-    return plan.message.partition("\n")[0]
-
-
-def _diff_lines(change: FileChange) -> Iterator[str]:
-    import difflib
-
-    old, new = (
-        [line.decode(errors="replace") for line in (content or b"").splitlines(keepends=True)]
-        for content in (change.before, change.after)
-    )
-    source = "/dev/null" if change.before is None else f"a/{change.path}"
-    target = "/dev/null" if change.after is None else f"b/{change.path}"
-    for line in difflib.unified_diff(old, new, source, target):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+    for folder in {(root / change.path).parent for change in journal.plan.changes}:
+        remove_temporary_files(folder)
+    return journal

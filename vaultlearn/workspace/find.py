@@ -9,17 +9,7 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
 from vaultlearn.model.times import from_epoch
-from vaultlearn.search.keywords import (
-    MATCH_END,
-    MATCH_START,
-    Document,
-    Entry,
-    EntryType,
-    Filters,
-    KeywordIndex,
-    Query,
-    with_keyword_index,
-)
+from vaultlearn.search.keywords import MATCH_END, MATCH_START, Document, Entry, EntryType, Filters, KeywordIndex, Query
 from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.markdown import without_comments
 from vaultlearn.text.terminal import one_line, printable, shorten
@@ -30,14 +20,13 @@ from vaultlearn.vault.frontmatter import body_start
 from vaultlearn.vault.links import note_title
 from vaultlearn.vault.note import LINKS_HEADING, REASONS_HEADING, STUB
 from vaultlearn.workspace.lessons import map_vault
-from vaultlearn.workspace.transcripts import index_sessions
+from vaultlearn.workspace.transcripts import ask_index
 from vaultlearn.workspace.workspace import Workspace
 
 Method = Literal["keyword", "meaning"]
 
 MAX_QUERY_CHARACTERS = 2000
 MAX_KEYWORDS = 3  # a longer query is taken for a description
-MIN_NOTES_FOR_PROGRESS = 200
 OPENING_CHARACTERS = 600
 MIN_EMBEDDED_CHARACTERS = {"turn": 12, "reply": 80, "note": 0}  # a shorter reply only announces the next step
 UNSEARCHED_SECTIONS = (LINKS_HEADING, RELATED, REASONS_HEADING)  # they are about other notes, or the ranking
@@ -74,19 +63,18 @@ def find(workspace: Workspace, text: str, filters: Filters, limit: int, *, by: M
         rows = finder.by_meaning(query, filters, limit, wait=wait)
         return [finder.hit(row, query.any_term, filters.project) for row in rows]
 
-    return with_keyword_index(workspace.cache_folder, ask)
+    return ask_index(workspace, ask)
 
 
 class Finder:
-    """Brings the keyword index up to date with the ledger and the vault, and answers from it."""
+    """Brings the keyword index up to date with the vault, and answers from it."""
 
     def __init__(self, workspace: Workspace, index: KeywordIndex) -> None:
         self._workspace = workspace
         self._index = index
         self._vault = map_vault(workspace)
         self._lessons = {lesson.path: lesson for lesson in self._vault.catalog.lessons.values() if _is_current(lesson)}
-        index_sessions(workspace, index)
-        self._index_notes()
+        index.store("note", self._outdated_notes())
 
     def by_meaning(self, query: Query, filters: Filters, limit: int, *, wait: bool) -> list[int]:
         """The best by keyword are compared by meaning on the spot, so an answer is good before all is embedded."""
@@ -130,35 +118,25 @@ class Finder:
         source, entry = self._index.entry(row)
         excerpt = self._index.excerpt(row, expression) or shorten(entry.text, OPENING_CHARACTERS)
         if entry.type != "note":
-            return Hit(
-                entry.type, entry.id, entry.text, self._projects.get(source) or None, source, entry.at, None, excerpt
-            )
+            named = self._projects.get(source) or None
+            return Hit(entry.type, entry.id, entry.text, named, source, entry.at, None, excerpt)
         if not (lesson := self._lessons.get(source)):
             return Hit("note", None, one_line(_unmarked(excerpt)), None, None, entry.at, source, excerpt)
-        named = [name for name in lesson.scope if name != GLOBAL_SCOPE and project.casefold() in ("", name.casefold())]
-        return Hit(
-            "note", lesson.id, lesson.statement, named[0] if len(named) == 1 else None, None, entry.at, source, excerpt
-        )
+        names = [name for name in lesson.scope if name != GLOBAL_SCOPE and project.casefold() in ("", name.casefold())]
+        named = names[0] if len(names) == 1 else None
+        return Hit("note", lesson.id, lesson.statement, named, None, entry.at, source, excerpt)
 
     @cached_property
     def _projects(self) -> Mapping[str, str]:
         return {summary.id: summary.project for summary in SessionStore(self._workspace.ledger).summaries()}
 
-    def _index_notes(self) -> None:
+    def _outdated_notes(self) -> Iterator[tuple[str, str, Document]]:
         wanted = {*self._lessons, *self._vault.searchable}
         files = {file.path: file for file in self._vault.files if file.path in wanted and _is_readable(file)}
         versions = {path: f"{file.size} {file.modified_ns} {file.changed_ns}" for path, file in files.items()}
-        outdated = self._index.outdated("note", versions)
-        total = len(outdated) if len(outdated) >= MIN_NOTES_FOR_PROGRESS else 0
-
-        def documents() -> Iterator[tuple[str, str, Document]]:
-            with self._workspace.reporter.progress("Indexing notes", total) as advance:
-                for path in outdated:
-                    with suppress(OSError):  # it has just been moved, or is not ours to read
-                        yield path, versions[path], self._document(files[path])
-                    advance(1)
-
-        self._index.store("note", documents())
+        for path in self._workspace.reporter.track("Indexing notes", self._index.outdated("note", versions)):
+            with suppress(OSError):  # it has just been moved, or is not ours to read
+                yield path, versions[path], self._document(files[path])
 
     def _document(self, file: VaultFile) -> Document:
         text, title = decode_text((self._vault.root / file.path).read_bytes(), "replace"), note_title(file.path)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import VaultSettings
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.vault import git
 from vaultlearn.vault.files import is_under
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.workspace import Workspace
@@ -39,8 +40,6 @@ def restore_ignore_files(workspace: Workspace, about_to_write: Collection[str] =
 
 def exclude_from_git(workspace: Workspace, personal_notes: Iterable[str]) -> None:
     """This holds from the moment that a .gitignore is lost, as to a sync service that skips hidden files."""
-    from vaultlearn.vault import git
-
     folders = ignored_folders(workspace.settings)
     elsewhere = sorted(path for path in personal_notes if not any(is_under(path, folder) for folder in folders))
     with suppress(VaultlearnError, OSError):  # git can commit nothing there either

@@ -1,7 +1,8 @@
 """The sessions in the ledger, as a person looks them up: by title, or by one turn and the exchange around it."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -15,26 +16,31 @@ from vaultlearn.search.keywords import Document, Entry, Filters, KeywordIndex, w
 from vaultlearn.workspace.workspace import Workspace
 
 MIN_ID_CHARACTERS = 6
-MIN_SESSIONS_FOR_PROGRESS = 100
+_Answer = TypeVar("_Answer")
 
 
 def index_sessions(workspace: Workspace, index: KeywordIndex) -> None:
     store = SessionStore(workspace.ledger)
     revisions = {summary.id: summary.revision for summary in store.summaries()}
-    outdated = index.outdated("session", revisions)
-    total = len(outdated) if len(outdated) >= MIN_SESSIONS_FOR_PROGRESS else 0
 
-    def documents() -> Iterator[tuple[str, str, Document]]:
+    def document(session: Session) -> tuple[str, str, Document]:
         from vaultlearn.mining.summary import session_title  # slow to load, and a search seldom finds a new session
 
-        with workspace.reporter.progress("Indexing sessions", total) as advance:
-            for session in filter(None, map(store.get, outdated)):
-                entries = [entry for event in session.events if (entry := _entry(event))]
-                yield session.id, revisions[session.id], Document(session_title(session), [session.project], entries)
-                advance(1)
+        entries = list(filter(None, map(_entry, session.events)))
+        return session.id, revisions[session.id], Document(session_title(session), [session.project], entries)
 
-    if outdated:
-        index.store("session", documents())
+    outdated = workspace.reporter.track("Indexing sessions", index.outdated("session", revisions))
+    index.store("session", map(document, filter(None, map(store.get, outdated))))
+
+
+def ask_index(workspace: Workspace, question: Callable[[KeywordIndex], _Answer]) -> _Answer:
+    """Brings the keyword index up to date with the ledger first."""
+
+    def ask(index: KeywordIndex) -> _Answer:
+        index_sessions(workspace, index)
+        return question(index)
+
+    return with_keyword_index(workspace.cache_folder, ask)
 
 
 def _entry(event: Event) -> Entry | None:
@@ -45,12 +51,7 @@ def _entry(event: Event) -> Entry | None:
 
 def list_sessions(workspace: Workspace, filters: Filters, agent: str = "") -> list[tuple[SessionSummary, str]]:
     """Oldest first, each with its title. A session counts for every day on which it was open."""
-
-    def read_titles(index: KeywordIndex) -> dict[str, str]:
-        index_sessions(workspace, index)
-        return index.titles("session")
-
-    titles = with_keyword_index(workspace.cache_folder, read_titles)
+    titles = ask_index(workspace, lambda index: index.titles("session"))
     return [
         (each, titles.get(each.id, ""))
         for each in SessionStore(workspace.ledger).summaries()
@@ -79,12 +80,7 @@ def look_around(workspace: Workspace, reference: str) -> Surrounding | None:
     start = reference.strip().lower()
     if len(start) < MIN_ID_CHARACTERS or not start.isalnum():
         return None
-
-    def look_up(index: KeywordIndex) -> tuple[dict[str, str], dict[str, str]]:
-        index_sessions(workspace, index)
-        return index.sessions_with(start, limit=2), index.titles("session")
-
-    found, titles = with_keyword_index(workspace.cache_folder, look_up)
+    found, titles = ask_index(workspace, lambda index: (index.sessions_with(start, limit=2), index.titles("session")))
     found = found or SightingStore(workspace.ledger).sessions_with(start)
     if len(found) > 1:
         raise VaultlearnError(f"`{reference}` fits several turns.", "Give the whole id.")
