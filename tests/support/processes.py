@@ -11,11 +11,11 @@ import threading
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
+from tests.support.shared import REPOSITORY
 from vaultlearn.cli.main import cli
 
-PRELOADED = ["pytest", "chromadb", "git", "huggingface_hub.constants", "jinja2.sandbox", "mistune", "onnxruntime"]
-PRELOADED += ["tokenizers", "vaultlearn.sync.workshop", "vaultlearn.review.promote"]
 AUDITED_STEPS = ("os.rename", "os.remove", "os.mkdir", "subprocess.Popen")
 PATIENCE_SECONDS = 600
 
@@ -30,12 +30,13 @@ class Process:
 
     def __init__(self, *arguments, prepare=None):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["tests.support.preloaded"])
         descriptor, self._output = tempfile.mkstemp()
         os.close(descriptor)
         task = ([str(each) for each in arguments], dict(os.environ), os.getcwd(), self._output, prepare)
         self._process = context.Process(target=_run_command, args=task)
-        self._process.start()
+        with mock.patch.dict(os.environ, PYTHONPATH=str(REPOSITORY)):  # the fork server isn't given our import path
+            self._process.start()
 
     def is_running(self):
         return self._process.is_alive()

@@ -50,11 +50,9 @@ def suggest_links(workspace: Workspace, note: str | None = None, limit: int | No
     if not sources:
         return []
     advisor = link_advisor(vault, load_trails(workspace), sources)
-    found: list[Suggestion] = []
-    with workspace.reporter.progress("Comparing notes", len(sources) - 1) as advance:
-        for source in sources:
-            found += advisor.suggest(source, limit if limit and note is not None else PER_NOTE)
-            advance(1)
+    each_note = limit if limit and note is not None else PER_NOTE
+    compared = workspace.reporter.track("Comparing notes", sources)
+    found = [suggestion for source in compared for suggestion in advisor.suggest(source, each_note)]
     found.sort(key=lambda suggestion: (-suggestion.score, suggestion.source, suggestion.target))
     best = found if limit is None else _each_pair_once(found)[:limit]
     return [SuggestedLink(each.source, each.target, round(each.score, 3), advisor.explain(each)) for each in best]

@@ -9,7 +9,6 @@ import time
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 from vaultlearn.config.atomic import replace_file
@@ -41,8 +40,11 @@ class Repository:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        answers = _git(root, "rev-parse", "--absolute-git-dir", "--git-path", "info", "--show-prefix")
-        git_dir, info, self.prefix = answers.split("\n")[:3]
+        git_dir, info, self.prefix = str(root / ".git"), ".git/info", ""
+        # Most vaults are a repository of their own, and then a sync is spared loading GitPython.
+        if not all((root / ".git" / part).exists() for part in ("HEAD", "objects", "refs")):
+            answers = _git(root, "rev-parse", "--absolute-git-dir", "--git-path", "info", "--show-prefix")
+            git_dir, info, self.prefix = answers.split("\n")[:3]
         self.git_dir = Path(git_dir)
         self._info_folder = root / info
 
@@ -216,18 +218,13 @@ def is_installed() -> bool:
 
 def find_repository(root: Path) -> Repository | None:
     """None when git is not installed, or no repository holds `root`."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    try:
-        return _opened(root, top) if top and is_installed() else None
-    except GitError as error:
-        if "not a git repository" not in error.problem:
-            raise
-        return None
-
-
-@lru_cache(maxsize=8)  # one verdict asks a dozen times
-def _opened(root: Path, _top: Path) -> Repository:
-    return Repository(root)
+    if is_installed() and any((folder / ".git").exists() for folder in (root, *root.parents)):
+        try:
+            return Repository(root)
+        except GitError as error:
+            if "not a git repository" not in error.problem:
+                raise
+    return None
 
 
 def init_repository(root: Path) -> Repository | None:
