@@ -42,3 +42,13 @@ def test_ctrl_c_stops_politely_and_the_next_run_finishes(job, seed, tmp_path):
     assert stopped.status == 130
     assert "Run the command again" in stopped.output
     job.assert_next_run_finishes(vault)
+
+
+@EVERY_KILL
+def test_a_promotion_killed_at_any_change_is_finished_by_the_next(promotion, tmp_path):
+    changes = [step for step, kind in enumerate(promotion.steps) if kind not in ("sql", "os.mkdir")]
+    assert len(changes) > 20
+    for step in changes:
+        vault = promotion.set_up(tmp_path / str(step))
+        run(*promotion.on(vault), prepare=signal_at(step, signal.SIGKILL))
+        promotion.assert_next_run_finishes(vault)

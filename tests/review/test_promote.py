@@ -1,8 +1,5 @@
 import difflib
-import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -10,7 +7,7 @@ from tests.support.candidates import add_candidate, lesson_in, note_of
 from tests.support.cli import Cli
 from tests.support.git import add_hook, commit_all, committed_paths, git, subjects
 from tests.support.history import contents, edit
-from tests.support.shared import REPOSITORY, shared
+from tests.support.shared import shared
 from vaultlearn.config.loader import save_setting
 from vaultlearn.model.lesson import KINDS, Item, Section
 from vaultlearn.workspace.lessons import map_vault
@@ -291,21 +288,6 @@ def test_a_real_vault_gains_only_the_added_lines_and_a_revert_takes_them_back(tm
         assert outcome["path"] in links_of(vault, path)
     cli("revert", outcome["id"])
     assert before.items() <= contents(vault).items()
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
-@pytest.mark.opt_in("VAULTLEARN_TEST_EVERY_KILL")
-def test_a_promotion_killed_at_any_step_is_finished_by_the_next(vault, tmp_path):
-    lesson_id = add_candidate(vault, *CHECK)
-    killer = [sys.executable, "-m", "tests.support.killing", vault, tmp_path / "copies", "promote", lesson_id]
-    subprocess.run(killer, cwd=REPOSITORY, check=True, capture_output=True)
-    *killed, undisturbed = sorted((tmp_path / "copies").iterdir(), key=lambda copy: int(copy.name))
-    assert len(killed) > 20
-    assert subjects(undisturbed)[0] == f"Promote: {CHECK[0]}"
-    for copy in killed:
-        Cli(copy)("promote", lesson_id)
-        assert (subjects(copy), git(copy, "status", "--porcelain")) == (subjects(undisturbed), "")
-        assert contents(copy) == contents(undisturbed)
 
 
 def test_a_copy_edited_while_it_waited_on_a_branch_is_named(vault, cli):

@@ -1,20 +1,21 @@
-"""Imported by the process that commands are forked from, so that none of them has to load these again."""
+"""Imported by the process that commands are forked from, so that none of them loads the modules and models again."""
 
 import gc
 import importlib
+import os
 import pkgutil
+import tempfile
+from pathlib import Path
+from unittest import mock
 
 import vaultlearn
-from vaultlearn.config.settings import UserConfig
-from vaultlearn.search.embedder import OnnxEmbedder, find_model
-from vaultlearn.text.redact import redact
+from tests.support.cli import Cli
+from vaultlearn.admin.demo import write_demo_logs
 
-LIBRARIES = ("pytest", "chromadb.api.rust", "git", "mistune", "networkx", "filelock", "tomlkit")
 OURS = [module.name for module in pkgutil.walk_packages(vaultlearn.__path__, "vaultlearn.")]
 
-for name in (*LIBRARIES, *(name for name in OURS if "serve" not in name), "tests.support.processes"):
+for name in ("chromadb.api.rust", "tests.support.processes", *(name for name in OURS if "serve" not in name)):
     importlib.import_module(name)
-if model := find_model(UserConfig().embedding.model):
-    OnnxEmbedder(model).embed(["warm"])
-redact("the password is hunter2, and the token: Bearer abc")
+with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, VAULTLEARN_HOME=home):
+    Cli(Path(home, "vault"))("sync", "--init", "--source", write_demo_logs(Path(home, "logs")))
 gc.freeze()
