@@ -21,8 +21,9 @@ def replace_file(
 
     `last_check` may raise to keep the old bytes. It is called when only the swap is left to do.
     """
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target = path.resolve() if path.is_symlink() else path
+    if not target.parent.is_dir():
+        target.parent.resolve().mkdir(parents=True, exist_ok=True)
     with _temporary_file(target.parent, content, 0o600 if private else 0o666) as temporary:
         if target.exists() and not private:
             shutil.copymode(target, temporary)

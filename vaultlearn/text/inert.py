@@ -6,7 +6,10 @@ from vaultlearn.text.terminal import one_line, printable
 
 _CODE_SPAN = re.compile(r"(?<![`\\])`([^`]{1,300})`(?!`)")
 _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]{0,20}://|www\.)(?:[^\s`]{0,270}[^\s`.,;:!?)\]\"'])?)")
-_MARKUP = re.compile(r"[\\`\[\]<>#$|~*]|&(?=#?\w{1,32};)|%(?=%)|(?<=%)%|=(?==)|\^(?=[\w-]++$)|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(
+    r"(?=[\\`\[\]<>#$|~*&%=^_])(?:"  # which passes over most characters at once
+    r"[\\`\[\]<>#$|~*]|&(?=#?\w{1,32};)|%(?=%)|(?<=%)%|=(?==)|\^(?=[\w-]++$)|(?<![^\W_])_|_(?![^\W_]))"
+)
 _BLOCK_MARKER = re.compile(r"^(\d{0,9}?)((?<=\d)[.)](?= |$)|(?<!\d)[-+=])")
 _ESCAPE_OR_CODE = re.compile(r"\\([!-/:-@\[-`{-~])|`[^`]{1,300}`")
 
@@ -15,7 +18,7 @@ def prose(text: str) -> str:
     """One line of Markdown that shows the text as it is. `Code spans` stay code, and addresses become code."""
     pieces = _CODE_SPAN.split(_without_templater(one_line(text)))
     line = "".join(_code(piece) if index % 2 else _words(piece) for index, piece in enumerate(pieces))
-    return _BLOCK_MARKER.sub(r"\1\\\2", line.replace("``", "` `"))
+    return _BLOCK_MARKER.sub(lambda marker: f"{marker[1]}\\{marker[2]}", line.replace("``", "` `"), count=1)
 
 
 def plain(markdown: str) -> str:
@@ -31,7 +34,7 @@ def fence(label: str, text: str) -> str:
 
 
 def property_text(text: str) -> str:
-    return re.sub(r"(?<=\[)(?=\[)|(?<=\])(?=\()", " ", _without_templater(one_line(text)))
+    return re.sub(r"\[(?=\[)|\](?=\()", r"\g<0> ", _without_templater(one_line(text)))
 
 
 def _without_templater(text: str) -> str:
@@ -44,8 +47,9 @@ def _code(content: str) -> str:
 
 
 def _words(text: str) -> str:
-    return "".join(f"`{piece}`" if index % 2 else _escaped(piece) for index, piece in enumerate(_URL.split(text)))
+    pieces = _URL.split(text) if "://" in text or "www." in text else [text]
+    return "".join(f"`{piece}`" if index % 2 else _escaped(piece) for index, piece in enumerate(pieces))
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", re.sub("(?<=:)(?=:)", " ", text))
+    return _MARKUP.sub(lambda mark: f"\\{mark[0]}", text.replace("::", ": :").replace("::", ": :"))

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_LINE = re.compile(r"[^\n]+\n?|\n")
-_FENCE = re.compile(r" {0,3}(`{3,}+|~{3,}+)(.*)")
+_FENCE_OR_LINE = re.compile(
+    r" {0,3}(?P<marks>(?P<tick>`)``++(?![^\n]*`)|~{3,}+)[^\n]*+\n?(?P<held>(?:[^\n]*+\n?)*?)"
+    r"(?:(?P<closing> {0,3}(?P=marks)(?(tick)`|~)*+[^\S\n]*+(?:\n|\Z))|\Z)"
+    r"|[^\n]++\n?|\n"
+)
 _LIST_MARKER = re.compile(r"[ \t]{0,12}(?:[-*+]|\d{1,3}[.)])[ \t]")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
 _CODE_OR_COMMENT = re.compile(
@@ -59,21 +62,11 @@ def blocks(text: str, start: int = 0) -> tuple[Block, ...]:
 
 def read_blocks(text: str, start: int = 0) -> Iterator[Block]:
     """One at a time, for a reader of only the first few."""
-    lines = _LINE.finditer(text, start)
-    for line in lines:
-        content = line[0].rstrip("\r\n")
-        opening = _FENCE.match(content)
-        if not opening or (opening[1][0] == "`" and "`" in opening[2]):
-            yield Block(line.start(), line.end(), content)
-            continue
-        closing = next((later for later in lines if _closes(later[0], opening[1])), None)
-        held = text[line.end() : closing.start() if closing else None].replace("\r\n", "\n")
-        yield Block(line.start(), closing.end() if closing else len(text), held, fenced=True, closed=bool(closing))
-
-
-def _closes(line: str, opening: str) -> bool:
-    fence = opening in line and _FENCE.match(line)
-    return bool(fence and fence[1].startswith(opening) and not fence[2].strip())
+    for found in _FENCE_OR_LINE.finditer(text, start):
+        if found["marks"]:
+            yield Block(*found.span(), found["held"].replace("\r\n", "\n"), fenced=True, closed=bool(found["closing"]))
+        else:
+            yield Block(*found.span(), found[0].rstrip("\r\n"))
 
 
 def heading_of(block: Block) -> tuple[int, str] | None:
@@ -84,18 +77,14 @@ def heading_of(block: Block) -> tuple[int, str] | None:
 
 def sections(text: str, start: int = 0) -> list[SectionSpan]:
     """Each `## heading` outside fences, up to the next heading of its level or above."""
-    found: list[SectionSpan] = []
-    is_open = False
-    for block in blocks(text, start):
-        heading = heading_of(block)
-        if heading is None or heading[0] > 2:
-            continue
-        if is_open:
-            found[-1] = found[-1]._replace(end=block.start)
-        is_open = heading[0] == 2
-        if is_open:
-            found.append(SectionSpan(heading[1], block.start, block.end, len(text)))
-    return found
+    marked = ((block, heading_of(block)) for block in blocks(text, start) if "#" in block.text[:4])
+    tops = [(block, heading) for block, heading in marked if heading and heading[0] <= 2]
+    ends = [*(block.start for block, _ in tops), len(text)][1:]
+    return [
+        SectionSpan(name, block.start, block.end, end)
+        for (block, (level, name)), end in zip(tops, ends, strict=True)
+        if level == 2
+    ]
 
 
 def find_section(text: str, heading: str, start: int = 0) -> SectionSpan | None:

@@ -82,7 +82,7 @@ def _replace(head: str, start: int, name: str, line: str) -> str:
     return splice(head, *(found.span() if found else (len(head), len(head))), line)
 
 
-@lru_cache(maxsize=64)  # a header is read before a change, to check the change, and after it
+@lru_cache(maxsize=2048)  # a header is read to check a change, before the next one, and when the vault is scanned
 def _load(header: str) -> Mapping[str, PropertyValue]:
     if len(header) > MAX_HEADER_LENGTH:
         raise BrokenHeaderError(f"they are over {MAX_HEADER_LENGTH:,} characters long")

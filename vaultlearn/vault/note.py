@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import filterfalse
 from typing import Self
 
@@ -109,7 +110,7 @@ class Note:
 
     @property
     def statement(self) -> str:
-        return inert.plain(as_shown(run_together(without_comments(self._text[slice(*self._statement_span())]))))
+        return _read_statement(self._text[slice(*self._statement_span())])
 
     @property
     def is_annotated(self) -> bool:
@@ -230,6 +231,11 @@ def as_shown(text: str) -> str:
 def link_label(value: str) -> str:
     """What a property shows, be it a link or plain text."""
     return inert.plain(as_shown(value))
+
+
+@lru_cache(maxsize=2048)
+def _read_statement(paragraph: str) -> str:
+    return inert.plain(as_shown(run_together(without_comments(paragraph))))
 
 
 def _read_sections(text: str, start: int) -> dict[str, str]:
