@@ -247,6 +247,8 @@ def test_a_promoted_lesson_is_given_until_retired_and_never_becomes_its_own_evid
         ("Commit this", True),
         ("split these into separate commits", True),
         ("don't forget to split the commits", True),
+        ("the tests don't like separate commits", True),
+        ("squash them instead of separate commits", False),
         ("which commit broke the login page?", False),
         ("what is in this commit?", False),
         ("Rename the helper, but do not commit yet", False),

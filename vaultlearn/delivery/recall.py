@@ -13,8 +13,9 @@ from vaultlearn.config.settings import DEFAULT_MODEL
 from vaultlearn.delivery.export.target import agent_text, lesson_line
 from vaultlearn.delivery.log import record_delivery
 from vaultlearn.delivery.snapshot import MIN_ERROR_CHARACTERS, deliverable, trigger_of
+from vaultlearn.delivery.terms import TermWeights
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.hooks.matching import FOREIGN_FUNCTION_WORDS, SHORT_FORMS, TermIndex, keywords, scores
+from vaultlearn.hooks.matching import FOREIGN_FUNCTION_WORDS, SHORT_FORMS, keywords, scores
 from vaultlearn.ledger.journals import read_feedback
 from vaultlearn.mining.clauses import clauses, gist
 from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson
@@ -56,10 +57,10 @@ def fits(
     parts: Sequence[str], lessons: Sequence[Lesson], cosines: Sequence[Mapping[str, float]] | None
 ) -> dict[str, Fit]:
     """Each lesson's best fit to any part of the task. `cosines` has, for each part, those that can be trusted."""
-    index = TermIndex([(each.statement, " ".join([trigger_of(each), *each.list_of("paths")])) for each in lessons])
+    terms = TermWeights([(each.statement, " ".join([trigger_of(each), *each.list_of("paths")])) for each in lessons])
     best: dict[str, Fit] = {}
     for number, part in enumerate(parts):
-        matches = scores(part, index.look_up(set(keywords(part))))
+        matches = scores(part, terms.look_up(set(keywords(part))))
         shared = {lessons[position].id: (score, is_telling) for position, score, is_telling in matches}
         nearest = cosines[number] if cosines else {}
         for lesson_id in shared.keys() | nearest.keys():

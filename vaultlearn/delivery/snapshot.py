@@ -12,8 +12,8 @@ import msgspec
 from vaultlearn import __version__
 from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import GuardRule
+from vaultlearn.delivery.terms import TermWeights
 from vaultlearn.hooks.guards import pattern_words
-from vaultlearn.hooks.matching import TermIndex
 from vaultlearn.hooks.snapshot import SCHEMA, SNAPSHOT, sound_digest
 from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
 from vaultlearn.shell.mentions import mentions, named_steps
@@ -42,7 +42,11 @@ def compile_snapshot(
     db.executescript(SCHEMA)
     findings = {position: lesson.id for position, lesson in enumerate(ranked) if lesson.kind in _DATED}
     db.execute("INSERT INTO settings VALUES (?)", (json.dumps({**settings, "findings": [*findings.values()]}),))
-    _store_keywords(db, TermIndex([(lesson.statement, trigger_of(lesson)) for lesson in ranked], findings))
+    forms = sorted(TermWeights([(lesson.statement, trigger_of(lesson)) for lesson in ranked], findings).forms().items())
+    db.executemany("INSERT INTO forms VALUES (?, ?, ?, ?)", ((form, *term[:3]) for form, term in forms))
+    for stem, term in {term.stem: term for _, term in forms}.items():
+        postings = ((stem, position, term.weight, *shares) for position, *shares in term.postings)
+        db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?, ?)", postings)
     for position, lesson in enumerate(ranked):
         row = (position, lesson.id, _safe(lesson.statement), _line(lesson), lesson.path, role_of(lesson))
         db.execute("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -55,14 +59,6 @@ def compile_snapshot(
             db.execute("INSERT INTO guards VALUES (?, ?, ?)", (position, json.dumps(projects), json.dumps(fields)))
     db.commit()
     return db
-
-
-def _store_keywords(db: sqlite3.Connection, index: TermIndex) -> None:
-    for term, postings in sorted(index.postings.items()):
-        rows = ((term, position, index.weight(term), *shares) for position, *shares in postings)
-        db.executemany("INSERT INTO postings VALUES (?, ?, ?, ?, ?)", rows)
-    forms = ((form, term.stem, term.weight, term.is_common) for form, term in index.forms().items())
-    db.executemany("INSERT INTO forms VALUES (?, ?, ?, ?)", sorted(forms))
 
 
 def trigger_of(lesson: Lesson) -> str:
@@ -112,7 +108,7 @@ def _safe(statement: str) -> str:
 
 def _cues(lesson: Lesson) -> Iterator[tuple[str, str, str]]:
     """What in a tool call or its failure calls the lesson up: a kind, a literal to filter by, and a pattern."""
-    if role_of(lesson) == "request":
+    if lesson.is_request:
         return
     errors = [one_line(error).casefold() for error in lesson.list_of("error")]
     yield from (_error_cue(lesson, error) for error in errors if len(error) >= MIN_ERROR_CHARACTERS)

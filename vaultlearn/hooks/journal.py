@@ -2,7 +2,7 @@
 
 import json
 import os
-import time
+from datetime import UTC, datetime
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.paths import base_folder, sha256
@@ -47,8 +47,7 @@ def last_run_file(folder: str, agent: str) -> str:
 
 
 def now() -> str:
-    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{milliseconds:03}Z"
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _write(path: str, mode: str, text: str) -> None:

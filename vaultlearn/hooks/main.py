@@ -8,12 +8,13 @@ from vaultlearn import paths
 from vaultlearn.agents.registry import AGENTS, HOOKS
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks import journal
+from vaultlearn.hooks.background import start_sync
 from vaultlearn.hooks.context import HookContext
 from vaultlearn.hooks.handlers import respond
 from vaultlearn.hooks.protocol import HookEvent, render
-from vaultlearn.hooks.snapshot import Snapshot, open_snapshot
+from vaultlearn.hooks.snapshot import open_snapshot
 from vaultlearn.hooks.state import SessionState
-from vaultlearn.text.decoding import decode_text
+from vaultlearn.text.decoding import decode_text, read_small_file
 
 MAX_EVENT_BYTES = 16 << 20
 _VALUED_OPTIONS = ("--vault", "--home")
@@ -50,27 +51,17 @@ def answer(agent: str, raw: bytes, named_vault: str, *, from_plugin: bool = Fals
         raise VaultlearnError(problem, "Run `vaultlearn install AGENT --vault PATH`.")
     vault = os.path.abspath(vault)
     folder = paths.vault_folder("data", vault)
-    snapshot = open_snapshot(folder)
-    try:
-        if event.moment != "end":
-            return _converse(event, vault, folder, snapshot)
-        if snapshot.settings["sync_at_end"]:
-            from vaultlearn.hooks.background import start_sync
-
-            start_sync(vault, folder)
-        return {}
-    finally:
-        snapshot.close()
-
-
-def _converse(event: HookEvent, vault: str, folder: str, snapshot: Snapshot) -> dict[str, object]:
-    memory = SessionState(folder)
-    try:
-        hook = HookContext(event, vault, snapshot, memory)
-        respond(hook)
-        memory.save()
-    finally:
-        memory.close()
+    with open_snapshot(folder) as snapshot:
+        if event.moment == "end":
+            if snapshot.settings["sync_at_end"]:
+                start_sync(vault, folder)
+            return {}
+        memory = SessionState(folder)
+        try:
+            respond(hook := HookContext(event, vault, snapshot, memory))
+            memory.save()
+        finally:
+            memory.close()
     if hook.records:
         journal.log_deliveries(folder, hook.records)
     if event.moment == "start":
@@ -107,14 +98,13 @@ def _is_served_by_install(event: HookEvent) -> bool:
     hooks, project = HOOKS[event.agent], os.environ.get("CLAUDE_PROJECT_DIR") or event.folder
     for path in (os.path.join(AGENTS[event.agent].folder(), hooks.own_file), os.path.join(project, hooks.project_file)):
         try:
-            with open(path, "rb") as file:
-                groups = json.loads(file.read())["hooks"][event.name]
+            groups = json.loads(read_small_file(path))["hooks"][event.name]
             for hook in (hook for group in groups for hook in group["hooks"]):
                 line = " ".join([hook.get("command", ""), *hook.get("args", [])])
                 can_run = "args" not in hook or os.path.isfile(hook["command"])
                 if "vaultlearn" in line and f" hook {event.agent}" in line and can_run:
                     return True
-        except (OSError, ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError):
             continue
     return False
 
@@ -131,14 +121,8 @@ def _is_vault(folder: str) -> bool:
 def _default_vault() -> str:
     import tomllib
 
-    path = os.path.join(paths.base_folder("config"), paths.CONFIG_FILE)
-    if not os.path.isfile(path):
-        return ""
-    with open(path, "rb") as file:
-        settings = tomllib.loads(decode_text(file.read()))
-    return next(
-        (str(value) for name, value in settings.items() if name.lower().replace("-", "_") == "default_vault"), ""
-    )
+    settings = tomllib.loads(read_small_file(os.path.join(paths.base_folder("config"), paths.CONFIG_FILE)))
+    return str({name.lower().replace("-", "_"): value for name, value in settings.items()}.get("default_vault", ""))
 
 
 def _report(agent: str, error: Exception) -> None:

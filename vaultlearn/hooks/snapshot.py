@@ -3,12 +3,10 @@
 import json
 import os
 import sqlite3
+from collections import namedtuple
 from collections.abc import Iterable
 
 from vaultlearn.errors import NewerFormatError, VaultlearnError
-
-# A lesson's position, and a term's share of that lesson and of its trigger.
-Posting = tuple[int, float, float]
 
 FORMAT = 1
 SNAPSHOT = "snapshot.db"
@@ -29,32 +27,17 @@ SCHEMA = f"""
 _STEMS_AS_FORMS = "CREATE TEMP VIEW forms (form, term, weight, is_common) AS SELECT term, term, weight, 0 FROM postings"
 _IN_SCOPE = "EXISTS (SELECT 1 FROM scopes WHERE lesson = position AND project IN ('*', :project))"
 
-
-class Term:
-    def __init__(self, stem: str, weight: float, is_common: bool, postings: list[Posting]) -> None:
-        self.stem = stem
-        self.weight = weight
-        self.is_common = is_common
-        self.postings = postings
-
-
-class CompiledLesson:
-    """A promoted lesson. `role` is `core`, `match`, or `request` for a step that is done only when asked for."""
-
-    def __init__(self, position: int, lesson_id: str, statement: str, line: str, path: str, role: str) -> None:
-        self.position = position
-        self.id = lesson_id
-        self.statement = statement
-        self.line = line  # as the agent gets it
-        self.path = path
-        self.role = role
+# Each posting is a lesson's position, and the term's share of that lesson and of its trigger.
+Term = namedtuple("Term", "stem weight is_common postings")
+# `line` is what the agent gets. `role` is `core`, `match`, or `request` for a step that is done only when asked for.
+CompiledLesson = namedtuple("CompiledLesson", "position id statement line path role")
 
 
 class Snapshot:
     """Lessons are stored best first, so a lower position is a better lesson."""
 
     def __init__(self, connection: sqlite3.Connection, compiled_at: float = 0.0) -> None:
-        self._db = connection
+        self.db = connection
         self.compiled_at = compiled_at
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
@@ -63,74 +46,64 @@ class Snapshot:
 
     def core(self, project: str) -> Iterable[CompiledLesson]:
         query = f"SELECT * FROM lessons WHERE role = 'core' AND {_IN_SCOPE} ORDER BY position"
-        return (CompiledLesson(*row) for row in self._db.execute(query, {"project": project.casefold()}))
+        return (CompiledLesson(*row) for row in self.db.execute(query, {"project": project.casefold()}))
 
     def entries(self, positions: Iterable[int], project: str) -> Iterable[CompiledLesson]:
         """Those in scope, in the order given."""
         query = f"SELECT * FROM lessons WHERE position = :position AND {_IN_SCOPE}"
         for position in positions:
-            for row in self._db.execute(query, {"position": position, "project": project.casefold()}):
+            for row in self.db.execute(query, {"position": position, "project": project.casefold()}):
                 yield CompiledLesson(*row)
 
     def positions(self, lesson_ids: list[str]) -> list[int]:
         query = f"SELECT position FROM lessons WHERE id IN ({_slots(lesson_ids)})"
-        return [position for (position,) in self._db.execute(query, lesson_ids)]
+        return [position for (position,) in self.db.execute(query, lesson_ids)]
 
     def look_up(self, words: set[str]) -> dict[str, Term]:
         """Those of the words that it knows."""
-        if not self._db.execute("PRAGMA table_info(forms)").fetchall():
-            self._db.execute(_STEMS_AS_FORMS)
+        if not self.db.execute("PRAGMA table_info(forms)").fetchall():
+            self.db.execute(_STEMS_AS_FORMS)
         listed, postings = sorted(words), "SELECT lesson, of_lesson, of_trigger FROM postings WHERE term = ?"
-        rows = self._db.execute(f"SELECT * FROM forms WHERE form IN ({_slots(listed)})", listed).fetchall()
+        rows = self.db.execute(f"SELECT * FROM forms WHERE form IN ({_slots(listed)})", listed).fetchall()
         return {
-            form: Term(term, weight, is_common, self._db.execute(postings, (term,)).fetchall())
+            form: Term(term, weight, is_common, self.db.execute(postings, (term,)).fetchall())
             for form, term, weight, is_common in rows
         }
 
     def cues(self, kind: str, text: str) -> Iterable[tuple[int, str]]:
         """The position and pattern of each `command`, `path`, `file` or `error` cue whose literal is in the text."""
         searched = text.casefold().encode(errors="replace").decode()
-        return self._db.execute(
+        return self.db.execute(
             "SELECT lesson, pattern FROM cues WHERE kind = ? AND instr(?, literal)", (kind, searched)
         )
 
     def guards(self) -> list[tuple[int, str, str]]:
-        return self._db.execute("SELECT * FROM guards").fetchall()
+        return self.db.execute("SELECT * FROM guards").fetchall()
 
-    def is_sound(self) -> bool:
-        try:
-            return bool(self._db.execute("PRAGMA quick_check").fetchone() == ("ok",))
-        except sqlite3.DatabaseError:
-            return False
+    def __enter__(self) -> "Snapshot":
+        return self
 
-    def close(self) -> None:
-        self._db.close()
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
 
 
 def open_snapshot(folder: str) -> Snapshot:
     path = os.path.join(folder, SNAPSHOT)
     if not os.path.isfile(path):
         raise VaultlearnError("The vault's lessons have not been compiled for the hooks.", "Run `vaultlearn sync`.")
-    connection = sqlite3.connect(path)
-    try:
-        return Snapshot(connection, os.path.getmtime(path))
-    except BaseException:
-        connection.close()
-        raise
+    return Snapshot(sqlite3.connect(path), os.path.getmtime(path))
 
 
 def sound_digest(folder: str) -> str:
     """The digest of what the snapshot was compiled from. Empty if it is missing or damaged."""
     try:
-        snapshot = open_snapshot(folder)
+        with open_snapshot(folder) as snapshot:
+            is_sound = snapshot.db.execute("PRAGMA quick_check").fetchone() == ("ok",)
+            return str(snapshot.settings["digest"]) if is_sound else ""
     except NewerFormatError:
         raise
     except (VaultlearnError, sqlite3.DatabaseError, ValueError):
         return ""
-    try:
-        return str(snapshot.settings["digest"]) if snapshot.is_sound() else ""
-    finally:
-        snapshot.close()
 
 
 def _slots(values: list[str]) -> str:

@@ -1,14 +1,16 @@
 """Whether two texts say the same, and which few are worth comparing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
-from vaultlearn.model.vectors import Embedder
 from vaultlearn.search.contradictions import contradicts, differ_in_value
 from vaultlearn.text.negation import opposes
 from vaultlearn.text.words import content_words, overlap
+
+if TYPE_CHECKING:  # the word index needs no numpy
+    from vaultlearn.model.vectors import Embedder
 
 Entry = TypeVar("Entry")
 
@@ -36,21 +38,27 @@ def lesson_similarity(first: Lesson, second: Lesson, cosine: float) -> float:
 class WordIndex(Generic[Entry]):
     """Finds the few texts worth comparing, by the words that they share."""
 
-    def __init__(self, entries: Iterable[tuple[str, Entry]] = ()) -> None:
+    def __init__(
+        self, entries: Iterable[tuple[str, Entry]] = (), stems_of: Callable[[str], frozenset[str]] = content_words
+    ) -> None:
+        self._stems_of = stems_of
         self._entries: list[tuple[str, int, Entry]] = []
         self._with_stem: dict[str, list[int]] = defaultdict(list)
         for text, entry in entries:
             self.add(text, entry)
 
     def add(self, text: str, entry: Entry) -> None:
-        stems = content_words(text)
+        stems = self._stems_of(text)
         for stem in stems:
             self._with_stem[stem].append(len(self._entries))
         self._entries.append((text, len(stems), entry))
 
+    def holding(self, stem: str) -> list[Entry]:
+        return [self._entries[row][2] for row in self._with_stem.get(stem, ())]
+
     def near(self, text: str, min_overlap: float) -> list[tuple[str, Entry]]:
         """The texts whose words overlap this much with its own, with their entries, nearest first."""
-        stems = content_words(text) if self._entries else frozenset()
+        stems = self._stems_of(text) if self._entries else frozenset()
         shared = Counter(row for stem in stems for row in self._with_stem.get(stem, [])[-MAX_POSTINGS_PER_WORD:])
         overlaps = {row: count / (len(stems) * self._entries[row][1]) ** 0.5 for row, count in shared.items()}
         rows = sorted((row for row in overlaps if overlaps[row] >= min_overlap), key=lambda row: (-overlaps[row], row))
@@ -78,7 +86,7 @@ def share_scope(one: Lesson, other: Lesson) -> bool:
 class Lookup(WordIndex[Entry]):
     """Compares by meaning only the few texts that share most words, since embedding every text would be slow."""
 
-    def __init__(self, embedder: Embedder, min_similarity: float, entries: Iterable[tuple[str, Entry]] = ()) -> None:
+    def __init__(self, embedder: "Embedder", min_similarity: float, entries: Iterable[tuple[str, Entry]] = ()) -> None:
         super().__init__(entries)
         self._embedder = embedder
         self._min_similarity = min_similarity
@@ -94,7 +102,7 @@ class Lookup(WordIndex[Entry]):
 
 
 def alike_pairs(
-    these: Sequence[Lesson], those: Sequence[Lesson], embedder: Embedder, threshold: float
+    these: Sequence[Lesson], those: Sequence[Lesson], embedder: "Embedder", threshold: float
 ) -> Iterator[tuple[Lesson, Lesson, float]]:
     """Each pair of different lessons, one from each side, whose similarity reaches the threshold."""
     if not these or not those:
