@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from vaultlearn.cli.main import HELP_GROUPS, cli
-from vaultlearn.cli.output import json_option, vault_option
+from vaultlearn.cli.options import json_option, vault_option
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 INTRODUCTION = """\

@@ -12,7 +12,7 @@ STATEMENTS = ["Install packages with pnpm.", "Sign every tag.", "Deploy on Monda
 @pytest.fixture
 def review(cli, monkeypatch):
     """Runs it as at a terminal, with these keys."""
-    monkeypatch.setattr("vaultlearn.cli.commands.review.is_interactive", lambda: True)
+    monkeypatch.setattr("vaultlearn.cli.output.is_interactive", lambda: True)
     return lambda keys: cli("review", input=keys).stdout
 
 

@@ -1,4 +1,4 @@
-"""What every command shares: its common options, results on stdout, and progress on stderr.
+"""Results on stdout, and progress on stderr.
 
 A command states its result both as text and as data, and `--json` decides which of the two is printed.
 """
@@ -7,9 +7,8 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,42 +16,12 @@ import msgspec
 
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.terminal import printable, shorten
-from vaultlearn.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 MAX_PROSE_WIDTH = 110
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
-    context.meta[str(option.name)] = value
-
-
-dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and change nothing.")
-json_option = click.option("--json", is_flag=True, expose_value=False, callback=_keep, help="Print the result as JSON.")
-vault_option = click.option(
-    "--vault",
-    type=click.Path(path_type=Path),
-    expose_value=False,
-    callback=_keep,
-    help="The vault. Default: $VAULTLEARN_VAULT, the vault around this folder, or your default one.",
-)
-
-
-def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], click.Command]:
-    """Like `click.command`, with `--vault` and `--json` added."""
-    return lambda function: json_option(vault_option(click.command(name, **settings)(function)))
-
-
-def named_vault() -> Path | None:
-    return click.get_current_context().meta.get("vault")
-
-
-def open_vault() -> Workspace:
-    """It stays open until the command ends."""
-    return click.get_current_context().with_resource(open_workspace(named_vault(), TerminalReporter()))
 
 
 def wants_json() -> bool:
@@ -82,6 +51,15 @@ def say_diff(diff: str) -> None:
         say(line.removesuffix("\r"), fg=_DIFF_COLOURS.get(line[:1]))
 
 
+def say_change(summary: str, commit: str, diff: str, remarks: Iterable[str]) -> None:
+    """What a command did to the vault, or in a dry run the diff, beside which remarks go to stderr."""
+    say_diff(diff)
+    if not diff:
+        say(f"{summary} (commit {commit})" if commit else summary)
+    for line in "\n".join(remarks).splitlines():
+        say(f"  {line}", err=bool(diff))
+
+
 def say_table(heading: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
     """`right` names the columns that are aligned to the right."""
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
@@ -105,6 +83,11 @@ def wrapped(text: str, indent: str = "") -> str:
 
 def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def may_ask() -> bool:
+    """For a question that is only an offer, which a script that wants JSON would rather not meet."""
+    return is_interactive() and not wants_json()
 
 
 class TerminalReporter(Reporter):

@@ -8,13 +8,8 @@ import click
 from msgspec.structs import asdict
 
 from vaultlearn.cli.commands.verdicts import say_outcome
-from vaultlearn.cli.output import (
-    command,
-    open_vault,
-    say,
-    say_json,
-    say_labelled,
-)
+from vaultlearn.cli.options import PATH, command, flag, open_vault
+from vaultlearn.cli.output import say, say_json, say_labelled
 from vaultlearn.effect.assess import measure_effects
 from vaultlearn.effect.audit import audit
 from vaultlearn.effect.diagnosis import Diagnosis, Effect
@@ -64,8 +59,7 @@ def _as_json(effect: Effect) -> dict[str, object]:
 
 def _say_effect(effect: Effect, *, in_full: bool) -> None:
     found = effect.measurement
-    say(f"{effect.lesson.id}  ", nl=False, bold=True)
-    say_labelled(f"{found.verdict:<9}  ", effect.lesson.title, _COLOURS.get(found.verdict, "reset"))
+    say_labelled(f"{effect.lesson.id}  {found.verdict:<9}  ", effect.lesson.title, _COLOURS.get(found.verdict))
     counts = [f"before {found.before}", f"after {found.after}"]
     if found.withheld:
         counts.append(f"withheld {found.withheld}")
@@ -90,8 +84,8 @@ def _say_diagnoses(diagnoses: Iterable[Diagnosis]) -> None:
 
 @command("feedback")
 @click.argument("lesson_id", metavar="ID")
-@click.option("--helped", "--helpful", "helped", is_flag=True, help="The lesson helped.")
-@click.option("--harmed", "--harmful", "harmed", is_flag=True, help="It misled the agent, or got in the way.")
+@flag("--helped", "--helpful", "helped", help="The lesson helped.")
+@flag("--harmed", "--harmful", "harmed", help="It misled the agent, or got in the way.")
 @click.option("--note", "--reason", "note", default="", metavar="TEXT", help="What happened.")
 def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str) -> None:
     """Say that a lesson helped or harmed.
@@ -112,8 +106,8 @@ def feedback_command(lesson_id: str, helped: bool, harmed: bool, note: str) -> N
 
 
 @command("audit")
-@click.argument("place", metavar="[PATH]", default=".", type=click.Path(path_type=Path))
-@click.option("--all", "everything", is_flag=True, help="List every rule with its cost, not only those with a finding.")
+@click.argument("place", metavar="[PATH]", default=".", type=PATH)
+@flag("--all", "everything", help="List every rule with its cost, not only those with a finding.")
 def audit_command(place: Path, everything: bool) -> None:
     """Check the rules that you wrote in AGENTS.md or CLAUDE.md against your logs.
 
@@ -131,10 +125,8 @@ def audit_command(place: Path, everything: bool) -> None:
         say()
     for name, tokens in result.files.items():
         say(f"{name} costs about {counted(tokens, 'token')} in every session that loads it.")
-    say(
-        f"{len(flagged)} of {counted(len(result.rules), 'sentence')} with a finding, "
-        f"checked against {counted(result.sessions, 'session')} of {result.project}."
-    )
+    checked = f"checked against {counted(result.sessions, 'session')} of {result.project}"
+    say(f"{len(flagged)} of {counted(len(result.rules), 'sentence')} with a finding, {checked}.")
     if not result.sessions:
         say("Without sessions, no rule can show as ignored. Run: vaultlearn sync", err=True)
     elif not everything:
@@ -152,7 +144,5 @@ def report_command() -> None:
     workspace = open_vault()
     say_json(report := write_report(workspace))
     say(f"Wrote {workspace.root / report.path}")
-    say(
-        f"{counted(report.repeats, 'repeat')} in {counted(report.sessions, 'session')}. "
-        f"{report.repeats_once_ready:,} came after the lesson was already ready to promote."
-    )
+    totals = f"{counted(report.repeats, 'repeat')} in {counted(report.sessions, 'session')}"
+    say(f"{totals}. {report.repeats_once_ready:,} came after the lesson was already ready to promote.")

@@ -4,13 +4,8 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    open_vault,
-    say,
-    say_diff,
-    say_json,
-)
+from vaultlearn.cli.options import PATH, command, flag, one_of, open_vault, option_with_default
+from vaultlearn.cli.output import say, say_diff, say_json
 from vaultlearn.config.settings import AGENT_NAMES, AgentName
 from vaultlearn.datasets.export import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
 from vaultlearn.delivery.export.run import Export, View, export, home_export, project_export
@@ -35,18 +30,17 @@ HELP: dict[View, str] = {
 
 
 @command("dataset")
-@click.option("--kind", type=click.Choice(DATASET_KINDS, case_sensitive=False), required=True, help="See above.")
-@click.option("--split", type=click.Choice(("train", "test"), case_sensitive=False), help="Only this split's records.")
-@click.option(
+@click.option("--kind", type=one_of(DATASET_KINDS), required=True, help="See above.")
+@click.option("--split", type=one_of(("train", "test")), help="Only this split's records.")
+@option_with_default(
     "--test-share",
     type=click.FloatRange(0, 1),
     default=TEST_SHARE,
-    show_default=True,
     metavar="SHARE",
     help="The share of sessions in the test split.",
 )
 @click.option("--project", default="", metavar="NAME", help="Only this project's records.")
-@click.option("--native-tools", is_flag=True, help="Give calls as `tool_calls`, for chat templates that show them.")
+@flag("--native-tools", help="Give calls as `tool_calls`, for chat templates that show them.")
 def export_dataset(kind: DatasetKind, split: str | None, test_share: float, project: str, native_tools: bool) -> None:
     """Print training data for TRL, as JSON Lines.
 
@@ -72,22 +66,20 @@ def export_dataset(kind: DatasetKind, split: str | None, test_share: float, proj
 
 def _view_command(view: View) -> click.Command:
     @command(view, help=HELP[view])
-    @click.argument("folder", type=click.Path(path_type=Path), required=False)
+    @click.argument("folder", type=PATH, required=False)
     @click.option("--project", default="", metavar="NAME", help="Whose lessons to write. Default: the folder's.")
     @click.option(
         "--agent",
         "agents",
-        type=click.Choice(("claude",) if view == "agents" else AGENT_NAMES, case_sensitive=False),
+        type=one_of(("claude",) if view == "agents" else AGENT_NAMES),
         multiple=True,
         help="Write the files that this agent reads. Repeatable.",
     )
-    @click.option("--user", is_flag=True, help="Write your global lessons to the agents' folders in your home.")
-    @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is out of step.")
-    @click.option("--dry-run", is_flag=True, help="Write nothing, and print the diff.")
-    @click.option(
-        "--force", is_flag=True, help="Overwrite generated files that you edited, and another vault's lessons."
-    )
-    @click.option("--remove", is_flag=True, help="Take out what earlier exports wrote.")
+    @flag("--user", help="Write your global lessons to the agents' folders in your home.")
+    @flag("--check", help="Write nothing, and exit 1 if a file is out of step.")
+    @flag("--dry-run", help="Write nothing, and print the diff.")
+    @flag("--force", help="Overwrite generated files that you edited, and another vault's lessons.")
+    @flag("--remove", help="Take out what earlier exports wrote.")
     def export_view(
         folder: Path | None, project: str, agents: tuple[AgentName, ...], user: bool, **flags: bool
     ) -> None:
@@ -114,11 +106,8 @@ def _export(workspace: Workspace, target: Export, *, check: bool, dry_run: bool,
             size = f"{counted(len(report.lessons), 'lesson')} in {counted(len(report.files), 'file')} at {report.root}"
             say(f"Exported {size}." if report.changes or report.edited else f"Already in step: {size}.")
         elif not report.changes:
-            say(
-                "Nothing to remove."
-                if remove
-                else f"No promoted lesson makes {target.view} here, so nothing was written."
-            )
+            no_lesson = f"No promoted lesson makes {target.view} here, so nothing was written."
+            say("Nothing to remove." if remove else no_lesson)
     if report.edited:
         raise VaultlearnError(
             f"Left as you edited them, and out of step: {', '.join(report.edited)}.",

@@ -2,15 +2,8 @@ import shlex
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    is_interactive,
-    open_vault,
-    say,
-    say_json,
-    say_labelled,
-    wants_json,
-)
+from vaultlearn.cli.options import command, open_vault
+from vaultlearn.cli.output import may_ask, say, say_json
 from vaultlearn.delivery.guard_trials import Trial, list_guards, try_guard, turn_off, turn_on
 from vaultlearn.model.times import day
 from vaultlearn.text.terminal import counted, one_line, shorten
@@ -52,13 +45,9 @@ def guard_command(lesson_id: str | None, wanted: bool | None, **fields: str | tu
     if lesson_id is None:
         say_json(states := list_guards(workspace))
         for state in states:
-            say_labelled(
-                f"{state.id}  {'on ' if state.on else 'off'}  ", state.description, None if state.on else "reset"
-            )
-        say(
-            "Try one: vaultlearn guard ID" if states else "No promoted lesson names a command or path to guard.",
-            err=True,
-        )
+            say(f"{state.id}  {'on ' if state.on else 'off'}  {state.description}", bold=state.on)
+        advice = "Try one: vaultlearn guard ID" if states else "No promoted lesson names a command or a path to guard."
+        say(advice, err=True)
     elif wanted is False:
         lesson_id, was_on = turn_off(workspace, lesson_id)
         say_json({"id": lesson_id, "on": False})
@@ -71,7 +60,7 @@ def _offer(workspace: Workspace, trial: Trial, wanted: bool) -> Trial:
     _say_trial(trial)
     if trial.on:
         say(f"It is on. To turn it off: vaultlearn guard {trial.id} --off")
-    elif wanted or (is_interactive() and not wants_json() and click.confirm("Turn it on?")):
+    elif wanted or (may_ask() and click.confirm("Turn it on?")):
         trial = turn_on(workspace, trial)
         say("It is on, for every agent that has the hooks installed.", fg="green")
     else:

@@ -9,19 +9,8 @@ from vaultlearn.admin.demo import PROJECT, TASK, demo_vault, empty_folder, write
 from vaultlearn.admin.init import init_vault
 from vaultlearn.cli.commands.sync import say_findings
 from vaultlearn.cli.commands.verdicts import say_outcome
-from vaultlearn.cli.output import (
-    TerminalReporter,
-    command,
-    dry_run_option,
-    is_interactive,
-    json_option,
-    named_vault,
-    open_vault,
-    say,
-    say_diff,
-    say_json,
-    wants_json,
-)
+from vaultlearn.cli.options import PATH, command, dry_run_option, flag, json_option, named_vault, open_vault
+from vaultlearn.cli.output import TerminalReporter, is_interactive, may_ask, say, say_change, say_diff, say_json
 from vaultlearn.cli.views import lesson_json, say_lesson
 from vaultlearn.delivery.recall import as_context, recall
 from vaultlearn.paths import HOME_VARIABLE
@@ -33,8 +22,8 @@ from vaultlearn.workspace.lessons import read_catalog
 
 
 @command("init")
-@click.argument("path", type=click.Path(path_type=Path), required=False)
-@click.option("--git", "with_git", is_flag=True, help="Start a git repository in an existing vault that has none.")
+@click.argument("path", type=PATH, required=False)
+@flag("--git", "with_git", help="Start a git repository in an existing vault that has none.")
 def init_command(path: Path | None, with_git: bool) -> None:
     """Make a vault at PATH, or adopt the one that is there.
 
@@ -48,16 +37,14 @@ def init_command(path: Path | None, with_git: bool) -> None:
     verb = "Adopted" if result.adopted else "Made" if result.created else "Checked"
     say(f"{verb} the vault at {result.vault}.", bold=True)
     say(f"Candidates go to {result.workshop}/, and promoted lessons to {result.library}/.")
-    for remark in result.remarks:
-        say(remark)
-    say("Next: vaultlearn sync")
+    say("\n".join([*result.remarks, "Next: vaultlearn sync"]))
 
 
 @click.command("demo")
 @click.option(
     "--vault",
     "folder",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="A new folder to hold the demo's vault, logs and state. Default: a temporary one.",
 )
 @json_option
@@ -92,7 +79,7 @@ def demo_command(folder: Path | None) -> None:
 def _say_step(number: int, explanation: str, arguments: str) -> None:
     if number > 1:
         say()
-        if is_interactive() and not wants_json():
+        if may_ask():
             click.pause(click.style("Press any key to go on.", dim=True))
     say(f"{number}. {explanation}", fg="cyan")
     say(f"$ vaultlearn {arguments}", bold=True)
@@ -102,7 +89,7 @@ def _say_step(number: int, explanation: str, arguments: str) -> None:
 @click.option("--session", "sessions", metavar="ID", multiple=True, help="A session to erase. Repeatable.")
 @click.option("--project", "projects", metavar="NAME", multiple=True, help="A project to erase. Repeatable.")
 @dry_run_option
-@click.option("--yes", is_flag=True, help="Don't ask first.")
+@flag("--yes", help="Don't ask first.")
 def forget_command(sessions: tuple[str, ...], projects: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Erase a session or a project, and never read it again.
 
@@ -122,9 +109,7 @@ def forget_command(sessions: tuple[str, ...], projects: tuple[str, ...], dry_run
         say_diff(result.diff)
         say(f"This was a dry run. It would erase {_extent(result)}.", err=True)
         return
-    say(f"Erased {_extent(result)}" + (f" (commit {result.commit})." if result.commit else "."))
-    for remark in result.remarks:
-        say(remark)
+    say_change(f"Erased {_extent(result)}.", result.commit, "", result.remarks)
     for path in result.to_check:
         say(f"Check {path}: it was reworded, or has words of yours that may come from what was erased.")
     if result.history:

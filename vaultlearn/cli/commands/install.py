@@ -6,21 +6,15 @@ from pathlib import Path
 import click
 
 from vaultlearn.agents.registry import AGENTS, HOOKS
-from vaultlearn.cli.output import (
-    command,
-    dry_run_option,
-    open_vault,
-    say,
-    say_diff,
-    say_json,
-)
+from vaultlearn.cli.options import command, dry_run_option, flag, one_of, open_vault
+from vaultlearn.cli.output import say, say_diff, say_json
 from vaultlearn.delivery.install import HookFile, install, settings_file
 from vaultlearn.hooks.main import main as answer_hook
 from vaultlearn.judge.run import install_skill, skill_text
 from vaultlearn.model.lesson import FileChange
 from vaultlearn.text.redact import redact
 
-agent_argument = click.argument("agent", type=click.Choice(list(HOOKS), case_sensitive=False), metavar="AGENT")
+agent_argument = click.argument("agent", type=one_of(list(HOOKS)), metavar="AGENT")
 project_option = click.option(
     "--project",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
@@ -49,13 +43,8 @@ def install_command(agent: str, project: Path | None, dry_run: bool) -> None:
     """
     edit = install(open_vault(), agent, project, dry_run=dry_run)
     where = f"for {AGENTS[agent].title}, in {edit.path}."
-    _say_edit(
-        agent,
-        edit,
-        dry_run,
-        if_changed=f"Installed {where}\n{HOOKS[agent].trust_step}",
-        if_not=f"Already installed {where}",
-    )
+    installed = f"Installed {where}\n{HOOKS[agent].trust_step}"
+    _say_edit(agent, edit, dry_run, if_changed=installed, if_not=f"Already installed {where}")
 
 
 @command("uninstall")
@@ -77,7 +66,7 @@ def uninstall_command(agent: str, project: Path | None, dry_run: bool) -> None:
 @click.argument("agent")
 @click.option("--vault", default="", metavar="PATH", help="The vault. Default: as for the other commands.")
 @click.option("--home", default="", metavar="PATH", help="Stands in for $VAULTLEARN_HOME, which the agent may lack.")
-@click.option("--json", is_flag=True, expose_value=False, help="Changes nothing: the answer is always JSON.")
+@flag("--json", expose_value=False, help="Changes nothing: the answer is always JSON.")
 def hook_command(agent: str, vault: str, home: str) -> None:
     """Answer one event of an agent. The agent runs this.
 

@@ -8,13 +8,8 @@ from typing import Any
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    line_width,
-    open_vault,
-    say,
-    say_json,
-)
+from vaultlearn.cli.options import command, flag, one_of, open_vault
+from vaultlearn.cli.output import line_width, say, say_json
 from vaultlearn.cli.views import lesson_json, say_lesson, say_rows
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import KINDS, STATUSES, Kind, Status
@@ -28,18 +23,16 @@ STEPS_AROUND = 4
 CONTEXT_CHARACTERS = 600
 
 
-def _choices_option(flag: str, name: str, choices: Sequence[str], advice: str) -> Callable[[Any], Any]:
+def _choices_option(long: str, name: str, choices: Sequence[str], advice: str) -> Callable[[Any], Any]:
     """The choices are too many for the usage line, so the help lists them."""
-    kind, text = click.Choice(choices, case_sensitive=False), f"One of {', '.join(choices)}. {advice}"
-    return click.option(flag, name, type=kind, multiple=True, metavar=flag[2:].upper(), help=text)
+    kind, text = one_of(choices), f"One of {', '.join(choices)}. {advice}"
+    return click.option(long, name, type=kind, multiple=True, metavar=long[2:].upper(), help=text)
 
 
 @command("list")
 @_choices_option("--status", "statuses", STATUSES, "Repeatable. Default: seen and ready.")
 @_choices_option("--kind", "kinds", KINDS, "Repeatable.")
-@click.option(
-    "--chores", is_flag=True, help="List the everyday requests, such as to commit, which are otherwise left out."
-)
+@flag("--chores", help="List the everyday requests, such as to commit, which are otherwise left out.")
 def list_command(statuses: tuple[Status, ...], kinds: tuple[Kind, ...], chores: bool) -> None:
     """List lessons, best first."""
     lessons = list_lessons(open_vault(), statuses, kinds, chores=chores)
@@ -52,7 +45,7 @@ def list_command(statuses: tuple[Status, ...], kinds: tuple[Kind, ...], chores: 
 
 @command("show")
 @click.argument("reference", metavar="ID")
-@click.option("--all", "everything", is_flag=True, help="Leave out no quote of a lesson, and no step of an exchange.")
+@flag("--all", "everything", help="Leave out no quote of a lesson, and no step of an exchange.")
 def show_command(reference: str, everything: bool) -> None:
     """Show a lesson with its evidence, or the exchange around a turn or reply.
 

@@ -3,15 +3,8 @@ from itertools import groupby
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    dry_run_option,
-    open_vault,
-    say,
-    say_diff,
-    say_json,
-    wants_json,
-)
+from vaultlearn.cli.options import command, dry_run_option, open_vault
+from vaultlearn.cli.output import say, say_change, say_json, wants_json
 from vaultlearn.review.links import add_link, suggest_links
 
 SHOWN = 10
@@ -33,18 +26,16 @@ def links_command(note: str | None, limit: int | None, target: str | None, dry_r
     NOTE is a note's name, its path, or a lesson's id. Without it, the whole vault is searched. Nothing is changed
     unless you pass --apply, which lists the link under the note's Related heading.
     """
-    if target is None:
-        if dry_run:
-            raise click.UsageError("--dry-run goes with --apply.")
-        _suggest(note, limit or (None if wants_json() else SHOWN))
-    elif note is None:
-        raise click.UsageError("--apply needs the NOTE that gets the link: vaultlearn links NOTE --apply OTHER")
-    else:
-        _add(note, target, dry_run)
-
-
-def _suggest(note: str | None, limit: int | None) -> None:
-    say_json(suggestions := suggest_links(open_vault(), note, limit))
+    if target is not None:
+        if note is None:
+            raise click.UsageError("--apply needs the NOTE that gets the link: vaultlearn links NOTE --apply OTHER")
+        say_json(link := add_link(open_vault(), note, target, dry_run=dry_run))
+        summary = f"Linked {link.source} to {link.to}" if link.added else f"{link.source} already links to {link.to}"
+        say_change(summary, link.commit, link.diff, link.remarks)
+        return
+    if dry_run:
+        raise click.UsageError("--dry-run goes with --apply.")
+    say_json(suggestions := suggest_links(open_vault(), note, limit or (None if wants_json() else SHOWN)))
     for source, found in groupby(suggestions, lambda suggestion: suggestion.source):
         say(source, bold=True)
         for suggestion in found:
@@ -54,15 +45,3 @@ def _suggest(note: str | None, limit: int | None) -> None:
         say(f"\nTo add the first: {shlex.join(['vaultlearn', 'links', best.source, '--apply', best.to])}")
     else:
         say("No links to suggest.")
-
-
-def _add(note: str, target: str, dry_run: bool) -> None:
-    say_json(link := add_link(open_vault(), note, target, dry_run=dry_run))
-    if link.diff:
-        say_diff(link.diff)
-    elif link.added:
-        say(f"Linked {link.source} to {link.to}" + (f" (commit {link.commit})" if link.commit else ""))
-    else:
-        say(f"{link.source} already links to {link.to}")
-    for remark in link.remarks:
-        say(f"  {remark}")

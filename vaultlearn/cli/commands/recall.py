@@ -3,12 +3,8 @@ from pathlib import Path
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    open_vault,
-    say,
-    say_json,
-)
+from vaultlearn.cli.options import command, open_vault, option_with_default
+from vaultlearn.cli.output import say, say_json
 from vaultlearn.cli.views import lesson_json
 from vaultlearn.delivery.recall import LIMIT, MAX_TASK_CHARACTERS, TOKENS, as_context, recall
 from vaultlearn.text.decoding import decode_text
@@ -21,10 +17,8 @@ from vaultlearn.text.decoding import decode_text
     metavar="PROJECT",
     help="A project's name, origin or folder. Default: the one you are in, or all if the vault doesn't know it.",
 )
-@click.option("--limit", type=click.IntRange(1), default=LIMIT, show_default=True, help="The most lessons to give.")
-@click.option(
-    "--tokens", type=click.IntRange(1), default=TOKENS, show_default=True, help="The most that they may take."
-)
+@option_with_default("--limit", type=click.IntRange(1), default=LIMIT, help="The most lessons to give.")
+@option_with_default("--tokens", type=click.IntRange(1), default=TOKENS, help="The most that they may take.")
 def recall_command(words: tuple[str, ...], project: str | None, limit: int, tokens: int) -> None:
     """Find the promoted lessons that fit a task.
 

@@ -8,27 +8,16 @@ from functools import partial
 import click
 
 from vaultlearn.cli.commands.verdicts import promote_or_merge, say_outcome
-from vaultlearn.cli.output import (
-    command,
-    dry_run_option,
-    is_interactive,
-    line_width,
-    open_vault,
-    prose_width,
-    say,
-    say_diff,
-    say_json,
-    wants_json,
-)
+from vaultlearn.cli.options import command, dry_run_option, flag, one_of, open_vault
+from vaultlearn.cli.output import is_interactive, line_width, may_ask, prose_width, say, say_change, say_diff, say_json
 from vaultlearn.cli.views import lesson_json, say_diff_briefly, say_lesson, say_quotes, say_rows
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import NewsStore
 from vaultlearn.model.lesson import KINDS, OPEN_STATUSES, Lesson, Proposal
-from vaultlearn.review import queue as reviewing
 from vaultlearn.review.amend import merge, revise
 from vaultlearn.review.promote import promote
-from vaultlearn.review.queue import Queue, review_queue
-from vaultlearn.review.upgrade import Upgrade, upgrade_library
+from vaultlearn.review.queue import Queue, accept, decline, merge_choices, review_queue
+from vaultlearn.review.upgrade import upgrade_library
 from vaultlearn.review.verdict import Outcome
 from vaultlearn.review.withdraw import reject, revert
 from vaultlearn.text.terminal import counted, shorten
@@ -46,7 +35,7 @@ _UPGRADE_DECLINED = "upgrade-declined"
 
 
 class Review:
-    def __init__(self, workspace: Workspace, queue: reviewing.Queue) -> None:
+    def __init__(self, workspace: Workspace, queue: Queue) -> None:
         self.workspace = workspace
         self.items: list[Proposal | Lesson] = [*queue.proposals, *queue.candidates]
         self.position = 0
@@ -101,7 +90,7 @@ class Review:
         self._say_heading()
         say_proposal(proposal, lessons)
         if key := self._ask(PROPOSAL_KEYS):
-            self._record((reviewing.accept if key == "y" else reviewing.decline)(self.workspace, proposal))
+            self._record((accept if key == "y" else decline)(self.workspace, proposal))
 
     def _ask(self, keys: Mapping[str, str]) -> str:
         """The key pressed, or "" for one that only moves through the queue."""
@@ -149,7 +138,7 @@ class Review:
         revise(self.workspace, lesson.id, statement=statement)
 
     def _merge(self, lesson: Lesson) -> Outcome | None:
-        choices = {str(number): each for number, each in enumerate(reviewing.merge_choices(self.workspace, lesson), 1)}
+        choices = {str(number): each for number, each in enumerate(merge_choices(self.workspace, lesson), 1)}
         for number, other in choices.items():
             say(shorten(f"  {number}  {other.status:8}  {other.statement}", line_width()))
         answer = _read_line("Merge into (a number or an id; Enter goes back)")
@@ -186,8 +175,8 @@ def _read_line(question: str) -> str:
 
 
 @command("review")
-@click.option("--all", "everything", is_flag=True, help="Include the candidates that are not ready yet.")
-@click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), metavar="KIND", help="Only this kind.")
+@flag("--all", "everything", help="Include the candidates that are not ready yet.")
+@click.option("--kind", type=one_of(KINDS), metavar="KIND", help="Only this kind.")
 def review_command(everything: bool, kind: str | None) -> None:
     """Go through the inbox, with one key for each verdict.
 
@@ -202,13 +191,13 @@ def review_command(everything: bool, kind: str | None) -> None:
       q  quit
     """
     workspace = open_vault()
-    if may_ask := is_interactive() and not wants_json():
+    if may_ask():
         offer_upgrade(workspace)
     queue = review_queue(workspace, everything=everything, kind=kind)
     say_json({"proposals": queue.proposals, "candidates": [lesson_json(each) for each in queue.candidates]})
     if not queue.proposals and not queue.candidates:
         say("Nothing is ready for review.")
-    elif may_ask:
+    elif may_ask():
         NewsStore(workspace.ledger).take_unseen()
         given = Review(workspace, queue).run()
         say("\n" + (", ".join(f"{count} {_DONE[verdict]}" for verdict, count in given.items()) or "No verdicts") + ".")
@@ -229,7 +218,7 @@ def _say_queue(queue: Queue) -> None:
 
 
 @command("upgrade")
-@click.option("--yes", is_flag=True, help="Don't ask first.")
+@flag("--yes", help="Don't ask first.")
 @dry_run_option
 def upgrade_command(yes: bool, dry_run: bool) -> None:
     """Give a library from release 0.2 its links and pages, as one commit.
@@ -243,8 +232,7 @@ def upgrade_command(yes: bool, dry_run: bool) -> None:
             raise VaultlearnError("The upgrade makes a commit, and there is no terminal to ask at.", "Pass --yes.")
         if not _confirm_upgrade(len(old)):
             return
-    say_json(upgrade := upgrade_library(workspace, dry_run=dry_run))
-    _say_upgrade(upgrade)
+    _upgrade(workspace, dry_run=dry_run)
 
 
 def offer_upgrade(workspace: Workspace) -> None:
@@ -254,7 +242,7 @@ def offer_upgrade(workspace: Workspace) -> None:
     if not is_interactive():
         workspace.reporter.notice("To give the library its project and topic pages, run: vaultlearn upgrade")
     elif _confirm_upgrade(len(old)):
-        _say_upgrade(upgrade_library(workspace))
+        _upgrade(workspace)
     else:
         workspace.ledger.set_mark(_UPGRADE_DECLINED, "yes")
         say("To see the change first: vaultlearn upgrade --dry-run")
@@ -265,12 +253,7 @@ def _confirm_upgrade(lessons: int) -> bool:
     return click.confirm(question, default=False, err=True)
 
 
-def _say_upgrade(upgrade: Upgrade) -> None:
-    if upgrade.diff:
-        say_diff(upgrade.diff)
-    elif upgrade.lessons:
-        say(f"Linked {counted(upgrade.lessons, 'lesson')}" + (f" (commit {upgrade.commit})" if upgrade.commit else "."))
-    else:
-        say("The library is up to date.")
-    for remark in upgrade.remarks:
-        say(f"  {remark}", err=bool(upgrade.diff))
+def _upgrade(workspace: Workspace, *, dry_run: bool = False) -> None:
+    say_json(upgrade := upgrade_library(workspace, dry_run=dry_run))
+    summary = f"Linked {counted(upgrade.lessons, 'lesson')}" if upgrade.lessons else "The library is up to date."
+    say_change(summary, upgrade.commit, upgrade.diff, upgrade.remarks)

@@ -9,17 +9,16 @@ from pathlib import Path
 import click
 import msgspec
 
-from vaultlearn.cli.output import (
-    TerminalReporter,
+from vaultlearn.cli.options import (
+    PATH,
     command,
     json_option,
     named_vault,
     open_vault,
-    say,
-    say_json,
+    option_with_default,
     vault_option,
-    wants_json,
 )
+from vaultlearn.cli.output import TerminalReporter, say, say_json, wants_json
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model import times
 from vaultlearn.server.tokens import TokenStore
@@ -27,17 +26,16 @@ from vaultlearn.workspace.workspace import open_workspace
 
 
 @click.command("serve")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 picks a free one.")
-@click.option("--max-body", type=click.IntRange(1), default=4 << 20, show_default=True, help="Bytes in a request.")
-@click.option(
+@option_with_default("--host", default="127.0.0.1", help="The address to listen on.")
+@option_with_default("--port", type=click.IntRange(0, 65535), default=8377, help="0 picks a free one.")
+@option_with_default("--max-body", type=click.IntRange(1), default=4 << 20, help="Bytes in a request.")
+@option_with_default(
     "--rate",
     type=click.FloatRange(0, min_open=True),
     default=20,
-    show_default=True,
     help="Requests a second for each user of each vault, averaged over ten seconds.",
 )
-@click.option("--vault", type=click.Path(path_type=Path), help="Serve only this vault. Default: all that have a token.")
+@click.option("--vault", type=PATH, help="Serve only this vault. Default: all that have a token.")
 @json_option
 def serve_command(host: str, port: int, max_body: int, rate: float, vault: Path | None) -> None:
     """Take in sessions over HTTP, from agents that leave no local log.

@@ -10,16 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vaultlearn.admin.status import read_diary
-from vaultlearn.cli.output import (
-    command,
-    line_width,
-    open_vault,
-    say,
-    say_json,
-    say_labelled,
-    say_table,
-    wrapped,
-)
+from vaultlearn.cli.options import command, flag, one_of, open_vault, option_with_default
+from vaultlearn.cli.output import line_width, say, say_json, say_labelled, say_table, wrapped
 from vaultlearn.model.times import day
 from vaultlearn.search.keywords import ENTRY_TYPES, MATCH_END, MATCH_START, Filters
 from vaultlearn.text.terminal import counted, one_line, shorten
@@ -47,10 +39,6 @@ _ENDINGS = {
 }
 
 
-def _as_day(_context: click.Context, _option: click.Parameter, moment: datetime | None) -> str:
-    return moment.date().isoformat() if moment else ""
-
-
 def filter_options(function: Callable[..., None]) -> Callable[..., None]:
     """Adds the parameters `project`, `since` and `until`."""
     day_option = partial(click.option, type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", callback=_as_day)
@@ -59,20 +47,22 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
     return click.option("--project", default="", metavar="NAME", help="Only this project.")(function)
 
 
+def _as_day(_context: click.Context, _option: click.Parameter, moment: datetime | None) -> str:
+    return moment.date().isoformat() if moment else ""
+
+
 @command("search")
 @click.argument("text", nargs=-1, required=True)
 @filter_options
-@click.option(
-    "--type", "types", type=click.Choice(ENTRY_TYPES, case_sensitive=False), multiple=True, help="Repeatable."
-)
-@click.option("--limit", type=click.IntRange(1, MAX_RESULTS), default=10, show_default=True, help="The most to list.")
+@click.option("--type", "types", type=one_of(ENTRY_TYPES), multiple=True, help="Repeatable.")
+@option_with_default("--limit", type=click.IntRange(1, MAX_RESULTS), default=10, help="The most to list.")
 @click.option(
     "--by",
-    type=click.Choice(("keyword", "meaning"), case_sensitive=False),
+    type=one_of(("keyword", "meaning")),
     help="Require every word, or search by meaning as well. Default: by keyword for a phrase in double quotes or up "
     "to three words that are found together, else by meaning.",
 )
-@click.option("--wait", is_flag=True, help="Search by meaning, after indexing all that is not indexed yet.")
+@flag("--wait", help="Search by meaning, after indexing all that is not indexed yet.")
 def search_command(text: tuple[str, ...], limit: int, by: Method | None, wait: bool, **filters: Any) -> None:
     """Search what you typed, what the agents replied, and your notes.
 
@@ -115,11 +105,8 @@ def sessions_command(session_id: str | None, agent: str, limit: int | None, **fi
     sessions = list_sessions(open_vault(), Filters(**filters), agent)[-(limit or 0) :]
     say_json({name: getattr(one, name) for name in SESSION_FIELDS} | {"title": title} for one, title in sessions)
     if not sessions:
-        say(
-            "No session fits."
-            if agent or any(filters.values())
-            else "No session has been read yet. Next: vaultlearn sync"
-        )
+        is_filtered = agent or any(filters.values())
+        say("No session fits." if is_filtered else "No session has been read yet. Next: vaultlearn sync")
         return
     width = next(width for width in count(SHORT_ID) if len({one.id[:width] for one, _ in sessions}) == len(sessions))
     rows = [

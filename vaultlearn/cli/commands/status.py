@@ -6,14 +6,8 @@ import click
 
 from vaultlearn.admin.doctor import examine
 from vaultlearn.admin.status import Overview, ToolStats, overview, tool_stats
-from vaultlearn.cli.output import (
-    command,
-    open_vault,
-    say,
-    say_json,
-    say_labelled,
-    say_table,
-)
+from vaultlearn.cli.options import command, flag, open_vault
+from vaultlearn.cli.output import say, say_json, say_labelled, say_table
 from vaultlearn.judge.consent import choice_in_words
 from vaultlearn.model import times
 from vaultlearn.text.terminal import counted, one_line, shorten
@@ -24,7 +18,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 @command("status")
-@click.option("--tools", is_flag=True, help="Instead, show how often the agents used each tool and stumbled on it.")
+@flag("--tools", help="Instead, show how often the agents used each tool and stumbled on it.")
 def status_command(tools: bool) -> None:
     """Show what has been read, what waits, and what was promoted."""
     if tools:

@@ -11,13 +11,11 @@ import click
 import msgspec
 from msgspec.structs import replace
 
+from vaultlearn.cli.options import PATH, command, flag, named_vault, one_of, open_vault, option_with_default
 from vaultlearn.cli.output import (
     TerminalReporter,
-    command,
-    is_interactive,
     line_width,
-    named_vault,
-    open_vault,
+    may_ask,
     say,
     say_diff,
     say_json,
@@ -30,14 +28,14 @@ from vaultlearn.ledger.evidence import NewsStore
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import InboxSummary, LlmReport
 from vaultlearn.paths import SETTINGS_FILE
-from vaultlearn.sync.ingest import IntakeReport, given_source
+from vaultlearn.sync.ingest import given_source
 from vaultlearn.sync.run import SyncReport, sync
 from vaultlearn.sync.watch import INTERVAL_SECONDS, watch
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.workspace.workspace import Workspace, locate_vault
 
 MAX_NEWS = 5
-_source_option = partial(click.option, "--source", "sources", type=click.Path(path_type=Path), multiple=True)
+_source_option = partial(click.option, "--source", "sources", type=PATH, multiple=True)
 
 
 def _judge_lines(llm: LlmReport | None, *, dry_run: bool = False) -> Iterator[str]:
@@ -88,18 +86,13 @@ def say_findings(report: SyncReport, news: Sequence[Lesson] | None = None) -> No
     if report.sessions:
         say(_what_was_read(report))
     else:
-        _say_nothing_found(report.intake)
+        places = report.intake.looked_in
+        say("\n  ".join(["No agent sessions were found. Looked in:" if places else "No log folders are set.", *places]))
+        say("Name another place with --source PATH, or see the whole loop on invented logs: vaultlearn demo")
     for line in (*report.workshop.verdicts, *_judge_lines(report.llm)):
         say(line)
     if report.sessions or report.workshop.inbox.top:
         _say_inbox(report.workshop.inbox, news)
-
-
-def _say_nothing_found(intake: IntakeReport) -> None:
-    say("No agent sessions were found. Looked in:" if intake.looked_in else "No log folders are set.")
-    for folder in intake.looked_in:
-        say(f"  {folder}")
-    say("Name another place with --source PATH, or see the whole loop on invented logs: vaultlearn demo")
 
 
 def _what_was_read(report: SyncReport) -> str:
@@ -137,17 +130,17 @@ def _say_headline(label: str, statement: str) -> None:
 
 
 @command("sync")
-@click.option("--init", "make_vault", is_flag=True, help="First make or adopt the vault, if that hasn't been done.")
+@flag("--init", "make_vault", help="First make or adopt the vault, if that hasn't been done.")
 @_source_option(help="Read only this log file or folder, in any layout. Repeatable.")
 @click.option(
     "--llm",
-    type=click.Choice(BACKENDS, case_sensitive=False),
+    type=one_of(BACKENDS),
     help="Have a language model judge redacted excerpts of your turns: through an OpenAI-compatible server, your own "
     "claude or codex, or files that you can read first. "
     "Default: what your config says; in a terminal, the first sync asks. "
     "With --dry-run, it only estimates the cost.",
 )
-@click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and keep none of them.")
+@flag("--dry-run", help="Print the changes as a diff, and keep none of them.")
 def sync_command(make_vault: bool, sources: tuple[Path, ...], llm: BackendName | None, dry_run: bool) -> None:
     """Read new logs and update the workshop.
 
@@ -160,8 +153,8 @@ def sync_command(make_vault: bool, sources: tuple[Path, ...], llm: BackendName |
         _init_if_needed(dry_run)
     workspace = open_vault()
     report = sync(workspace, sources, dry_run=dry_run, llm=llm)
-    may_ask = not (llm or workspace.user.llm.backend or dry_run or wants_json()) and is_interactive()
-    if may_ask and (backend := _ask_for_judge(workspace, report)):
+    is_undecided = not (llm or workspace.user.llm.backend or dry_run)
+    if is_undecided and may_ask() and (backend := _ask_for_judge(workspace, report)):
         judged = sync(workspace, sources, llm=backend)
         verdicts = report.workshop.verdicts + judged.workshop.verdicts
         report = replace(judged, intake=report.intake, workshop=replace(judged.workshop, verdicts=verdicts))
@@ -214,11 +207,10 @@ def _init_if_needed(dry_run: bool) -> None:
 
 @command("watch")
 @_source_option(help="Watch only this log file or folder. Repeatable.")
-@click.option(
+@option_with_default(
     "--interval",
     type=click.FloatRange(0.1, 86_400),
     default=INTERVAL_SECONDS,
-    show_default=True,
     metavar="SECONDS",
     help="How often to look at the logs.",
 )

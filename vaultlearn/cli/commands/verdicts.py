@@ -7,17 +7,8 @@ from typing import Any
 
 import click
 
-from vaultlearn.cli.output import (
-    command,
-    dry_run_option,
-    is_interactive,
-    open_vault,
-    say,
-    say_diff,
-    say_json,
-    say_labelled,
-    wants_json,
-)
+from vaultlearn.cli.options import command, dry_run_option, flag, one_of, open_vault, option_with_default
+from vaultlearn.cli.output import may_ask, say, say_change, say_json, say_labelled
 from vaultlearn.cli.views import lesson_json, scope_in_words
 from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, PropertyValue
 from vaultlearn.review.amend import STANDINGS, merge, revise, supersede
@@ -45,16 +36,12 @@ def give_verdicts(lesson_ids: Iterable[str], verdict: Callable[[str], Outcome]) 
 
 
 def say_outcome(outcome: Outcome) -> None:
+    if outcome.message:
+        say(outcome.message, fg="yellow")
+    notes = [f"Linked to {path}" for path in outcome.related]
     if outcome.diff:
-        if outcome.message:
-            say(outcome.message, fg="yellow")
-        say_diff(outcome.diff)
-        say(f"{outcome.id}: a dry run, so nothing was changed.", err=True)
-    else:
-        say_labelled(f"{outcome.id}  ", outcome.summary + (f" (commit {outcome.commit})" if outcome.commit else ""))
-    details = [f"Linked to {path}" for path in outcome.related if not outcome.diff]
-    for line in "\n".join([*details, *outcome.remarks]).splitlines():
-        say(f"  {line}", err=bool(outcome.diff))
+        notes = [f"{outcome.id}: a dry run, so nothing was changed."]
+    say_change(f"{outcome.id}  {outcome.summary}", outcome.commit, outcome.diff, [*notes, *outcome.remarks])
 
 
 def promote_or_merge(workspace: Workspace, promote: Callable[..., Outcome], lesson_id: str) -> Outcome:
@@ -72,7 +59,7 @@ def promote_or_merge(workspace: Workspace, promote: Callable[..., Outcome], less
 @command("promote")
 @ids_argument
 @click.option("--statement", metavar="TEXT", help="Reword the lesson as you promote it. For one ID.")
-@click.option("--personal", is_flag=True, help="Deliver it to your agents, but never commit it.")
+@flag("--personal", help="Deliver it to your agents, but never commit it.")
 @click.option("--branch", metavar="NAME", help="Commit on this branch, for review, and stay on the current one.")
 @dry_run_option
 def promote_command(
@@ -88,8 +75,8 @@ def promote_command(
         raise click.UsageError("--statement words one lesson, so give one ID.")
     workspace = open_vault()
     verdict = partial(promote, workspace, statement=statement, personal=personal, branch=branch, dry_run=dry_run)
-    may_ask = is_interactive() and not (wants_json() or dry_run or branch)
-    give_verdicts(lesson_ids, partial(promote_or_merge, workspace, verdict) if may_ask else verdict)
+    offers_merge = may_ask() and not (dry_run or branch)
+    give_verdicts(lesson_ids, partial(promote_or_merge, workspace, verdict) if offers_merge else verdict)
 
 
 @command("reject")
@@ -134,7 +121,7 @@ def revert_command(lesson_ids: tuple[str, ...], reason: str, dry_run: bool) -> N
 @command("retire")
 @ids_argument
 @click.option("--superseded-by", default="", metavar="ID", help="The promoted lesson that takes its place.")
-@click.option("--promote", "promoting", is_flag=True, help="First promote the lesson named by --superseded-by.")
+@flag("--promote", "promoting", help="First promote the lesson named by --superseded-by.")
 @reason_option
 @dry_run_option
 def retire_command(
@@ -155,7 +142,7 @@ def retire_command(
 @click.option("--statement", metavar="TEXT", help="New wording: what agents get.")
 @click.option("--when", metavar="TEXT", help="New trigger, such as 'running tests'. Empty removes it.")
 @click.option("--scope", multiple=True, metavar="PROJECT", help="New scope; repeat for each project. '*' is all.")
-@click.option("--standing", type=click.Choice(STANDINGS, case_sensitive=False), help="New standing.")
+@click.option("--standing", type=one_of(STANDINGS), help="New standing.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Set another property. NAME= removes it.")
 @reason_option
 @dry_run_option
@@ -180,16 +167,11 @@ def _parse_setting(setting: str) -> tuple[str, PropertyValue | None]:
 @command("remember")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--project", metavar="NAME", help="The project that it holds in. Default: the one you are in, if any.")
-@click.option("--global", "everywhere", is_flag=True, help="It holds in every project.")
-@click.option(
-    "--kind",
-    type=click.Choice([*sorted(SAID_KINDS), "decision", "discovery"], case_sensitive=False),
-    default="correction",
-    show_default=True,
-)
+@flag("--global", "everywhere", help="It holds in every project.")
+@option_with_default("--kind", type=one_of([*sorted(SAID_KINDS), "decision", "discovery"]), default="correction")
 @click.option("--when", default="", metavar="TEXT", help='When it applies, such as "running tests".')
 @click.option("--path", "paths", multiple=True, metavar="GLOB", help="The files that it is about. Repeatable.")
-@click.option("--avoid", is_flag=True, help="It describes something that went wrong, not something to do.")
+@flag("--avoid", help="It describes something that went wrong, not something to do.")
 def remember_command(words: tuple[str, ...], project: str | None, everywhere: bool, **details: Any) -> None:
     """File a lesson by hand, ready to promote.
 
