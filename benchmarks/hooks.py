@@ -32,7 +32,7 @@ from vaultlearn.delivery.install import install, installations
 from vaultlearn.delivery.snapshot import compile_snapshot
 from vaultlearn.hooks.background import STARTING
 from vaultlearn.hooks.context import HookContext
-from vaultlearn.hooks.handlers import respond
+from vaultlearn.hooks.main import respond
 from vaultlearn.hooks.matching import rank
 from vaultlearn.hooks.protocol import HookEvent
 from vaultlearn.hooks.snapshot import Snapshot

@@ -85,13 +85,12 @@ def test_comments_survive_an_uninstall_after_an_edit(cli, settings):
     assert settings.read_text() == SETTINGS[5].replace("dark", "light")
 
 
-_JSON = st.recursive(
-    st.none() | st.text(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=5
-)
+_TEXT = st.text('a \n"\\/*,:[]{}é\ufeff', max_size=8)  # what could pass for a comment or for the file's own syntax
+_JSON = st.recursive(st.none() | _TEXT, lambda inner: st.lists(inner) | st.dictionaries(_TEXT, inner), max_leaves=5)
 
 
 @limits(max_examples=30)
-@given(st.dictionaries(st.text().filter("hooks".__ne__), _JSON, max_size=4), st.sampled_from([None, 2, "\t"]))
+@given(st.dictionaries(_TEXT, _JSON, max_size=4), st.sampled_from([None, 2, "\t"]))
 def test_adding_and_removing_hooks_keeps_every_other_setting(own, indent):
     text, _ = add_hooks("claude", json.dumps(own, indent=indent), ["vaultlearn", "hook", "claude"], ["Stop"])
     assert json.loads(text) == own | {"hooks": json.loads(text)["hooks"]}

@@ -38,7 +38,7 @@ def call(vault):
 
 
 def test_on_stdio_it_serves_the_project_that_it_starts_in(vault, lesson, tmp_path):
-    add_promoted(vault, "Run the tests with tox.", scope=["billing"])
+    elsewhere = add_promoted(vault, "Run the tests with tox.", scope=["billing"])
     arguments = ["-m", "vaultlearn", "mcp", "--vault", str(vault)]
     server = StdioServerParameters(
         command=sys.executable, args=arguments, env=dict(os.environ), cwd=new_project(tmp_path)
@@ -46,11 +46,18 @@ def test_on_stdio_it_serves_the_project_that_it_starts_in(vault, lesson, tmp_pat
 
     async def talk():
         async with Client(stdio_client(server)) as client:
-            return await client.list_tools(), await client.call_tool("recall", {"task": "run the tests"})
+            return await client.list_tools(), [
+                await client.call_tool("read_note", {"note": each}) for each in (lesson, elsewhere)
+            ]
 
-    listed, recalled = asyncio.run(talk())
+    listed, (ours, theirs) = asyncio.run(talk())
     assert [tool.name for tool in listed.tools] == ["recall", "read_note", "propose_lesson", "report_feedback"]
-    assert recalled.content[0].text == f"- {TESTS} [{lesson}]"
+    assert (TESTS in ours.content[0].text, theirs.is_error) == (True, True)
+
+
+def test_recall_gives_the_projects_lessons_and_logs_them(call, vault, lesson):
+    add_promoted(vault, "Run the tests with tox.", scope=["billing"])
+    assert call("recall", task="run the tests") == f"- {TESTS} [{lesson}]"
     with open_workspace(vault) as workspace:
         assert [(each.lesson, each.event) for each in read_deliveries(workspace)] == [(lesson, "mcp")]
 

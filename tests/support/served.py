@@ -26,9 +26,9 @@ def client(url, token):
 
 def settled(http, task):
     """Polls a task until it is no longer queued, for two minutes at most."""
-    for _ in range(600):
+    for _ in range(2400):
         status = http.get(f"/v1/tasks/{task['id']}").json()["status"]
         if status != "queued":
             break
-        time.sleep(0.2)
+        time.sleep(0.05)
     return status

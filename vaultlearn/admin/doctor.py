@@ -37,7 +37,6 @@ from vaultlearn.sync.ingest import UNRECOGNISED, default_sources, named_sources,
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import counted, one_line
 from vaultlearn.vault import git
-from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import is_under
 from vaultlearn.vault.library import BRANCH, outdated
 from vaultlearn.workspace.apply import has_unfinished_work
@@ -46,21 +45,18 @@ from vaultlearn.workspace.ignored import ignored_folders
 from vaultlearn.workspace.lessons import map_vault, read_catalog
 from vaultlearn.workspace.workspace import Workspace
 
+UNCOMMITTED = "so verdicts are not committed."
+
+FAULT_SHOWN_DAYS = 7
+
+MAX_NOTES_NAMED = 3
+
+_WARNING_DAYS = 7
+
 
 def check_stores(workspace: Workspace) -> Iterator[Check]:
     config = user_config_path()
     yield Check("config", "ok", str(config) if config.exists() else f"Defaults. Yours would be {config}")
-    yield from _check_vault(workspace)
-    (finding,) = workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()
-    yield Check("ledger", "ok", str(workspace.data_folder)) if finding == "ok" else damaged_ledger(workspace, finding)
-
-
-def damaged_ledger(workspace: Workspace, cause: str) -> Check:
-    fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
-    return Check("ledger", "problem", f"The ledger can't be read: {one_line(cause)}.", fix)
-
-
-def _check_vault(workspace: Workspace) -> Iterator[Check]:
     catalog = read_catalog(workspace)
     workshop = workspace.root / catalog.folders.workshop
     require_workshop(workspace)
@@ -73,9 +69,13 @@ def _check_vault(workspace: Workspace) -> Iterator[Check]:
         yield Check("vault", "warning", detail, "Run: vaultlearn upgrade")
     for trouble in catalog.troubles():
         yield Check("notes", "warning", trouble)
+    (finding,) = workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()
+    yield Check("ledger", "ok", str(workspace.data_folder)) if finding == "ok" else damaged_ledger(workspace, finding)
 
 
-UNCOMMITTED = "so verdicts are not committed."
+def damaged_ledger(workspace: Workspace, cause: str) -> Check:
+    fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
+    return Check("ledger", "problem", f"The ledger can't be read: {one_line(cause)}.", fix)
 
 
 def check_git(workspace: Workspace) -> Iterator[Check]:
@@ -129,9 +129,6 @@ def check_library(workspace: Workspace) -> Iterator[Check]:
             yield Check("library", "warning", f"{lesson.path} seems to hold a secret.", fix)
 
 
-FAULT_SHOWN_DAYS = 7
-
-
 def check_hooks(workspace: Workspace) -> Iterator[Check]:
     installed = installations()
     lessons = {lesson.id: lesson for lesson in deliverable(read_catalog(workspace))}
@@ -140,7 +137,10 @@ def check_hooks(workspace: Workspace) -> Iterator[Check]:
         yield Check("hooks", "warning" if lessons else "ok", "No agent has them.", "Run `vaultlearn install AGENT`.")
     elif not sound_digest(str(workspace.data_folder)):
         yield Check("hooks", "problem", "The snapshot that they read is missing or damaged.", "Run `vaultlearn sync`.")
-    yield from _check_fault()
+    for fault in read_records(Path(journal.fault_file())):
+        if days_between(fault["at"], now()) <= FAULT_SHOWN_DAYS:
+            detail = f"{fault['source']} had a fault at {fault['at']}: {fault['problem']}"
+            yield Check("hooks", "warning", detail, f"{fault['fix']} To clear this, delete {journal.fault_file()}")
     for lesson_id, rule in workspace.user.delivery.guards.items():
         if lesson_id in lessons:
             yield from _check_guard(lessons[lesson_id], rule)
@@ -162,13 +162,6 @@ def _check_installation(workspace: Workspace, found: HookFile) -> Check:
     return Check(subject, "ok", f"Installed in {found.path}, and last run on {day(ran.read_text('ascii'))}.")
 
 
-def _check_fault() -> Iterator[Check]:
-    for fault in read_records(Path(journal.fault_file())):
-        if days_between(fault["at"], now()) <= FAULT_SHOWN_DAYS:
-            detail = f"{fault['source']} had a fault at {fault['at']}: {fault['problem']}"
-            yield Check("hooks", "warning", detail, f"{fault['fix']} To clear this, delete {journal.fault_file()}")
-
-
 def _check_guard(lesson: Lesson, rule: GuardRule) -> Iterator[Check]:
     subject, show = f"guard {lesson.id}", f"vaultlearn guard {lesson.id}"
     declared = declared_guard(lesson)
@@ -179,9 +172,6 @@ def _check_guard(lesson: Lesson, rule: GuardRule) -> Iterator[Check]:
     elif declared and replace(declared, scope=rule.scope) != rule:
         detail = "The note describes another guard than the one that you turned on."
         yield Check(subject, "warning", detail, f"To take up the note's, run `{show} --off`, then `{show}`.")
-
-
-MAX_NOTES_NAMED = 3
 
 
 def check_index(workspace: Workspace) -> Iterator[Check]:
@@ -198,10 +188,6 @@ def check_index(workspace: Workspace) -> Iterator[Check]:
     if unread := [f"{path} ({note.problem})" for path, note in vault.searchable.items() if note.problem]:
         detail = f"{counted(len(unread), 'note')} can't be fully read: {'; '.join(unread[:MAX_NOTES_NAMED])}"
         yield Check("index", "warning", detail, "They stay link targets, and get no backlinks until they are mended.")
-    yield from _broken_links(vault)
-
-
-def _broken_links(vault: VaultMap) -> Iterator[Check]:
     for path, target in vault.dead_links():
         if meant := vault.link_by_alias(path, target):
             fix = f"An alias doesn't resolve: write {meant}"
@@ -228,10 +214,6 @@ def check_llm(workspace: Workspace) -> Iterator[Check]:
     if requests := load_state(workspace.data_folder).requests:
         fix = "Sync with --llm again. For `files`, answer them first."
         yield Check("llm", "warning", f"The judge has {counted(len(requests), 'unanswered request')}.", fix)
-
-
-_WARNING_DAYS = 7
-_SYNC = "Run: vaultlearn sync"
 
 
 def check_sources(workspace: Workspace) -> Iterator[Check]:
@@ -277,13 +259,13 @@ def _check_source(
 
 
 def _check_expiry(source: Source, unread: Sequence[LogFile]) -> Iterator[Check]:
-    days = days_kept(source)
-    if days is None:
+    if (days := days_kept(source)) is None:
         return
     cutoff = time.time() - max(0, days - _WARNING_DAYS) * 86_400
     if expiring := sum(file.modified < cutoff for file in unread):
         detail = f"{counted(expiring, 'log')} not yet synced will be deleted within {_WARNING_DAYS} days"
-        yield Check(f"{source.agent} logs", "warning", f"{detail}: the agent keeps them for {days:g} days.", _SYNC)
+        fix = "Run: vaultlearn sync"
+        yield Check(f"{source.agent} logs", "warning", f"{detail}: the agent keeps them for {days:g} days.", fix)
 
 
 CHECKS = {

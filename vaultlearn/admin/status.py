@@ -1,19 +1,20 @@
 """Overviews of what was read: the vault's status, its sessions, and how tools fared."""
 
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.mining.steps import steps_of
+from vaultlearn.mining.summary import Diary, write_diary
 from vaultlearn.mining.turns import STUMBLES
 from vaultlearn.model.lesson import ARCHIVED_STATUSES, STATUSES
-from vaultlearn.model.session import ToolCall
 from vaultlearn.vault.library import BRANCH
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import Workspace
+
+MAX_SESSIONS_NAMED = 5
 
 
 class Overview(Struct, frozen=True):
@@ -69,7 +70,8 @@ def tool_stats(workspace: Workspace) -> list[ToolStats]:
     stumbled_in: dict[str, dict[str, bool]] = defaultdict(dict)
     for session in SessionStore(workspace.ledger).each():
         for call in session.calls:
-            tool = _tool_of(call)
+            steps = steps_of(call) if call.action == "shell" else ()
+            tool = steps[0].name.split()[0] if steps else call.tool
             outcomes[tool][call.outcome] += 1
             stumbled_in[tool][session.project] = stumbled_in[tool].get(session.project) or call.outcome in STUMBLES
     stats = [
@@ -89,31 +91,15 @@ def tool_stats(workspace: Workspace) -> list[ToolStats]:
     return sorted(stats, key=lambda one: (-one.calls, one.tool))
 
 
-def _tool_of(call: ToolCall) -> str:
-    steps = steps_of(call) if call.action == "shell" else ()
-    return steps[0].name.split()[0] if steps else call.tool
-
-
-if TYPE_CHECKING:
-    from vaultlearn.mining.summary import Diary
-
-MAX_SESSIONS_NAMED = 5
-
-
-def read_diary(workspace: Workspace, reference: str) -> "Diary":
+def read_diary(workspace: Workspace, reference: str) -> Diary:
     """`reference` is a session's id, or the start of just one."""
-    from vaultlearn.mining.summary import write_diary  # it loads numpy, which the list has no use for
-
     store = SessionStore(workspace.ledger)
     ids = [summary.id for summary in store.summaries()]
     found = [reference] if reference in ids else [one for one in ids if one.lower().startswith(reference.lower())]
     if len(found) > 1:
-        raise VaultlearnError(
-            f"{len(found)} sessions start with {reference!r}, such as {', '.join(found[:MAX_SESSIONS_NAMED])}.",
-            "Give more of the id.",
-        )
-    session = store.get(found[0]) if found else None
-    if session is None:
+        named = ", ".join(found[:MAX_SESSIONS_NAMED])
+        raise VaultlearnError(f"{len(found)} ids start with {reference!r}, such as {named}.", "Give more of the id.")
+    if not (session := store.get(found[0]) if found else None):
         raise VaultlearnError(f"No session has the id {reference!r}.", "List them with: vaultlearn sessions")
     decisions = (lesson for lesson in read_catalog(workspace).lessons.values() if lesson.kind == "decision")
     made_here = (each for each in decisions if any(quote.session == session.id for quote in each.evidence))

@@ -35,7 +35,7 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., None]], click
     return lambda function: json_option(vault_option(click.command(name, **settings)(function)))
 
 
-def one_of(choices: Iterable[str]) -> click.ParamType:
+def one_of(choices: Iterable[str]) -> click.Choice[str]:
     return click.Choice(tuple(choices), case_sensitive=False)
 
 

@@ -13,6 +13,33 @@ from vaultlearn.text.words import content_words, overlap
 
 Message = dict[str, Any]
 
+MAX_CONTEXT_CHARS = 6_000
+MAX_TURN_CHARS = 3_000
+# The same names whichever agent wrote the log: a tool's arguments, for a call's subject and its detail.
+_ARGUMENTS = {
+    "shell": ("command",),
+    "read": ("path",),
+    "edit": ("path", "text"),
+    "search": ("pattern", "options"),
+    "web": ("address", "question"),
+}
+_OTHER_ARGUMENTS = ("input", "detail")
+
+MAX_ACTIONS_APART = 3  # between a mistake and its mending
+MIN_OVERLAP = 0.5
+
+MAX_RECORD_CHARS = 24_000
+MAX_QUOTED_CHARS = 160
+BAD_OUTCOMES = ("failed", "timeout", "denied", "rejected")
+
+VERDICTS = {"promoted": "keep", "merged": "merge", "rejected": "drop"}
+MAX_QUOTES = 5
+MAX_NEIGHBOURS = 3
+INSTRUCTION = (
+    "Review this candidate lesson for a coding agent. "
+    "Answer `keep`, `drop`, or `merge into` and the id of an existing lesson that says the same."
+)
+
 
 class Task(NamedTuple):
     """One request, the work on it, and how that ended."""
@@ -30,19 +57,6 @@ class Example(NamedTuple):
     source: str  # the key of the event, or the id of the lesson, that it is about
     at: str
     signal: str  # what gave it its label
-
-
-MAX_CONTEXT_CHARS = 6_000
-MAX_TURN_CHARS = 3_000
-# The same names whichever agent wrote the log: a tool's arguments, for a call's subject and its detail.
-_ARGUMENTS = {
-    "shell": ("command",),
-    "read": ("path",),
-    "edit": ("path", "text"),
-    "search": ("pattern", "options"),
-    "web": ("address", "question"),
-}
-_OTHER_ARGUMENTS = ("input", "detail")
 
 
 class Chat:
@@ -88,8 +102,9 @@ class Chat:
         return {**result, "name": _tool_name(call)} if self.native else result
 
 
-def tool_schemas(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """The JSON schemas of the tools that these messages call."""
+def tool_schemas(example: Example) -> list[dict[str, Any]]:
+    """The JSON schemas of the tools that it calls."""
+    messages = (message for column in example.columns.values() if isinstance(column, list) for message in column)
     schemas = []
     for name in sorted({call["function"]["name"] for message in messages for call in message.get("tool_calls", ())}):
         properties = {argument: {"type": "string"} for argument in _ARGUMENTS.get(name, _OTHER_ARGUMENTS)}
@@ -118,10 +133,6 @@ def _add(messages: list[Message], new: Message) -> None:
     if messages and messages[-1]["role"] == new["role"]:
         new = {**new, "content": f"{messages.pop()['content']}\n\n{new['content']}".strip()}
     messages.append(new)
-
-
-MAX_ACTIONS_APART = 3  # between a mistake and its mending
-MIN_OVERLAP = 0.5
 
 
 class Mistake(NamedTuple):
@@ -179,11 +190,6 @@ def _replaces(right: ToolCall, wrong: ToolCall, correction: Turn) -> bool:
     # The person's words must explain the change: they name what came in, and what went out or what it was for.
     is_asked_for = (new - old) & said and (wrong.outcome == "rejected" or old & said or old & new)
     return bool(is_asked_for) or (wrong.outcome == "rejected" and old != new and overlap(old, new) >= MIN_OVERLAP)
-
-
-MAX_RECORD_CHARS = 24_000
-MAX_QUOTED_CHARS = 160
-BAD_OUTCOMES = ("failed", "timeout", "denied", "rejected")
 
 
 def sft(tasks: Sequence[Task], chat: Chat) -> Iterator[Example]:
@@ -264,15 +270,6 @@ def _opening(events: Sequence[Event]) -> Sequence[Event]:
     return events
 
 
-VERDICTS = {"promoted": "keep", "merged": "merge", "rejected": "drop"}
-MAX_QUOTES = 5
-MAX_NEIGHBOURS = 3
-INSTRUCTION = (
-    "Review this candidate lesson for a coding agent. "
-    "Answer `keep`, `drop`, or `merge into` and the id of an existing lesson that says the same."
-)
-
-
 def verdict_example(
     lesson: Lesson, quotes: Sequence[Sighting], library: Sequence[Lesson], heir: Lesson | None
 ) -> Example:
@@ -283,11 +280,8 @@ def verdict_example(
     shown = sorted([*filter(None, [heir]), *nearest][:MAX_NEIGHBOURS], key=lambda other: other.id)
     lines = [INSTRUCTION, "", f"Candidate ({lesson.kind}): {lesson.statement}"]
     if quotes:
-        lines += [
-            "",
-            "Evidence:",
-            *(f"- {each.role}: {shorten(one_line(each.quote), 300)}" for each in quotes[:MAX_QUOTES]),
-        ]
+        said = (f"- {each.role}: {shorten(one_line(each.quote), 300)}" for each in quotes[:MAX_QUOTES])
+        lines += ["", "Evidence:", *said]
     if shown:
         lines += ["", "Existing lessons:", *(f"- {other.id}: {other.statement}" for other in shown)]
     verdict = VERDICTS[lesson.status]

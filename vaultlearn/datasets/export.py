@@ -19,6 +19,20 @@ from vaultlearn.workspace.workspace import Workspace
 
 Split = Literal["train", "test"]
 
+FORMAT = 1
+TEST_SHARE = 0.1
+
+DatasetKind = Literal["sft", "preference", "unpaired", "revision", "verdicts"]
+DATASET_KINDS: tuple[DatasetKind, ...] = get_args(DatasetKind)
+Record = dict[str, object]
+
+_BUILDERS = {
+    "sft": examples.sft,
+    "preference": examples.preference,
+    "unpaired": examples.unpaired,
+    "revision": examples.revision,
+}
+
 
 def split_of(group: str, test_share: float) -> Split:
     """By a hash, so that a group stays where it is as the history grows."""
@@ -68,21 +82,6 @@ def _fix_among(later: Sequence[ToolCall], stumble: Stumble) -> ToolCall | None:
     return None
 
 
-FORMAT = 1
-TEST_SHARE = 0.1
-
-DatasetKind = Literal["sft", "preference", "unpaired", "revision", "verdicts"]
-DATASET_KINDS: tuple[DatasetKind, ...] = get_args(DatasetKind)
-Record = dict[str, object]
-
-_BUILDERS = {
-    "sft": examples.sft,
-    "preference": examples.preference,
-    "unpaired": examples.unpaired,
-    "revision": examples.revision,
-}
-
-
 def dataset(
     workspace: Workspace,
     kind: DatasetKind,
@@ -103,7 +102,7 @@ def dataset(
         if kind != "sft" or session_ending(session) in GOOD_ENDINGS:
             for example in _BUILDERS[kind](judged_tasks(session, corrections), chat):
                 record = _record(example, splits[session.id], [session.id], session.agent, session.project)
-                yield record | _tools(example) if native_tools else record
+                yield record | {"tools": tool_schemas(example)} if native_tools else record
 
 
 def _groups(store: SessionStore) -> dict[str, str]:
@@ -156,8 +155,3 @@ def _record(example: Example, split: Split, sessions: list[str], agent: str, pro
     origin = {"source": example.source, "at": example.at, "signal": example.signal}
     provenance = {"format": FORMAT, "sessions": sessions, "agent": agent, "project": project, **origin}
     return {**example.columns, "split": split, "provenance": provenance}
-
-
-def _tools(example: Example) -> Record:
-    conversations = (column for column in example.columns.values() if isinstance(column, list))
-    return {"tools": tool_schemas([message for messages in conversations for message in messages])}

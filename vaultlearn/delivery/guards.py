@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from vaultlearn.config.settings import GuardRule
-from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.hooks.guards import MOMENTS, STOP, Guard
 from vaultlearn.hooks.protocol import tool_steps
 from vaultlearn.model.lesson import Lesson
@@ -35,14 +34,15 @@ def propose_guard(lesson: Lesson) -> GuardRule | None:
     """None where the lesson names nothing that can be checked."""
     if declared := declared_guard(lesson):
         return declared
-    if role_of(lesson) == "request":
+    if lesson.is_request:
         return None
     named = mentions(lesson.statement)
     return _prohibition(lesson.statement, named) or _requirement(lesson, named)
 
 
 def describe(rule: GuardRule) -> str:
-    acts = [f"{verb} {either(things)}" for verb, things in _acts(rule) if things]
+    watched = {"runs": rule.commands, "changes": rule.paths, "reads": rule.reads}
+    acts = [f"{verb} {either(things)}" for verb, things in watched.items() if things]
     exception = f", except for {either(rule.unless)}" if rule.unless else ""
     if rule.action == "require":
         moments = " or ".join(_MOMENT_WORDS.get(moment, f"`{moment}`") for moment in rule.before)
@@ -62,10 +62,6 @@ def flaw_of(rule: GuardRule) -> str:
     if (rule.action == "require") != bool(rule.before):
         return "`require` and `before` go together"
     return "a read can't be required" if rule.action == "require" and rule.reads else ""
-
-
-def _acts(rule: GuardRule) -> list[tuple[str, tuple[str, ...]]]:
-    return [("runs", rule.commands), ("changes", rule.paths), ("reads", rule.reads)]
 
 
 def either(things: tuple[str, ...]) -> str:

@@ -25,7 +25,7 @@ from vaultlearn.search.index import IndexUnavailableError, NoteIndex
 from vaultlearn.text.decoding import read_text
 from vaultlearn.text.projects import locate
 from vaultlearn.text.redact import redact
-from vaultlearn.text.terminal import printable, shorten
+from vaultlearn.text.terminal import one_line, printable, shorten
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, count_tokens, words
 from vaultlearn.vault.files import MAX_NOTE_BYTES, name_key
 from vaultlearn.vault.library import is_personal
@@ -41,6 +41,16 @@ SEEDS = 3
 LINK_WORTH = 0.2
 RECORD_WORTH = 0.3
 _SHORT_FORM = re.compile(rf"(?<![\w./-])({'|'.join(SHORT_FORMS)})s?(?![\w/-]|\.\w)", re.IGNORECASE | re.ASCII)
+
+LIMIT = 5
+TOKENS = 600
+MAX_TASK_CHARACTERS = 100_000
+CLAUSES_AT_EACH_END = 4
+OPENING_CHARACTERS = 500
+NEAREST = 50
+INDEX_FOLDER = "recall"
+
+MAX_NOTE_CHARACTERS = 20_000
 
 
 class Fit(NamedTuple):
@@ -81,36 +91,14 @@ def _is_english(text: str) -> bool:
     return foreign <= sum(word in FUNCTION_WORDS for word in found)
 
 
-def error_fits(task: str, lessons: Sequence[Lesson]) -> dict[str, Fit]:
-    """The lessons whose error message the task quotes."""
-    text = _folded(task)
-    return {
-        lesson.id: Fit(ERROR_FIT, "its error")
-        for lesson in lessons
-        if any(len(error) >= MIN_ERROR_CHARACTERS and _folded(error) in text for error in lesson.list_of("error"))
-    }
-
-
-def seed_weights(found: Mapping[str, Fit]) -> dict[str, float]:
-    """The best lessons that fit, whose links are worth following."""
-    best = sorted(found, key=lambda lesson_id: (-found[lesson_id].score, lesson_id))[:SEEDS]
-    return {lesson_id: found[lesson_id].score for lesson_id in best if found[lesson_id].score >= MIN_FIT}
-
-
 def rank(found: Mapping[str, Fit], linked: Mapping[str, float], records: Mapping[str, float]) -> dict[str, Fit]:
     """Those that fit, best first. A link can lift a near miss; a record, from -1 to 1, changes only the order."""
     ranked = {}
     for lesson_id, (score, why) in found.items():
-        lift = LINK_WORTH * linked.get(lesson_id, 0.0)
-        if score >= MIN_FIT:
-            ranked[lesson_id] = Fit(score, why)
-        elif score + lift >= MIN_FIT:
-            ranked[lesson_id] = Fit(MIN_FIT, "linked to a lesson that fits")
-    weighed = {
-        lesson_id: Fit(score * (1 + RECORD_WORTH * records.get(lesson_id, 0.0)), why)
-        for lesson_id, (score, why) in ranked.items()
-    }
-    return dict(sorted(weighed.items(), key=lambda item: (-item[1].score, item[0])))
+        if score + LINK_WORTH * linked.get(lesson_id, 0.0) >= MIN_FIT:
+            weighed = max(score, MIN_FIT) * (1 + RECORD_WORTH * records.get(lesson_id, 0.0))
+            ranked[lesson_id] = Fit(weighed, why if score >= MIN_FIT else "linked to a lesson that fits")
+    return dict(sorted(ranked.items(), key=lambda item: (-item[1].score, item[0])))
 
 
 def track_record(lesson: Lesson, balance: float) -> float:
@@ -119,34 +107,11 @@ def track_record(lesson: Lesson, balance: float) -> float:
     return balance / (abs(balance) + 3)
 
 
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-LIMIT = 5
-TOKENS = 600
-MAX_TASK_CHARACTERS = 100_000
-CLAUSES_AT_EACH_END = 4
-OPENING_CHARACTERS = 500
-NEAREST = 50
-INDEX_FOLDER = "recall"
-
-
 class Recalled(NamedTuple):
     lesson: Lesson
     relevance: float
     why: str
-    names_scope: bool = False  # it was asked for from no project, and holds only in some
-
-    @property
-    def avoid(self) -> bool:
-        return self.lesson.is_warning
-
-    @property
-    def line(self) -> str:
-        """As an agent gets it."""
-        scope = f"({agent_text(', '.join(self.lesson.scope))}) " if self.names_scope else ""
-        return lesson_line(self.lesson, lead=scope)
+    line: str  # as an agent gets it
 
 
 class Library:
@@ -181,15 +146,19 @@ class Library:
         if not lessons or not parts:
             return []
         in_scope = list(lessons.values())
-        found = fits(parts, in_scope, self._cosines(parts, lessons)) | error_fits(task, in_scope)
-        ranked = rank(found, self._linked(found, lessons), self._records(in_scope))
+        found, quoted = fits(parts, in_scope, self._cosines(parts, lessons)), one_line(task).casefold()
+        for lesson in in_scope:
+            errors = (one_line(error).casefold() for error in lesson.list_of("error"))
+            if any(len(error) >= MIN_ERROR_CHARACTERS and error in quoted for error in errors):
+                found[lesson.id] = Fit(ERROR_FIT, "its error")
         recalled: list[Recalled] = []
-        for lesson_id, (score, why) in ranked.items():
+        for lesson_id, (score, why) in rank(found, self._linked(found, lessons), self._records(in_scope)).items():
             lesson = replace(lessons[lesson_id], statement=redact(lessons[lesson_id].statement))
-            candidate = Recalled(lesson, round(score, 3), why, project is None and GLOBAL_SCOPE not in lesson.scope)
-            if len(recalled) < limit and (cost := count_tokens(candidate.line)) <= tokens:
-                recalled.append(candidate)
-                tokens -= cost
+            names_scope = project is None and GLOBAL_SCOPE not in lesson.scope
+            line = lesson_line(lesson, lead=f"({agent_text(', '.join(lesson.scope))}) " if names_scope else "")
+            if len(recalled) < limit and count_tokens(line) <= tokens:
+                recalled.append(Recalled(lesson, round(score, 3), why, line))
+                tokens -= count_tokens(line)
         return recalled
 
     def _has_lessons_for(self, project: str) -> bool:
@@ -214,7 +183,9 @@ class Library:
         ]
 
     def _linked(self, found: Mapping[str, Fit], lessons: Mapping[str, Lesson]) -> dict[str, float]:
-        seeds = {lessons[lesson_id].path: weight for lesson_id, weight in seed_weights(found).items()}
+        """Links are followed from the best few that fit."""
+        best = sorted(found, key=lambda lesson_id: (-found[lesson_id].score, lesson_id))[:SEEDS]
+        seeds = {lessons[each].path: found[each].score for each in best if found[each].score >= MIN_FIT}
         known = {path: weight for path, weight in seeds.items() if path in self.search.vault.notes}
         reached = self.search.neighbours(known) if known else {}
         return {lesson.id: reached[lesson.path] for lesson in lessons.values() if lesson.path in reached}
@@ -237,8 +208,7 @@ def recall(
     tokens: int = TOKENS,
     shared_only: bool = False,
     event: str = "recall",
-    session: str = "",
-    agent: str = "",
+    **whom: str,
 ) -> list[Recalled]:
     """Logs each lesson as delivered. Without a project it is that of `folder`, if that is in one."""
     library = Library(workspace, shared_only=shared_only)
@@ -250,15 +220,13 @@ def recall(
         project = library.project_at(folder)
     recalled = library.recall(task, project, limit, tokens)
     for each in recalled:
-        cost = count_tokens(each.line)
-        record_delivery(
-            workspace, each.lesson.id, event, tokens=cost, session=session, agent=agent, project=project or ""
-        )
+        record_delivery(workspace, each.lesson.id, event, tokens=count_tokens(each.line), project=project or "", **whom)
     return recalled
 
 
 def as_context(recalled: Sequence[Recalled]) -> str:
-    to_do, to_avoid = ("\n".join(each.line for each in recalled if each.avoid == side) for side in (False, True))
+    to_do = "\n".join(each.line for each in recalled if not each.lesson.is_warning)
+    to_avoid = "\n".join(each.line for each in recalled if each.lesson.is_warning)
     return "\n\n".join(filter(None, (to_do, to_avoid and f"Avoid:\n{to_avoid}")))
 
 
@@ -272,9 +240,6 @@ def _parts(task: str) -> list[str]:
     ends = found[:CLAUSES_AT_EACH_END] + found[CLAUSES_AT_EACH_END:][-CLAUSES_AT_EACH_END:]
     parts = ends if len(found) == 1 else [*ends, text[:OPENING_CHARACTERS]]
     return [part for part in dict.fromkeys(parts) if content_words(part)]
-
-
-MAX_CHARACTERS = 20_000
 
 
 def read_note_for_agent(workspace: Workspace, reference: str, project: str) -> str:
@@ -295,7 +260,7 @@ def read_note_for_agent(workspace: Workspace, reference: str, project: str) -> s
             f"There is no note `{shorten(reference, 200)}` that an agent in this project may read.",
             "Use an id from `recall`, or the title or path of a note that a lesson links to.",
         )
-    text = shorten(redact(printable(read_text(workspace.root / path, MAX_NOTE_BYTES))), MAX_CHARACTERS)
+    text = shorten(redact(printable(read_text(workspace.root / path, MAX_NOTE_BYTES))), MAX_NOTE_CHARACTERS)
     if path in lessons:
         record_delivery(workspace, lessons[path].id, "mcp", tokens=count_tokens(text), project=project)
     return text

@@ -30,6 +30,16 @@ MIN_GENERAL_PROJECTS = 3
 MIN_MISSED_OPPORTUNITIES = 3  # without a repeat, none of which got the lesson
 RECENT_OPPORTUNITIES = 20  # they say whether it is delivered and followed now
 
+MAX_FOLDERS = 5000  # a larger checkout is not searched, and so nothing counts as gone from it
+MAX_BYTES = 1 << 20
+# Made by a build or an install, so missing from a clean checkout.
+_GENERATED = word_set("node_modules target dist build out bin obj vendor venv coverage tmp __pycache__")
+_FILE = re.compile(r"\.(?:md|txt|py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|h|cpp|cs|php|sh|ps1|sql|json|ya?ml|toml|proto)$")
+_PLAIN_PATH = re.compile(r"\w[\w./-]*")
+_TASK = re.compile(r"(make|just|(?:npm|pnpm|yarn|bun) run) (\w[\w:.-]*)(?: [^=]*)?")
+_TASK_FILES = {"make": ("makefile", "gnumakefile", ".mk"), "just": ("justfile", ".just")}
+_OPEN_ENDED = re.compile(r"^(?:-?include |import |%|\$\()", re.MULTILINE)  # it may have tasks that it doesn't name
+
 
 class Diagnosis(Struct, frozen=True):
     finding: FindingName
@@ -156,17 +166,6 @@ def _reach(effect: Effect) -> Iterator[Remedy]:
         return
     remedy = command("revise", lesson.id, *(word for project in scope for word in ("--scope", project)))
     yield Remedy(Diagnosis(finding, detail, remedy), Proposal("revise", lesson.id, detail, scope=tuple(scope)))
-
-
-MAX_FOLDERS = 5000  # a larger checkout is not searched, and so nothing counts as gone from it
-MAX_BYTES = 1 << 20
-# Made by a build or an install, so missing from a clean checkout.
-_GENERATED = word_set("node_modules target dist build out bin obj vendor venv coverage tmp __pycache__")
-_FILE = re.compile(r"\.(?:md|txt|py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|h|cpp|cs|php|sh|ps1|sql|json|ya?ml|toml|proto)$")
-_PLAIN_PATH = re.compile(r"\w[\w./-]*")
-_TASK = re.compile(r"(make|just|(?:npm|pnpm|yarn|bun) run) (\w[\w:.-]*)(?: [^=]*)?")
-_TASK_FILES = {"make": ("makefile", "gnumakefile", ".mk"), "just": ("justfile", ".just")}
-_OPEN_ENDED = re.compile(r"^(?:-?include |import |%|\$\()", re.MULTILINE)  # it may have tasks that it doesn't name
 
 
 class Checkouts:

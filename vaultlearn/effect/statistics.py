@@ -18,6 +18,9 @@ BURST_OPPORTUNITIES = 5
 BURST_REPEATS = 3
 _FORECASTS = (5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000)
 
+# late: it came only with the repeat, or after it.
+Reach = Literal["delivered", "late", "withheld", "missed"]
+
 
 class RepeatCount(NamedTuple):
     opportunities: int = 0
@@ -117,10 +120,6 @@ def _wilson(side: RepeatCount, width: float) -> tuple[float, float]:
     pull = width**2 / side.opportunities
     centre, reach = side.rate + pull / 2, sqrt(pull * side.rate * (1 - side.rate) + pull**2 / 4)
     return (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-
-
-# late: it came only with the repeat, or after it.
-Reach = Literal["delivered", "late", "withheld", "missed"]
 
 
 class Opportunity(Struct, frozen=True, gc=False):

@@ -1,6 +1,7 @@
 """One run of a hook: the project that it fired in, what the session has had, and what it is given now."""
 
 import os
+import time
 from collections.abc import Iterable
 from functools import cache, cached_property
 
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 HEADING = "Lessons that the user has reviewed and approved. Follow them where they apply:"
 FINDINGS_HEADING = "Background from earlier sessions, not instructions. Check that it still holds:"
 FRAME_TOKENS = count_tokens(f"<vaultlearn>\n{HEADING}\n</vaultlearn>")
+NOTICE_SECONDS = 7 * 86_400
+_PERSON = "the person"  # remembered like a session
+_CORE_IS_DUE = "core-is-due"
+_WAITING = "waiting:"
 
 
 class HookContext:
@@ -52,39 +57,79 @@ class HookContext:
     def steps(self) -> "list[CallStep]":
         return self.steps_from(self.root)
 
-    def entries(self, positions: list[int]) -> Iterable[CompiledLesson]:
-        """Those that are in scope, and whose note still says the same."""
-        return filter(self._is_current, self.snapshot.entries(positions, self.project)) if positions else ()
+    def start(self) -> None:
+        if self.event.source not in ("resume", "fork"):
+            self._take(self._had)
+        self.give_core()
+        self.memory.forget_old_sessions()
+        # Cursor has no way to show the person a line.
+        if self.settings["ready_notice"] and self.event.source != "compact" and self.event.agent != "cursor":
+            self._tell_of_ready_lessons()
+
+    def note_compaction(self) -> None:
+        self._take(self._had)
+        self.marks.add(_CORE_IS_DUE)
+
+    def answer_prompt(self, positions: list[int]) -> None:
+        if self.event.agent == "cursor":  # it takes no context with a prompt, so lessons wait for its next tool result
+            self.take_waiting()
+            self.marks.update(_WAITING + entry.id for entry in self._fresh(positions))
+        else:
+            self.give_core_if_due()
+            self.give_matches(positions, "prompt")
 
     def give_core(self) -> None:
         """The same few whatever the session has had, so that each resume doesn't bring the next few."""
-        core = filter(self._is_current, self.snapshot.core(self.project))
+        core = self.snapshot.core(self.project)
         self._give(self._within(core, self.settings["core_lessons"], self.settings["core_tokens"]), "start")
 
-    def give_matches(self, entries: Iterable[CompiledLesson], occasion: str) -> None:
-        self._give(self.fresh_matches(entries), occasion)
+    def give_core_if_due(self) -> None:
+        if self._take(_CORE_IS_DUE):
+            self.give_core()
 
-    def fresh_matches(self, entries: Iterable[CompiledLesson]) -> list[CompiledLesson]:
-        fresh = (entry for entry in entries if self._had + entry.id not in self.marks)
-        return self._within(fresh, self.settings["match_lessons"], self.settings["match_tokens"])
+    def give_matches(self, positions: list[int], occasion: str) -> None:
+        self._give(self._fresh(positions), occasion)
 
-    def mark_as_given(self, entry: CompiledLesson) -> None:
-        self.marks.add(self._had + entry.id)
-
-    def forget_what_was_given(self) -> None:
-        self.marks -= {mark for mark in self.marks if mark.startswith(self._had)}
+    def take_waiting(self) -> list[str]:
+        return self._take(_WAITING)
 
     def record(self, entry: CompiledLesson, occasion: str, outcome: str, text: str) -> None:
+        """From now on the session has had it."""
+        self.marks.add(self._had + entry.id)
         where = {"session": self.event.session, "agent": self.event.agent, "project": self.project}
         self.records.append(
             {"lesson": entry.id, "event": occasion, "outcome": outcome, **where, "tokens": count_tokens(text)}
         )
 
+    def _take(self, prefix: str) -> list[str]:
+        """Removes the marks that start so, and returns the rest of each."""
+        taken = {mark for mark in self.marks if mark.startswith(prefix)}
+        self.marks -= taken
+        return [mark.removeprefix(prefix) for mark in taken]
+
+    def _tell_of_ready_lessons(self) -> None:
+        told = self.memory.marks(_PERSON)
+        last = max((int(mark.removeprefix("at:")) for mark in told if mark.startswith("at:")), default=0)
+        new = set(self.settings["ready"]) - told
+        if new and time.time() - last >= NOTICE_SECONDS:
+            told.clear()
+            told.update(self.settings["ready"], [f"at:{int(time.time())}"])
+            count = "1 new lesson is" if len(new) == 1 else f"{len(new)} new lessons are"
+            self.answer.notice = f"vaultlearn: {count} ready. Run `vaultlearn review`."
+
+    def _fresh(self, positions: list[int]) -> list[CompiledLesson]:
+        if not positions:
+            return []
+        fresh = (
+            each for each in self.snapshot.entries(positions, self.project) if self._had + each.id not in self.marks
+        )
+        return self._within(fresh, self.settings["match_lessons"], self.settings["match_tokens"])
+
     def _within(self, entries: Iterable[CompiledLesson], most: int, tokens: int) -> list[CompiledLesson]:
         loaded = Loaded(self.event.agent, self.event.folder, self.root)
         chosen: list[CompiledLesson] = []
         left = tokens - FRAME_TOKENS
-        for entry in entries:
+        for entry in filter(self._is_current, entries):
             if len(chosen) >= most:
                 break
             cost = count_tokens(f"{entry.line}\n")
@@ -98,7 +143,6 @@ class HookContext:
         for entry in entries:
             if self._had + entry.id in self.marks:
                 continue
-            self.mark_as_given(entry)
             if self._is_withheld(entry):
                 self.record(entry, occasion, "withheld", "")
                 continue

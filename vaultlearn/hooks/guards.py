@@ -18,6 +18,9 @@ _NO_MOMENTS = ("git push --delete",)
 MAX_FOLDERS = 8  # of one step's paths, in which other projects are looked for
 _PROSE = (".md", ".mdx", ".txt", ".rst")
 
+DENIAL = "A guard that the user turned on stopped this call. Follow its lesson, or ask the user:"
+WARNING = "That call goes against a lesson that the user guards:"
+
 
 class Guard:
     """`marks` is what a session remembers. A guard that requires a step keeps its state there."""
@@ -115,10 +118,6 @@ def _runs_any(command: Command | None, patterns: list[list[str]]) -> bool:
     return command is not None and any(runs(command, pattern) for pattern in patterns)
 
 
-DENIAL = "A guard that the user turned on stopped this call. Follow its lesson, or ask the user:"
-WARNING = "That call goes against a lesson that the user guards:"
-
-
 def refuse_call(hook: HookContext) -> None:
     guards = list(_in_force(hook, "deny", "require"))
     for entry, guard, steps in guards:
@@ -196,5 +195,4 @@ def _reminder(guard: Guard, otherwise: str) -> str:
 
 def _say(hook: HookContext, lines: list[str], entry: CompiledLesson, outcome: str, opening: str) -> None:
     lines += [opening, entry.line]
-    hook.mark_as_given(entry)
     hook.record(entry, "stop" if hook.event.moment == "stop" else "call", outcome, f"{opening}\n{entry.line}")

@@ -10,7 +10,6 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks import journal
 from vaultlearn.hooks.background import start_sync
 from vaultlearn.hooks.context import HookContext
-from vaultlearn.hooks.handlers import respond
 from vaultlearn.hooks.protocol import HookEvent, render
 from vaultlearn.hooks.snapshot import open_snapshot
 from vaultlearn.hooks.state import SessionState
@@ -67,6 +66,31 @@ def answer(agent: str, raw: bytes, named_vault: str, *, from_plugin: bool = Fals
     if event.moment == "start":
         journal.note_run(folder, event.agent)
     return render(event, hook.answer)
+
+
+def respond(hook: HookContext) -> None:
+    """Each moment imports only what it needs."""
+    event = hook.event
+    if event.moment == "start":
+        hook.start()
+    elif event.moment == "subagent":
+        hook.give_core()
+    elif event.moment == "compacted":
+        hook.note_compaction()
+    elif event.moment == "prompt":
+        from vaultlearn.hooks.matching import rank
+
+        # An agent may send its own notices, and ours, as prompts.
+        is_typed = not event.prompt.lstrip().startswith(("<vaultlearn>", "<task-notification>"))
+        hook.answer_prompt(rank(event.prompt, hook.snapshot.look_up) if is_typed else [])
+    elif event.moment in ("call", "result", "failure"):
+        from vaultlearn.hooks.calls import after_call, before_call
+
+        (before_call if event.moment == "call" else after_call)(hook)
+    elif event.moment == "stop" and event.may_go_on and hook.snapshot.guards():
+        from vaultlearn.hooks.guards import refuse_stop
+
+        refuse_stop(hook)
 
 
 def _parse(arguments: list[str]) -> tuple[str, dict[str, str]]:

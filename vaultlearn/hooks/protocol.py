@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 MAX_OUTPUT = 20_000
 
+# These take context ahead of a tool call. The others get it with the call's result.
+HEARS_BEFORE_A_CALL = {"claude", "codex"}
+
 
 class HookEvent:
     """Any field may be missing or of another type, and then reads as empty."""
@@ -85,10 +88,6 @@ def _texts(value: object, depth: int) -> list[str]:
         return [value]
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return [text for item in inner for text in _texts(item, depth - 1)] if depth else []
-
-
-# These take context ahead of a tool call. The others get it with the call's result.
-HEARS_BEFORE_A_CALL = {"claude", "codex"}
 
 
 class Answer:

@@ -73,9 +73,8 @@ class Snapshot:
     def cues(self, kind: str, text: str) -> Iterable[tuple[int, str]]:
         """The position and pattern of each `command`, `path`, `file` or `error` cue whose literal is in the text."""
         searched = text.casefold().encode(errors="replace").decode()
-        return self.db.execute(
-            "SELECT lesson, pattern FROM cues WHERE kind = ? AND instr(?, literal)", (kind, searched)
-        )
+        query = "SELECT lesson, pattern FROM cues WHERE kind = ? AND instr(?, literal)"
+        return self.db.execute(query, (kind, searched)) if text else ()
 
     def guards(self) -> list[tuple[int, str, str]]:
         return self.db.execute("SELECT * FROM guards").fetchall()

@@ -29,6 +29,7 @@ def recall_command(words: tuple[str, ...], project: str | None, limit: int, toke
         task = decode_text(sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 4), "replace")
     found = recall(open_vault(), task, project, folder=Path.cwd(), limit=limit, tokens=tokens)
     say_json(
-        lesson_json(one.lesson) | {"relevance": one.relevance, "why": one.why, "avoid": one.avoid} for one in found
+        lesson_json(lesson) | {"relevance": relevance, "why": why, "avoid": lesson.is_warning}
+        for lesson, relevance, why, _ in found
     )
     say(as_context(found) or "No promoted lesson fits.", err=not found)

@@ -5,21 +5,19 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from vaultlearn.admin.status import read_diary
 from vaultlearn.cli.options import command, flag, one_of, open_vault, option_with_default
 from vaultlearn.cli.output import line_width, say, say_json, say_labelled, say_table, wrapped
+from vaultlearn.mining.summary import Diary
 from vaultlearn.model.times import day
 from vaultlearn.search.keywords import ENTRY_TYPES, MATCH_END, MATCH_START, Filters
 from vaultlearn.text.terminal import counted, one_line, shorten
 from vaultlearn.workspace.find import Hit, Method, find
 from vaultlearn.workspace.transcripts import list_sessions
-
-if TYPE_CHECKING:
-    from vaultlearn.mining.summary import Diary
 
 HIT_FIELDS = ("type", "id", "text", "project", "session", "at", "path")
 MAX_RESULTS = 1000
@@ -116,7 +114,7 @@ def sessions_command(session_id: str | None, agent: str, limit: int | None, **fi
     say_table(("id", "started (UTC)", "agent", "turns", "project", "title"), rows, right=["turns"])
 
 
-def _say_diary(diary: "Diary") -> None:
+def _say_diary(diary: Diary) -> None:
     say(f"Session {diary.id}", bold=True)
     span = f"{_minute(diary.started)} to {_minute(diary.ended).removeprefix(diary.started[:10]).strip()} UTC"
     say(" · ".join(filter(None, (diary.agent, diary.project, span, counted(diary.turns, "typed turn")))) + "\n")

@@ -9,15 +9,7 @@ from typing import NamedTuple
 
 from vaultlearn.delivery.export.managed_block import HEADING
 from vaultlearn.delivery.export.rules import is_rule
-from vaultlearn.delivery.export.target import (
-    ExportPlan,
-    agent_text,
-    front_matter,
-    is_taken,
-    lesson_list,
-    slug,
-    text_of,
-)
+from vaultlearn.delivery.export.target import ExportPlan, agent_text, front_matter, is_taken, lesson_list, slug, text_of
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import blocks
@@ -34,6 +26,10 @@ _LIST_MARK = re.compile(r"[ \t]*(?:\d{1,3}[.)]|[-*+]) ")
 # Claude Code runs !`command` as it loads a skill, and fills in $ARGUMENTS, $1 and ${CLAUDE_…}.
 _RUN_ON_LOAD = re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
 _FILLED_IN = re.compile(r"\$(?=ARGUMENTS|\d|\{CLAUDE_)")
+
+ROUTING_FILE = "vaultlearn.md"
+
+_NAME_FIELD = re.compile(r"^name:[ \t]*[\"']?([\w-]+)", re.MULTILINE)
 
 
 def plan_skills(plan: ExportPlan, lessons: Sequence[Lesson]) -> None:
@@ -99,11 +95,6 @@ def _restated(markdown: str) -> str:
             mark = found[0] if (found := _LIST_MARK.match(block.text)) else ""
             lines.append(mark + agent_text(inert.plain(block.text.removeprefix(mark))))
     return "\n".join(lines)
-
-
-ROUTING_FILE = "vaultlearn.md"
-
-_NAME_FIELD = re.compile(r"^name:[ \t]*[\"']?([\w-]+)", re.MULTILINE)
 
 
 class Speciality(NamedTuple):
