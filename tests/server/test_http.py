@@ -178,5 +178,5 @@ def test_acknowledged_messages_and_tasks_survive_a_kill_and_retries_count_once(c
         assert settled(http, task) == "done"
         assert all(send(http, number)["repeated"] for number in acknowledged)
         send(http, len(acknowledged))  # the one in flight, which may or may not have been stored
-        assert settled(http, http.post("/v1/sessions/s/commit").json()) == "done"
+    cli("sync")
     assert turns(cli) == {"ci/s": len(acknowledged) + 1}

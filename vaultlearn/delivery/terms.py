@@ -1,7 +1,7 @@
 """Weighs the lessons' words, for `recall` and for the snapshot that the prompt hook looks them up in."""
 
 from collections.abc import Container, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from vaultlearn.hooks.matching import EVERYDAY_WEIGHT, keywords, plain_weight, script_of
 from vaultlearn.hooks.snapshot import Term
@@ -36,8 +36,7 @@ class TermWeights:
         self._lessons = lessons
         self._findings = findings
         self._texts = [" ".join(lesson) for lesson in lessons]
-        self._stems = cache(lambda text: frozenset(map(stem, keywords(text))))
-        self._index = WordIndex(((text, position) for position, text in enumerate(self._texts)), self._stems)
+        self._index = WordIndex(((text, position) for position, text in enumerate(self._texts)), _stems)
         self._term, self._weight, self._shares = cache(self._look_up), cache(self._weigh), cache(self._share_out)
 
     def look_up(self, asked: set[str]) -> dict[str, Term]:
@@ -46,7 +45,7 @@ class TermWeights:
     def forms(self) -> dict[str, Term]:
         """Each spelling that a hook should know, since it has no stemmer."""
         known = {word for text in (*self._texts, _EVERYDAY) for word in keywords(text)}
-        return self.look_up(known.union(*(inflections(word) for word in known if script_of(word) == "spaced")))
+        return self.look_up(known.union(*map(_spellings, known)))
 
     def _look_up(self, term: str) -> Term:
         postings = []
@@ -54,14 +53,24 @@ class TermWeights:
             of_lesson = self._shares(self._texts[position], is_finding=position in self._findings)[term]
             occasions = self._lessons[position][1].split(" or ")
             postings.append((position, of_lesson, max(self._shares(each).get(term, 0.0) for each in occasions)))
-        return Term(term, self._weight(term), term in self._stems(_COMMON), postings)
+        return Term(term, self._weight(term), term in _stems(_COMMON), postings)
 
     def _weigh(self, term: str) -> float:
         """A term that many lessons share tells them apart less."""
-        plain = EVERYDAY_WEIGHT if term in self._stems(_EVERYDAY) else plain_weight(term)
+        plain = EVERYDAY_WEIGHT if term in _stems(_EVERYDAY) else plain_weight(term)
         return plain / (1 + max(len(self._index.holding(term)) - 1, 0) / max(len(self._lessons) / 25, 3))
 
     def _share_out(self, text: str, *, is_finding: bool = False) -> dict[str, float]:
-        weights = {term: self._weight(term) for term in sorted(self._stems(text))}
+        weights = {term: self._weight(term) for term in sorted(_stems(text))}
         whole = min(sum(weights.values()), MAX_FINDING_WEIGHT if is_finding else float("inf"))
         return {term: weight / whole for term, weight in weights.items()}
+
+
+@lru_cache(maxsize=4096)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, keywords(text)))
+
+
+@lru_cache(maxsize=4096)
+def _spellings(word: str) -> set[str]:
+    return inflections(word) if script_of(word) == "spaced" else {word}
