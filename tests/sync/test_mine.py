@@ -12,9 +12,11 @@ from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.mining import clustering
 from vaultlearn.mining.clustering import Similarity
 from vaultlearn.mining.miner import Miner, MiningContext
+from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session, Turn
 from vaultlearn.sync import mine
+from vaultlearn.text.words import stem
 from vaultlearn.workspace.workers import Workers
 
 CONTEXT = MiningContext({}, {}, None, None, "", None)
@@ -35,7 +37,10 @@ MINER = Miner(
     Said,
     extract=lambda session: [Said(turn.at, turn.text) for turn in session.turns],
     aggregate=lambda _signals, context: [tuple(cluster) for cluster in context.clusters],
-    similarity=Similarity(lambda said: dict.fromkeys(said.text.split(), 1.0), lambda said: said.at, shared_words),
+    similarity=Similarity(
+        lambda said: dict.fromkeys(map(stem, said.text.split()), 1.0), lambda said: said.at, shared_words
+    ),
+    heeds={"fact"},
 )
 
 
@@ -52,13 +57,13 @@ def session(name, *turns):
     return Session(name, "claude", "2026-03-01T09:00:00.000Z", events=events)
 
 
-def synced(ledger, *sessions, everything=False):
+def synced(ledger, *sessions, edited=()):
     """The clusters that the miner is handed."""
     workspace = SimpleNamespace(ledger=ledger, reporter=Reporter(), workers=Workers())
     for each in sessions:
         SessionStore(ledger).save(each)
     mine.extract_signals(workspace)
-    return set(mine.aggregate(workspace, CONTEXT, None if everything else (), notes_changed=False))
+    return set(mine.aggregate(workspace, CONTEXT, edited, notes_changed=False))
 
 
 def test_a_miner_is_handed_only_the_clusters_that_changed(tmp_path):
@@ -67,7 +72,9 @@ def test_a_miner_is_handed_only_the_clusters_that_changed(tmp_path):
         [cluster] = synced(ledger, session("b", (3, "squash every branch")))
         assert [said.text for said in cluster] == ["squash every merge", "squash every branch"]
         assert synced(ledger) == set()
-        assert len(synced(ledger, everything=True)) == 2
+        assert len(synced(ledger, edited=None)) == 2
+        [cluster] = synced(ledger, edited=[Lesson("k0000001", "fact", "rejected", "", "Merge it", "")])
+        assert cluster[0].text == "squash every merge"
 
 
 TEXTS = st.lists(st.sampled_from("abcdef"), min_size=2, max_size=4).map(" ".join)
@@ -85,5 +92,5 @@ def test_clusters_do_not_depend_on_how_the_logs_arrived(tmp_path_factory, turns,
         SessionStore(ledger).remove(["gone"])
         handed |= synced(ledger)
         at_once = set(mine_in_memory(MINER, [session(name, *logs[name]) for name in logs], CONTEXT))
-        assert synced(ledger, everything=True) == at_once
+        assert synced(ledger, edited=None) == at_once
         assert at_once <= handed

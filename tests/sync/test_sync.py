@@ -7,6 +7,7 @@ import yaml
 from tests.support.cli import Cli
 from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, teach
 from vaultlearn.config.folders import cache_folder, data_folder
+from vaultlearn.workspace.workspace import open_workspace
 
 
 @pytest.fixture
@@ -42,6 +43,25 @@ def test_a_second_sync_changes_no_byte_even_when_it_mines_again(cli, vault, logs
     (vault / "Mine.md").write_text("A note of my own.")
     cli("sync", "--source", logs)
     assert contents(vault) == {**before, "Mine.md": b"A note of my own."}
+
+
+@pytest.mark.parametrize("change", ["promote", "reject", "delete", "reword"])
+def test_the_sync_after_a_verdict_or_an_edit_leaves_what_weighing_everything_would(cli, vault, logs, change):
+    teach(teach(logs, "Never run pip as root.", [6, 7]), "Never restart Redis by hand.", [8, 9])
+    cli("sync", "--source", logs)
+    lesson = lesson_about(cli, "uv")
+    if change == "delete":
+        (vault / lesson["path"]).unlink()
+    elif change == "reword":
+        edit(vault / lesson["path"], f"\n{lesson['statement']}\n", "\nAlways restart Redis by hand.\n")
+    else:
+        cli(change, lesson["id"])
+    cli("sync", "--source", logs)
+    partly = contents(vault)
+    with open_workspace(vault) as workspace:
+        workspace.ledger.clear_marks()
+    cli("sync", "--source", logs)
+    assert contents(vault) == partly
 
 
 def test_the_same_logs_give_the_same_vault(cli, vault, logs, tmp_path):

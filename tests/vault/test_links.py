@@ -9,7 +9,7 @@ from vaultlearn.model.reporting import Reporter
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import safe_name
 from vaultlearn.vault.links import LinkStyle, LinkWriter, Resolver, parse_links, skim_links
-from vaultlearn.vault.scan import scan_text
+from vaultlearn.vault.scan import CACHE_FILE, note_cache, scan_text
 
 SHELL_TEST = "~~~sh\n[[ -d build ]] && make\n~~~\nUse `[[x]]` or [[Queues]].\n"
 STYLES = [LinkStyle(markdown, paths) for markdown in (False, True) for paths in ("shortest", "relative", "absolute")]
@@ -155,6 +155,17 @@ def test_unreadable_notes_stay_link_targets_and_keep_their_body_links(vault_of):
     vault = vault_of(files)
     assert [vault.describe(path).links for path in ("Bad.md", "N.md")] == [("Latin.md",), ("Bad.md",)]
     assert [path for path, note in vault.notes.items() if note.problem] == ["Bad.md", "Latin.md"]
+
+
+def test_a_damaged_cache_of_notes_is_made_again(vault_of):
+    file = (first := vault_of({"A.md": "[[B]]", "B.md": ""})).cache.folder / CACHE_FILE
+    file.parent.mkdir()
+    assert first.notes
+    file.write_bytes(b"torn" * 2000)
+    note_cache.cache_clear()
+    assert vault_of({}).describe("A.md").links == ("B.md",)
+    note_cache.cache_clear()
+    assert vault_of({}).cache.entries.keys() == {"A.md", "B.md"}
 
 
 def test_only_a_changed_note_is_parsed_again(vault_of, monkeypatch):

@@ -35,6 +35,7 @@ MIN_NOTES_FOR_PROGRESS = 200
 SETTLED_NS = 2_000_000_000
 _SCHEMA = """PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS notes (path BLOB PRIMARY KEY, entry BLOB)"""
+_DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, ValueError, TypeError)
 _ID_LINE = re.compile(r"""(?im)^["']?id["']? *:\s{0,20}(?:- |\[)?["']?([a-z0-9]{8})\b""")
 _KIND_LINE = re.compile(r"""(?im)^["']?kind["']? *:""")
 
@@ -74,7 +75,7 @@ class NoteCache:
     @cached_property
     def entries(self) -> dict[str, Scanned]:
         decode = msgspec.msgpack.Decoder(Scanned).decode
-        with suppress(ValueError, TypeError, msgspec.DecodeError, sqlite3.Error, OSError), self._connection() as db:
+        with suppress(*_DAMAGE, OSError), self._connection() as db:
             return {os.fsdecode(path): decode(entry) for path, entry in db.execute("SELECT * FROM notes")}
         return {}
 
@@ -93,7 +94,7 @@ class NoteCache:
         for path in gone:
             self.entries.pop(path, None)
         if paths or gone:
-            with suppress(UnicodeError, sqlite3.Error, OSError), self._connection() as db, db:
+            with suppress(*_DAMAGE, OSError), self._connection() as db, db:
                 # Paths as bytes, since a file's name need not be valid UTF-8.
                 db.executemany("DELETE FROM notes WHERE path = ?", ((os.fsencode(path),) for path in gone))
                 kept = paths & self.entries.keys()
@@ -107,7 +108,7 @@ class NoteCache:
             with closing(sqlite3.connect(file)) as db:
                 db.executescript(_SCHEMA)
                 yield db
-        except sqlite3.DatabaseError as error:
+        except _DAMAGE as error:
             if not isinstance(error, sqlite3.OperationalError):  # which is a busy or a full disk, and no damage
                 file.unlink(missing_ok=True)
             raise
