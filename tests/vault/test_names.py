@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vaultlearn.vault.files import Names, list_files, safe_name
+from vaultlearn.vault.files import safe_name
+from vaultlearn.workspace.lessons import new_draft
+from vaultlearn.workspace.workspace import open_workspace
 
 
 @pytest.mark.parametrize(
@@ -31,11 +33,11 @@ def test_every_name_is_visible_short_and_linkable(title):
     assert len(name.encode()) < 130
 
 
-def test_a_name_is_taken_in_any_case_form_or_folder_and_by_a_placeholder(tmp_path):
-    (tmp_path / "Other").mkdir()
+def test_a_name_is_taken_in_any_case_form_or_folder_and_by_a_placeholder(vault):
+    (vault / "Other").mkdir()
     for name in ("Other/retry Budget.md", ".Retry budget 2.md.icloud", "Cafe\u0301.md"):
-        (tmp_path / name).touch()
-    names = Names(file.path for file in list_files(tmp_path))
+        (vault / name).touch()
+    names = new_draft(open_workspace(vault))
     assert names.claim("Library", "Retry budget") == "Library/Retry budget 3.md"
     assert names.claim("Library", "Retry budget") == "Library/Retry budget 4.md"
     assert names.claim("Library", "caf\u00e9") == "Library/caf\u00e9 2.md"

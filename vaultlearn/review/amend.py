@@ -1,6 +1,5 @@
 """The verdicts that change a lesson: `merge`, `revise`, and putting one in the place of another."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -56,7 +55,7 @@ def mark_merged(draft: Draft, lesson: Lesson, heir: Lesson) -> Lesson:
     """A candidate is archived. A library note stays, so that other clones learn where its id leads."""
     note = draft.note(lesson).set_properties({MERGED_INTO: heir.id, BRANCH: None})
     if lesson.status not in LIBRARY_STATUSES:
-        return draft.move_to(lesson, draft.folders.archive, note.set_status("merged").text)
+        return draft.relocate(lesson, note.set_status("merged").text, draft.folders.archive)
     merged = draft.write(lesson.path, note.set_properties({"status": "merged", "standing": None}).text)
     draft.remove_backlinks(lesson.path, lambda path: path == heir.path)
     draft.add_link(lesson.path, heir.path, heir.title)
@@ -159,8 +158,8 @@ def _reword_in_library(draft: Deliberation, lesson: Lesson, taken: sharing.Taken
         if taken.is_in(lesson.title):
             draft.remove_backlinks(path, lambda source: bool(draft.vault.notes[source].lesson_id))  # they show it
             name = safe_name(title_of(lesson.statement)) + f" ({lesson.id})" * path.endswith(f" ({lesson.id}).md")
-            path = draft.free_path(posixpath.dirname(path), name, path)
-    return draft.relocate(lesson, path, note.text)
+            return draft.relocate(lesson, note.text, name=name)
+    return draft.write(path, note.text)
 
 
 def supersede(workspace: Workspace, lesson_id: str, *, superseded_by: str, reason: str = "") -> Outcome:

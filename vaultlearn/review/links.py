@@ -17,7 +17,6 @@ from vaultlearn.vault import library
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under, read_settings
 from vaultlearn.vault.links import note_title
-from vaultlearn.workspace.apply import apply_plan, plan_diff
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.mining_context import addresses_in, load_trails
 from vaultlearn.workspace.workspace import Workspace
@@ -76,11 +75,9 @@ def add_link(workspace: Workspace, note: str, to: str, *, dry_run: bool = False)
             why = draft.vault.notes[source].problem or "a plugin owns it, or a code fence or comment is left open"
             raise VaultlearnError(f"No link can be added to {source}: {why}.", "Add the link in your editor.")
         subject = shorten(one_line(f"Link: {note_title(source)} to {note_title(target)}"), LINE_WIDTH)
-        plan = draft.plan(f"{subject}\n\nFrom: {one_line(source)}\nTo: {one_line(target)}\n")
-        if dry_run:
-            return AddedLink(source, target, added=False, diff=plan_diff(plan))
-        applied = apply_plan(workspace, plan)
-        return AddedLink(source, target, bool(applied.written), applied.commit, applied.remarks)
+        applied = draft.apply(f"{subject}\n\nFrom: {one_line(source)}\nTo: {one_line(target)}\n")
+        is_added = bool(applied.written) and not dry_run
+        return AddedLink(source, target, is_added, applied.commit, applied.remarks, applied.diff)
 
 
 def _linkable(vault: VaultMap) -> list[str]:

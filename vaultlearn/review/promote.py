@@ -155,7 +155,7 @@ class _Promotion:
             # Two clones may promote one title, and git can't merge two files added at one path.
             name = f"{name} ({lesson.id})"
             note.set_properties({} if "aliases" in lesson.properties else {"aliases": [self.title]})
-        placed = draft.relocate(lesson, draft.free_path(folder, name, lesson.path), note.text)
+        placed = draft.relocate(lesson, note.text, folder, name)
         titles = {each.path: each.title for each in draft.lessons.values()}
         for path in filter(draft.has_file, self.related):
             draft.add_link(placed.path, path, titles.get(path, ""), self.related[path])

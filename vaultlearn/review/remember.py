@@ -1,7 +1,8 @@
 """Lessons that come from no log: one that the person types, and one that an agent proposes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,8 +61,7 @@ class Filed(NamedTuple):
 def remember(workspace: Workspace, said: Said) -> Filed:
     """The person's word: `ready` at once, in the lesson that already says it if there is one."""
     finding = replace(_finding(said, "person", "by-hand"), ready=True, score=0.95, reasons=("You filed it by hand.",))
-    with workspace.locked():
-        draft = _open_draft(workspace)
+    with _filing(workspace) as draft:
         takers = [each for each in draft.lessons.values() if _can_take(each, said.project)]
         twin = _twin(workspace, finding, takers, CERTAIN)
         if twin:
@@ -72,7 +72,6 @@ def remember(workspace: Workspace, said: Said) -> Filed:
         if lesson.status in OPEN_STATUSES:
             # As the person's own status, no sync lowers it for want of sessions.
             lesson = draft.write(lesson.path, draft.note(lesson).set_status("ready", by_person=True).text)
-        _save(workspace, draft)
     return Filed(lesson, twin is None)
 
 
@@ -80,8 +79,7 @@ def propose(workspace: Workspace, said: Said) -> Filed:
     """An agent's word. It waits as `seen`, and adds nothing to a lesson that exists: the agent may be repeating it."""
     reason = "An agent proposed it. You have not said it."
     finding = replace(_finding(said, "agent", "proposed"), score=0.2, reasons=(reason,))
-    with workspace.locked():
-        draft = _open_draft(workspace)
+    with _filing(workspace) as draft:
         if twin := _twin(workspace, finding, list(draft.lessons.values()), LIKELY):
             return Filed(draft.lessons[heir_of(twin.id, draft.lessons)], is_new=False)
         waiting = sum(each.text_of(WORDED_BY) == "agent" for each in draft.lessons.values() if each.status == "seen")
@@ -91,7 +89,6 @@ def propose(workspace: Workspace, said: Said) -> Filed:
                 "Ask the user to run `vaultlearn review`.",
             )
         file_findings(workspace, draft, [finding])
-        _save(workspace, draft)
     return Filed(draft.lessons[finding.id], is_new=True)
 
 
@@ -132,17 +129,16 @@ def _cleaned(text: str) -> str:
     return redact(one_line(text))
 
 
-def _open_draft(workspace: Workspace) -> Draft:
-    finish_interrupted(workspace)
-    draft = follow_editor(workspace, map_vault(workspace))
-    remember_notes(workspace, draft.catalog)
-    prepare_workshop(workspace)
-    return draft
-
-
-def _save(workspace: Workspace, draft: Draft) -> None:
-    apply_plan(workspace, draft.plan())
-    refresh_views(workspace)
+@contextmanager
+def _filing(workspace: Workspace) -> Iterator[Draft]:
+    with workspace.locked():
+        finish_interrupted(workspace)
+        draft = follow_editor(workspace, map_vault(workspace))
+        remember_notes(workspace, draft.catalog)
+        prepare_workshop(workspace)
+        yield draft
+        apply_plan(workspace, draft.plan())
+        refresh_views(workspace)
 
 
 def _can_take(lesson: Lesson, project: str) -> bool:

@@ -4,9 +4,8 @@ from msgspec import Struct
 
 from vaultlearn.model.lesson import WORDED_BY
 from vaultlearn.review.rewording import add_topics
-from vaultlearn.review.verdict import deliberating, prepare_merges, refresh_views
+from vaultlearn.review.verdict import deliberating, refresh_views
 from vaultlearn.vault import library, sharing
-from vaultlearn.workspace.apply import apply_plan, plan_diff
 from vaultlearn.workspace.pages import Pages
 from vaultlearn.workspace.workspace import Workspace
 
@@ -37,16 +36,12 @@ def upgrade_library(workspace: Workspace, *, dry_run: bool = False) -> Upgrade:
         for lesson in sorted(outdated, key=draft.is_personal):
             subjects.link(draft.lessons[lesson.id])
         subjects.update_library()
-        plan = draft.plan(
+        applied = draft.apply(
             "Link the library to project and topic pages\n\n"
             "Each lesson gains its projects, topics and tag, and the index becomes a\n"
             "home page. Quotes lose their context lines, home folders and unrelated\n"
             "tool output. No statement changes.\n"
         )
-        files = tuple(change.path for change in plan.changes)
-        if dry_run:
-            return Upgrade(len(outdated), files, remarks=tuple(draft.remarks), diff=plan_diff(plan))
-        prepare_merges(workspace)
-        applied = apply_plan(workspace, plan)
-        refresh_views(workspace, relink=True)
-        return Upgrade(len(outdated), files, applied.commit, (*draft.remarks, *applied.remarks))
+        if not dry_run:
+            refresh_views(workspace, relink=True)
+        return Upgrade(len(outdated), applied.written, applied.commit, applied.remarks, applied.diff)

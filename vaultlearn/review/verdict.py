@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from vaultlearn.delivery.export.run import refresh_exports
 from vaultlearn.delivery.install import refresh_hooks
@@ -133,27 +134,30 @@ class Deliberation(Draft):
 
     def carry_out(self, verdict: Verdict, lesson: Lesson, summary: str, message: str = "", *with_edits: str) -> Outcome:
         """Without a message nothing is committed."""
-        workspace, plan = self.workspace, self.plan(message)
-        files = tuple(change.path for change in plan.changes)
-        outcome = partial(Outcome, lesson.id, verdict, lesson.status, lesson.title, lesson.path, summary, files=files)
+        applied = self.apply(message, with_edits)
+        if not self.dry_run:
+            pairs = ((self.catalog.lessons.get(each.id, each), each) for each in self.lessons.values())
+            refresh_views(self.workspace, [each for pair in pairs if pair[0] != pair[1] for each in pair])
+        outcome = Outcome(lesson.id, verdict, lesson.status, lesson.title, lesson.path, summary, applied.commit)
+        shown = message if self.dry_run else ""
+        return replace(outcome, files=applied.written, remarks=applied.remarks, diff=applied.diff, message=shown)
+
+    def apply(self, message: str, with_edits: Collection[str] = ()) -> Applied:
+        """With the draft's remarks. A dry run gives what it would write, and the diff."""
+        plan = self.plan(message)
         if self.dry_run:
             # What git would see. The ignored workshop's side of a move is shown only when there is nothing else.
             seen = tuple(change for change in plan.changes if not is_under(change.path, self.folders.workshop))
-            shown = Plan(seen) if seen and not workspace.settings.workshop.track else plan
-            return outcome(remarks=tuple(self.remarks), diff=plan_diff(shown), message=message)
-        if message and files:
-            prepare_merges(workspace)
-        applied = apply_plan(workspace, plan, with_edits=with_edits)
-        pairs = ((self.catalog.lessons.get(each.id, each), each) for each in self.lessons.values())
-        refresh_views(workspace, [each for before, after in pairs if before != after for each in (before, after)])
-        unseen = () if message else self._own_notes_changed(applied)
-        return outcome(applied.commit, remarks=(*self.remarks, *applied.remarks, *unseen))
-
-    def _own_notes_changed(self, applied: Applied) -> list[str]:
-        """With no commit to show it, the person would not know."""
+            diff = plan_diff(Plan(seen) if seen and not self.workspace.settings.workshop.track else plan)
+            return Applied(tuple(change.path for change in plan.changes), remarks=tuple(self.remarks), diff=diff)
+        if message and plan.changes:
+            prepare_merges(self.workspace)
+        applied = apply_plan(self.workspace, plan, with_edits=with_edits)
+        # With no commit to show it, the person would not know.
         lessons = {lesson.path for lesson in (*self.catalog.lessons.values(), *self.lessons.values())}
-        own = (path for path in applied.written if path not in lessons and not self.vault.is_ours(path))
-        return [f"Links in your note {path} were updated, and not committed." for path in own]
+        own = [path for path in applied.written if not (message or path in lessons or self.vault.is_ours(path))]
+        unseen = (f"Links in your note {path} were updated, and not committed." for path in own)
+        return replace(applied, remarks=(*self.remarks, *applied.remarks, *unseen))
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def reject(workspace: Workspace, lesson_id: str, *, reason: str = "", dry_run: b
             )
         because = {REJECTED_BECAUSE: reason} if reason else {}
         note = draft.note(lesson).set_status("rejected").set_properties({BRANCH: None, **because})
-        archived = draft.move_to(lesson, draft.folders.archive, note.text)
+        archived = draft.relocate(lesson, note.text, draft.folders.archive)
         summary = "Already rejected" if lesson.status == "rejected" else "Rejected"
         return draft.conclude("reject", archived, summary, reason)
 
@@ -111,8 +111,8 @@ def _to_inbox(draft: Deliberation, lesson: Lesson, note: Note) -> Lesson:
     if was_promoted(lesson):
         note.body = remove_backlinks(note.body, lambda _: True)
     note.set_properties(dict.fromkeys(SET_BY_VERDICTS)).set_status("ready", by_person=True)
-    path = draft.free_path(f"{draft.folders.workshop}/{lesson.kind}", lesson.title, lesson.path)
-    redact_note(draft, draft.relocate(lesson, path, note.text))  # the release that promoted it may have missed a secret
+    candidate = draft.relocate(lesson, note.text, f"{draft.folders.workshop}/{lesson.kind}", lesson.title)
+    redact_note(draft, candidate)  # the release that promoted it may have missed a secret
     return draft.lessons[lesson.id]
 
 

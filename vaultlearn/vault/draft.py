@@ -2,16 +2,17 @@
 
 import posixpath
 from collections.abc import Callable, Collection
-from functools import cached_property, partial
-from itertools import filterfalse
+from contextlib import suppress
+from functools import partial
+from itertools import count, filterfalse
 
 from vaultlearn.errors import EditedMeanwhileError, VaultlearnError
 from vaultlearn.model.lesson import FileChange, Lesson, Plan
-from vaultlearn.vault import backlinks, library
+from vaultlearn.vault import backlinks
 from vaultlearn.vault.backlinks import retarget_links
 from vaultlearn.vault.candidate import Candidate
 from vaultlearn.vault.catalog import VaultMap
-from vaultlearn.vault.files import Names, is_under, name_key, read_note
+from vaultlearn.vault.files import is_under, name_key, safe_name
 from vaultlearn.vault.frontmatter import read_properties
 from vaultlearn.vault.links import LinkWriter, link_name, note_title, parse_links, relative_address
 from vaultlearn.vault.note import PROJECTS, STUB, TOPICS, Note
@@ -41,17 +42,11 @@ class Draft:
         self._after: dict[str, str | None] = {}
         self._parsed: dict[str, tuple[str, Lesson]] = {}  # each lesson that was written, with its text
 
-    @cached_property
-    def _names(self) -> Names:
-        return Names(file.path for file in self.catalog.files)
-
     def text(self, lesson: Lesson) -> str:
-        if lesson.path not in self._after:
-            try:
-                self._before[lesson.path] = self._after[lesson.path] = read_note(self.root, lesson.path)
-            except (FileNotFoundError, UnicodeDecodeError):
-                raise EditedMeanwhileError(lesson.path) from None
-        return self._after[lesson.path] or ""
+        with suppress(VaultlearnError):
+            if (text := self.read(lesson.path)) is not None:
+                return text
+        raise EditedMeanwhileError(lesson.path)
 
     def note(self, lesson: Lesson) -> Candidate:
         return Candidate(self.text(lesson))
@@ -64,9 +59,17 @@ class Draft:
         """The `name_key` of every file, as they will be."""
         return self._paths
 
-    def claim(self, folder: str, title: str) -> str:
-        """A path for a new note, with a name that no other note has."""
-        return self._names.claim(folder, title)
+    def claim(self, folder: str, title: str, source: str = "") -> str:
+        """A path for a new note, or the one at `source`. No other note has its name, so it captures no links."""
+        name = title if source else safe_name(title)
+        for number in count(1):
+            path = f"{folder}/{name}.md" if number == 1 else f"{folder}/{name} {number}.md"
+            is_free = path == source or not self.has_file(path)
+            if is_free and self.resolver.namesakes(path) in ([], [source]) and link_name(path) != "index":
+                break
+        self._paths.add(name_key(path))
+        self.resolver.add(path)
+        return path
 
     def write(self, path: str, text: str) -> Lesson:
         lesson = Note(text).as_lesson(path)
@@ -79,7 +82,7 @@ class Draft:
         return lesson
 
     def move(self, lesson: Lesson, folder: str, text: str) -> Lesson:
-        """Keeps the note's name, so that links to it hold."""
+        """Keeps the note's name, so that links to it hold and no other note changes."""
         path = posixpath.join(folder, posixpath.basename(lesson.path))
         if path != lesson.path:
             self.delete(lesson)
@@ -140,38 +143,24 @@ class Draft:
         self.read(path)
         self._set(path, text)
 
-    def free_path(self, folder: str, name: str, source: str) -> str:
-        """Where the note at `source` can go under this name, overwriting nothing and capturing no link."""
-        path = f"{folder}/{name}.md"
-        others = [other for other in self.resolver.namesakes(path) if other != source]
-        if not others and (path == source or not self.has_file(path)) and name_key(f"{name}.md") != library.INDEX_NAME:
-            return path
-        return Names([library.INDEX_NAME, *self._paths]).claim(folder, name)
-
-    def move_to(self, lesson: Lesson, folder: str, text: str) -> Lesson:
-        return self.relocate(lesson, self.free_path(folder, note_title(lesson.path), lesson.path), text)
-
-    def relocate(self, lesson: Lesson, path: str, text: str) -> Lesson:
-        """Moves a note, and mends the links to it and from it that the move would break."""
+    def relocate(self, lesson: Lesson, text: str, folder: str = "", name: str = "") -> Lesson:
+        """Gives a note another folder or name, and mends the links to it and from it that this would break."""
+        path = self.claim(folder or posixpath.dirname(lesson.path), name or note_title(lesson.path), lesson.path)
         if path == lesson.path:
-            self.text(lesson)
             return self.write(path, text)
         if self.has_file(lesson.path):  # on a branch, it has no candidate to leave
             self.delete(lesson)
         self._moves[lesson.path] = path
-        self.resolver.add(path)
         moved = self.write(path, retarget_links(text, partial(self._new_address, lesson.path)))
         self._mend_links_to(lesson.path)
         return moved
 
-    def move_file(self, old: str, new: str) -> None:
-        """Like `relocate`, for a note that is no lesson."""
-        text = self.read(old) or ""
-        self.put(old, None)
-        self._moves[old] = new
-        self.resolver.add(new)
+    def move_file(self, old: str, folder: str) -> str:
+        """Like `relocate`, for a note that is no lesson. Returns its new path."""
+        text, new = self.read(old) or "", self.claim(folder, note_title(old), old)
+        self.drop(old, new)
         self.put(new, retarget_links(text, partial(self._new_address, old)))
-        self._mend_links_to(old)
+        return new
 
     def drop(self, copy: str, kept: str) -> None:
         """Deletes a second note of one lesson or subject. Links to it lead to the note that is kept."""

@@ -1,7 +1,6 @@
 """A vault's files: listing them, naming them, and the Obsidian settings about them."""
 
 import hashlib
-import itertools
 import json
 import os
 import re
@@ -32,21 +31,6 @@ def safe_name(title: str) -> str:
 def name_key(name: str) -> str:
     """Equal for names that some file system, or Obsidian, treats as one."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-class Names:
-    """The names taken anywhere in a vault: a second note with one of them could capture links to the first."""
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._taken = {name_key(path.rpartition("/")[2]) for path in paths}
-
-    def claim(self, folder: str, title: str) -> str:
-        """A path for a new note."""
-        name = safe_name(title)
-        spellings = (f"{name}.md" if number == 1 else f"{name} {number}.md" for number in itertools.count(1))
-        free = next(spelling for spelling in spellings if name_key(spelling) not in self._taken)
-        self._taken.add(name_key(free))
-        return f"{folder}/{free}"
 
 
 MAX_NOTE_BYTES = 2 << 20
@@ -97,11 +81,6 @@ def signature(files: Iterable[VaultFile]) -> str:
 @lru_cache(maxsize=MAX_CACHED_PATHS)
 def is_under(path: str, folder: str) -> bool:
     return name_key(path).startswith(f"{name_key(folder)}/")
-
-
-def read_note(root: Path, path: str) -> str:
-    """The exact text, BOM and line endings included, so that encoding it gives the same bytes back."""
-    return (root / path).read_bytes().decode()
 
 
 def _entries(root: Path, folder: str) -> list[os.DirEntry[str]]:

@@ -34,6 +34,7 @@ class Applied(msgspec.Struct, frozen=True):
     skipped: tuple[str, ...] = ()  # edited meanwhile, and left as they were
     commit: str = ""
     remarks: tuple[str, ...] = ()  # sentences for the user: why something was not committed
+    diff: str = ""  # only from a dry run
 
 
 class _Journal(msgspec.Struct, frozen=True):

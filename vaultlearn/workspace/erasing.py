@@ -1,6 +1,5 @@
 """Takes words out of notes that already exist: those of forgotten sessions, and secrets that were once missed."""
 
-import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
@@ -166,4 +165,4 @@ def _rewrite(draft: Draft, lesson: Lesson, note: Note, statement: str, *, retitl
     if title == lesson.title:
         return draft.write(lesson.path, note.text)
     draft.remove_backlinks(lesson.path, lambda _: True)  # they show the old title
-    return draft.relocate(lesson, draft.free_path(posixpath.dirname(lesson.path), title, lesson.path), note.text)
+    return draft.relocate(lesson, note.text, name=title)

@@ -143,7 +143,7 @@ class _Filing:
             if note.text != self.draft.text(lesson):
                 self.draft.write(lesson.path, note.text)
         elif "dormant" in (status, lesson.status) and is_under(lesson.path, self.draft.folders.workshop):
-            self.draft.move_to(lesson, self._folder(lesson.kind, status), note.set_status(status).text)
+            self.draft.relocate(lesson, note.set_status(status).text, self._folder(lesson.kind, status))
         else:
             self.draft.write(lesson.path, note.set_status(status).text)
 
@@ -159,8 +159,9 @@ class _Filing:
         is_linked = any(not is_under(source, vault.folders.workshop) for source, _ in vault.links_to(lesson.path))
         if is_linked or (fits and has_same_author):
             return self.draft.write(lesson.path, note.claim_title(lesson.title).text)
-        path = self.paths[lesson.id] = self.draft.claim(lesson.path.rpartition("/")[0], title)
-        return self.draft.relocate(lesson, path, note.claim_title(safe_name(title)).text)
+        renamed = self.draft.relocate(lesson, note.claim_title(safe_name(title)).text, name=safe_name(title))
+        self.paths[lesson.id] = renamed.path
+        return renamed
 
     def _is_live(self, lesson: Lesson, finding: Finding | None) -> bool:
         if lesson.status != "dormant":

@@ -193,8 +193,7 @@ class Pages:
 
     def _move(self, path: str, home: str) -> str:
         kind, name = self._subjects.pop(path)
-        moved = self._draft.free_path(f"{home}/{kind}s", note_title(path), path)
-        self._draft.move_file(path, moved)
+        moved = self._draft.move_file(path, f"{home}/{kind}s")
         self._subjects[moved] = kind, name
         self._paths[_named(kind, name)] = moved
         if home == self._folders.library:
