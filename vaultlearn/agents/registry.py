@@ -6,6 +6,8 @@ must be set, `~` is the home folder, and `{own}` is the agent's own folder. A pl
 """
 
 import os
+from collections.abc import Mapping
+from types import MappingProxyType, SimpleNamespace
 
 # The arguments in which tools take a command, the folder to run it in, a file, and a patch.
 COMMAND_FIELDS = ("command", "cmd", "input")
@@ -38,27 +40,15 @@ class Hooks:
         return not self.own_file.endswith(".json")
 
 
-class Agent:
-    def __init__(
-        self,
-        name: str,
-        title: str,
-        own: tuple[str, ...],
-        *,
-        logs: tuple[Logs, ...] = (),
-        tools: dict[str, str] | None = None,
-        instructions: str = "",
-        hooks: Hooks | None = None,
-        resume: str = "",
-    ) -> None:
-        self.name = name
-        self.title = title
-        self.own = own
-        self.logs = logs
-        self.tools = tools or {}  # by action, its names that are not among the common ones
-        self.instructions = tuple(instructions.split())  # the names of the files that it loads, preferred one first
-        self.hooks = hooks
-        self.resume = resume  # the command that reopens a session, without the session's id
+class Agent(SimpleNamespace):
+    name: str
+    title: str
+    own: tuple[str, ...] = ()  # the place of its own folder
+    logs: tuple[Logs, ...]
+    tools: Mapping[str, str] = MappingProxyType({})  # by action, its names that are not among the common ones
+    instructions: tuple[str, ...] = ()  # the names of the files that it loads, preferred one first
+    hooks: Hooks | None = None
+    resume: str = ""  # the command that reopens a session, without the session's id
 
     def folder(self, home: str = "") -> str:
         return self.path(self.own, home)
@@ -109,9 +99,9 @@ _PLUGIN_EVENTS = {name: name for name in ("start", "prompt", "call", "result", "
 
 _ROWS = (
     Agent(
-        "claude",
-        "Claude Code",
-        ("$CLAUDE_CONFIG_DIR", "~/.claude"),
+        name="claude",
+        title="Claude Code",
+        own=("$CLAUDE_CONFIG_DIR", "~/.claude"),
         logs=(Logs("{own}/projects"), Logs("{own}/history.jsonl")),
         tools={
             "shell": "PowerShell Monitor",
@@ -120,7 +110,7 @@ _ROWS = (
             "skill": "SlashCommand",
             "ask": "AskUserQuestion",
         },
-        instructions="CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md",
+        instructions=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
         hooks=Hooks(
             "settings.json",
             ".claude/settings.local.json",
@@ -130,9 +120,9 @@ _ROWS = (
         resume="claude --resume",
     ),
     Agent(
-        "codex",
-        "Codex",
-        ("$CODEX_HOME", "~/.codex"),
+        name="codex",
+        title="Codex",
+        own=("$CODEX_HOME", "~/.codex"),
         logs=(
             Logs("{own}/sessions", suffixes=".jsonl .zst"),
             Logs("{own}/archived_sessions", suffixes=".jsonl .zst"),
@@ -145,7 +135,7 @@ _ROWS = (
             "agent": "spawn_agent",
             "ask": "request_user_input",
         },
-        instructions="AGENTS.override.md AGENTS.md",
+        instructions=("AGENTS.override.md", "AGENTS.md"),
         hooks=Hooks(
             "hooks.json",
             ".codex/hooks.json",
@@ -155,9 +145,9 @@ _ROWS = (
         resume="codex resume",
     ),
     Agent(
-        "gemini",
-        "Gemini CLI",
-        ("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
+        name="gemini",
+        title="Gemini CLI",
+        own=("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
         logs=(
             Logs("{own}/tmp", only="*/chats/*.json*"),
             Logs("$GEMINI_CLI_HOME/.cache/.gemini/tmp", "~/.cache/.gemini/tmp", only="*/chats/*.json*"),  # sandboxed
@@ -172,7 +162,7 @@ _ROWS = (
             "skill": "activate_skill",
             "ask": "ask_user",
         },
-        instructions="GEMINI.md",
+        instructions=("GEMINI.md",),
         hooks=Hooks(
             "settings.json",
             ".gemini/settings.json",
@@ -182,9 +172,9 @@ _ROWS = (
         resume="gemini --resume",
     ),
     Agent(
-        "cursor",
-        "Cursor",
-        ("~/.cursor",),
+        name="cursor",
+        title="Cursor",
+        own=("~/.cursor",),
         logs=(
             Logs("{own}/projects", only="*/agent-transcripts/*.* */agent-transcripts/*/*.*"),
             Logs("{own}/chats", only="*/*/store.db"),
@@ -197,7 +187,7 @@ _ROWS = (
             "search": "ripgrep_raw_search glob_file_search list_dir codebase_search file_search SemanticSearch",
             "ask": "AskQuestion",
         },
-        instructions="AGENTS.md",
+        instructions=("AGENTS.md",),
         hooks=Hooks(
             "hooks.json",
             ".cursor/hooks.json",
@@ -207,19 +197,12 @@ _ROWS = (
         resume="cursor-agent --resume",
     ),
     Agent(
-        "opencode",
-        "OpenCode",
-        ("$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
-        logs=(
-            Logs(
-                "$OPENCODE_DB",
-                "$XDG_DATA_HOME/opencode",
-                "~/.local/share/opencode",
-                only="opencode*.db",
-            ),
-        ),
+        name="opencode",
+        title="OpenCode",
+        own=("$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
+        logs=(Logs("$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode", only="opencode*.db"),),
         tools={"edit": "patch", "search": "codesearch", "agent": "subagent", "ask": "question"},
-        instructions="AGENTS.md CLAUDE.md",
+        instructions=("AGENTS.md", "CLAUDE.md"),
         hooks=Hooks(
             "plugins/vaultlearn.js",
             ".opencode/plugins/vaultlearn.js",
@@ -229,11 +212,11 @@ _ROWS = (
         resume="opencode --session",
     ),
     Agent(
-        "pi",
-        "Pi",
-        ("$PI_CODING_AGENT_DIR", "~/.pi/agent"),
+        name="pi",
+        title="Pi",
+        own=("$PI_CODING_AGENT_DIR", "~/.pi/agent"),
         logs=(Logs("$PI_CODING_AGENT_SESSION_DIR", "{own}/sessions"),),
-        instructions="AGENTS.override.md AGENTS.md CLAUDE.md",
+        instructions=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
         hooks=Hooks(
             "extensions/vaultlearn.ts",
             ".pi/extensions/vaultlearn.ts",
@@ -243,38 +226,35 @@ _ROWS = (
         resume="pi --session",
     ),
     Agent(
-        "copilot",
-        "Copilot CLI",
-        ("$COPILOT_HOME", "~/.copilot"),
+        name="copilot",
+        title="Copilot CLI",
+        own=("$COPILOT_HOME", "~/.copilot"),
         logs=(Logs("{own}/session-state"),),
         tools={"shell": "run_in_terminal", "edit": "str_replace_editor str_replace_based_edit_tool", "search": "rg"},
         resume="copilot --resume",
     ),
     Agent(
-        "openclaw",
-        "OpenClaw",
-        ("$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME/.openclaw", "~/.openclaw"),
+        name="openclaw",
+        title="OpenClaw",
+        own=("$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME/.openclaw", "~/.openclaw"),
         logs=(Logs("{own}/agents", suffixes=".jsonl .zst openclaw-agent.sqlite"),),
         tools={"shell": "exec", "agent": "sessions_spawn"},
     ),
     Agent(
-        "cowork",
-        "Claude Cowork",
-        (),
+        name="cowork",
+        title="Claude Cowork",
         logs=(Logs("{apps}/Claude/local-agent-mode-sessions", only="*/*/local_*/.claude/projects/*/*.jsonl"),),
         tools={"shell": "mcp__workspace__bash"},
     ),
     Agent(
-        "claudian",
-        "Claudian",
-        (),
+        name="claudian",
+        title="Claudian",
         logs=(Logs("{vault}/.claude/sessions"), Logs("{vault}/.claudian/sessions")),
         tools={"read": "open_note"},
     ),
     Agent(
-        "vscode",
-        "VS Code Copilot Chat",
-        (),
+        name="vscode",
+        title="VS Code Copilot Chat",
         logs=(
             Logs("{editor}/workspaceStorage", only="*/chatSessions/*.json*"),
             Logs("{editor}/globalStorage/emptyWindowChatSessions", suffixes=".json .jsonl"),
@@ -290,9 +270,9 @@ _ROWS = (
         },
     ),
     Agent(
-        "cline",
-        "Cline",
-        ("$CLINE_DIR", "~/.cline"),
+        name="cline",
+        title="Cline",
+        own=("$CLINE_DIR", "~/.cline"),
         logs=(
             Logs("{own}/data", only="tasks/*/ui_messages.json sessions/*/*.messages.json"),
             Logs("{editor}/globalStorage/saoudrizwan.claude-dev/tasks", only="*/ui_messages.json"),
@@ -305,16 +285,14 @@ _ROWS = (
         },
     ),
     Agent(
-        "roo",
-        "Roo Code",
-        (),
+        name="roo",
+        title="Roo Code",
         logs=(Logs("{editor}/globalStorage/rooveterinaryinc.roo-cline/tasks", only="*/ui_messages.json"),),
         tools={"edit": "appliedDiff insertContent searchAndReplace"},
     ),
     Agent(
-        "kilo",
-        "Kilo Code",
-        (),
+        name="kilo",
+        title="Kilo Code",
         logs=(
             Logs("$XDG_DATA_HOME/kilo", "~/.local/share/kilo", only="kilo*.db"),
             Logs("{editor}/globalStorage/kilocode.kilo-code/tasks", only="*/ui_messages.json"),

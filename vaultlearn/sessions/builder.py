@@ -24,6 +24,7 @@ _MARGIN = 200  # enough to see the name or the prefix that marks a secret
 _MAX_SECRET_CHARS = 4096
 _ERROR_SEARCH = 20_000
 _ERROR_WORD = re.compile(r"[Ee]rror|ERROR|FAIL|[Ff]ailed|[Ff]atal|panic|Exception|not found|denied")
+_TIMED_OUT = re.compile(r"(?i)command timed out|\Aexit code:? 124\b|exceeded the timeout")
 _NOTE_CHARS = 8000
 _MAX_OPTIONS = 8
 _OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9a-d]\b|[1-9][.)] ).{0,110}")
@@ -261,10 +262,12 @@ def _ending(call: ToolCall, outcome: CallOutcome, output: str) -> tuple[CallOutc
     is_sound = outcome in ("ok", "unknown")
     if is_sound and call.action in ("read", "edit"):
         return outcome, ""  # a file's first line, or a stock phrase
+    if outcome == "failed" and _TIMED_OUT.search(output[:300] + output[-300:]):
+        outcome = "timeout"
     # Our hooks add lessons to the end of a result, and a guard puts its own words in place of one.
     if "<vaultlearn>\n" in output:
         output = output.rpartition("<vaultlearn>\n")[0]
-        if outcome == "denied" or (outcome == "failed" and output in ("", "Tool execution blocked: ")):
+        if outcome == "denied" or (outcome in ("failed", "timeout") and output in ("", "Tool execution blocked: ")):
             return "unknown", ""  # it never ran, and as a denial it would teach again the lesson behind the guard
     if not is_sound:
         return outcome, failure(output.strip(), FAILURE_CHARS)

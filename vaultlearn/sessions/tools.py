@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 from vaultlearn.agents.registry import COMMAND_FIELDS, PATCH_FIELDS, PATH_FIELDS, action_of
-from vaultlearn.model.session import Action, CallOutcome
+from vaultlearn.model.session import Action
 from vaultlearn.sessions.logfile import Fields, objects_in
 from vaultlearn.shell.files import patched_files
 
@@ -25,7 +25,6 @@ _WRITTEN_FIELDS = (
 )  # fmt: skip
 _PATCH_START = "*** Begin Patch"
 _ADDED_LINE = re.compile(r"^\+(.*)", re.MULTILINE)
-_TIMED_OUT = re.compile(r"(?i)command timed out|\Aexit code:? 124\b|exceeded the timeout")
 _MAX_PATHS = 100
 
 
@@ -53,13 +52,6 @@ def describe(tool: str, arguments: Any) -> Description:
     if action == "shell" and subject.startswith("apply_patch") and _PATCH_START in subject:
         return _describe_patch(subject)
     return Description(action, subject, _first_text(fields, ("path", "subagent_type", "args", "workdir")))
-
-
-def outcome_of(failed: object, output: str) -> CallOutcome:
-    """`failed` is a flag or an exit code."""
-    if not failed:
-        return "ok"
-    return "timeout" if _TIMED_OUT.search(output[:300] + output[-300:]) else "failed"
 
 
 def offered_options(fields: dict[str, Any]) -> list[str]:

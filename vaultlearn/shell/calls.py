@@ -13,7 +13,6 @@ from vaultlearn.text.projects import checked_out_branch, path_key, real_path
 
 MAX_EXPANSIONS = 200  # of one word
 MAX_REMOVED_FILES = 2000  # looked at in one folder
-MAX_SUBSHELL_DEPTH = 32
 # A project's own files are not looked for in these, so that deleting them is never taken for deleting one.
 _DISPOSABLE = {"node_modules", ".venv", "venv", "vendor", "dist", "build", "target", ".next", ".tox", ".git"}
 
@@ -89,15 +88,15 @@ class _ShellLine:
     """Follows the folder, the branch and the variables from one command to the next."""
 
     def __init__(self, place: WorkingFolders) -> None:
-        self._start = place
-        self._places: dict[Subshell | None, WorkingFolders] = {None: place}
+        self._places: dict[Subshell, WorkingFolders] = {(): place}
         self._left = place  # where `cd -` and `popd` go back to
         self._variables = {"HOME": ["~"], "CLAUDE_PROJECT_DIR": [place.root]}
         self._printed = SUBSTITUTION  # the folder that the last command printed, for the substitution around it
         self._found: list[str] = []  # what `{}` stands for
 
     def step(self, command: Command) -> CallStep:
-        place = self._place_of(command.subshell)
+        enclosing = (command.subshell[:depth] for depth in range(len(command.subshell), -1, -1))
+        place = next(self._places[subshell] for subshell in enclosing if subshell in self._places)
         self._variables["PWD"] = [place.folder]
         command.words = [value for word in command.words for value in self._substituted(word)]
         uses = [FileUse(command.writes, command.reads)]
@@ -111,13 +110,6 @@ class _ShellLine:
         self._follow(command, place)
         self._found = found or self._found
         return CallStep(command, here, use)
-
-    def _place_of(self, subshell: Subshell | None) -> WorkingFolders:
-        for _ in range(MAX_SUBSHELL_DEPTH):
-            if subshell is None or subshell in self._places:
-                return self._places[subshell]
-            subshell = subshell.parent
-        return self._start
 
     def _follow(self, command: Command, place: WorkingFolders) -> None:
         program, *arguments = command.words or [""]

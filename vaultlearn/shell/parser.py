@@ -1,153 +1,113 @@
 """Reads a shell line into the programs that it runs. Nothing is executed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 SUBSTITUTION = "$(…)"
-_OPENERS = {"$(": ")", "<(": ")", ">(": ")", "`": "`"}
-# A quote that is never closed runs to the end, so no pattern is tried twice over the same text.
+MAX_SUBSHELL_DEPTH = 64
+# One mark for each pair of brackets, substitution or `sh -c` around a command. A `cd` inside doesn't outlast it.
+Subshell = tuple[object, ...]
+
 _PLAIN = r"""[^\s\\'"`$<>()|&;]++"""
-_BARE = re.compile(
-    rf"""(?P<words>(?:(?!#){_PLAIN} )++)|\\\r?\n|\\.|'[^']*'?|\$'(?:[^'\\]|\\.)*+'?|[$<>]\("""
-    rf"|\d?(?:<<[<-]?|>[>|&]?|<[&>]?)|&>>?|\|[|&]|{_PLAIN}|.",
-    re.DOTALL,
-)
-_QUOTED = re.compile(r'\\.|\$\(|[^\\"`$]+|.', re.DOTALL)
-
-
-class Subshell:
-    """Brackets, a substitution or `sh -c`. A `cd` inside doesn't outlast it."""
-
-    def __init__(self, parent: "Subshell | None") -> None:
-        self.parent = parent
+_BLANKS = r"(?:[^\S\n]|\\\r?\n)*+"
+# Words with nothing to undo, which are most of a line, and any comment after them.
+_PLAIN_WORDS = re.compile(rf"((?: *+(?!#){_PLAIN}(?!\S))*+){_BLANKS}(?:#.*+)?")
+_REDIRECTION = re.compile(rf"(?![<>]\()(?:\d(?=[<>]))?(<<[<-]?|>[>|&]?|<[&>]?|&>>?){_BLANKS}")
+_LINE = re.compile(r"(.*+)\n?")
+_SEPARATOR = re.compile(r"(\|[|&]?|[\n;&()])")
+# A quote that is never closed runs to the end, so no pattern is tried twice over the same text.
+_EITHER_WAY = r'\\\r?\n|\\.?|\$\(|`(?:[^`\\]|\\.)*+`?|["$]'
+_BARE = re.compile(rf"""({_PLAIN}|'[^']*+'?|\$'(?:[^'\\]|\\.)*+'?|[<>]\(|{_EITHER_WAY})""", re.DOTALL)
+_QUOTED = re.compile(rf'([^\\"`$]++|{_EITHER_WAY})', re.DOTALL)
 
 
 class Command:
     """One simple command."""
 
-    def __init__(self, subshell: Subshell | None = None, words: Iterable[str] = ()) -> None:
+    def __init__(self, subshell: Subshell = (), words: Iterable[str] = (), piped: bool = False) -> None:
         self.subshell = subshell
         self.words = list(words)
         self.prefix: list[str] = []  # the assignments and wrappers that stood before the words
         self.writes: list[str] = []  # files that its output is redirected to
         self.reads: list[str] = []  # files that its input is redirected from
         self.fed = ""  # a here-document or here-string
-        self.piped = False  # it reads the output of the command before it
-
-
-class _Level:
-    """The state within one pair of brackets or backticks."""
-
-    def __init__(self, closer: str, subshell: Subshell | None) -> None:
-        self.closer = closer
-        self.command = Command(subshell)
-        self.pieces: list[str] = []
-        self.redirection = ""
-        self.quoted = False
+        self.piped = piped  # it reads the output of the command before it
 
 
 class _Scanner:
-    def __init__(self, line: str, subshell: Subshell | None) -> None:
+    def __init__(self, line: str) -> None:
         self.line = line
         self.position = 0
-        self.levels = [_Level("", subshell)]
         self.commands: list[Command] = []
-        self.documents: list[tuple[str, Command]] = []
+        self.documents: list[tuple[str, Command]] = []  # those that begin on the next line, with their delimiters
 
-    def scan(self) -> list[Command]:
+    def scan(self, around: Subshell, closer: str = "") -> list[Command]:
         """The simple commands as written, with a substitution ahead of the command that holds it."""
-        while found := (_QUOTED if self.levels[-1].quoted else _BARE).match(self.line, self.position):
-            self.position, level = found.end(), self.levels[-1]
-            if found.lastgroup:  # most of a line is plain words, taken at once
-                first, *others = found[0].split()
-                level.pieces.append(first)
-                self._end_word(level)
-                level.command.words += others
-            else:
-                self._take(found[0], level)
-        for level in reversed(self.levels):
-            self._end_command(level)
+        subshell, piped = (*around, object()), False
+        while self.position < len(self.line) and len(subshell) <= MAX_SUBSHELL_DEPTH:
+            command = self._fill(Command(subshell, piped=piped))
+            if command.words or command.writes or command.reads:
+                self.commands.append(command)
+                piped = False
+            separator = self._take(_SEPARATOR)
+            piped |= separator in ("|", "|&")
+            if separator == closer:
+                break
+            if separator == "(":
+                self.scan(subshell, ")")
+            elif separator == "\n":
+                self._read_documents()
         return self.commands
 
-    def _take(self, token: str, level: _Level) -> None:
-        if token == level.closer and not level.quoted:
-            self._end_command(self.levels.pop())
-        elif token in _OPENERS:
-            level.pieces.append(SUBSTITUTION)
-            self.levels.append(_Level(_OPENERS[token], Subshell(level.command.subshell)))
-        elif token == '"':
-            level.quoted = not level.quoted
-            level.pieces.append("")
-        elif token[0] == "\\":
-            if token[-1] != "\n":
-                level.pieces.append(token if level.quoted and token[-1] not in '"\\`$' else token[-1])
-        elif level.quoted:
-            level.pieces.append(token)
-        else:
-            self._take_bare(token, level)
+    def _take(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.match(self.line, self.position)
+        self.position = found.end() if found else self.position
+        return found[1] if found else ""
 
-    def _take_bare(self, token: str, level: _Level) -> None:
-        if token.startswith(("'", "$'")):
-            level.pieces.append(token.partition("'")[2].removesuffix("'"))
-        elif token in ("\n", ";", "|", "|&", "||", "&", "(", ")"):
-            self._end_command(level)
-            level.command.piped |= token in ("|", "|&")
-            if token == "(":
-                self.levels.append(_Level(")", Subshell(level.command.subshell)))
-            elif token == "\n":
-                self._read_documents()
-        elif token.isspace():
-            self._end_word(level)
-        elif "<" in token or ">" in token:
-            self._end_word(level)
-            level.redirection = token.lstrip("0123456789")
-        elif token[0] == "#" and not level.pieces:
-            self.position = self._end_of_line()
-        else:
-            level.pieces.append(token)
+    def _fill(self, command: Command) -> Command:
+        while True:
+            command.words += self._take(_PLAIN_WORDS).split()
+            redirection, pieces = self._take(_REDIRECTION), list(self._pieces(command.subshell))
+            if not pieces and not redirection:
+                return command
+            word = "".join(pieces)
+            if not redirection:
+                command.words.append(word)
+            elif redirection == "<<<":
+                command.fed = word
+            elif redirection.startswith("<<") and pieces and not word.isdigit():  # in `$((1 << 2))` it is a shift
+                self.documents.append((word, command))
+            elif word and ">" in redirection and redirection != ">&":
+                command.writes.append(word)
+            elif word and redirection == "<":
+                command.reads.append(word)
 
-    def _end_word(self, level: _Level) -> None:
-        if not level.pieces:
-            return
-        word, redirection = "".join(level.pieces), level.redirection
-        level.pieces, level.redirection = [], ""
-        if not redirection:
-            level.command.words.append(word)
-        elif redirection == "<<<":
-            level.command.fed = word
-        elif redirection.startswith("<<"):
-            self.documents.append((word, level.command))
-        elif ">" in redirection and redirection != ">&":
-            level.command.writes.append(word)
-        elif redirection == "<":
-            level.command.reads.append(word)
-
-    def _end_command(self, level: _Level) -> None:
-        self._end_word(level)
-        if level.command.words or level.command.writes or level.command.reads:
-            self.commands.append(level.command)
-            level.command = Command(level.command.subshell)
-        level.redirection = ""
+    def _pieces(self, subshell: Subshell) -> Iterator[str]:
+        """Those of one word, without their quotes and escapes."""
+        quoted = False
+        while token := self._take(_QUOTED if quoted else _BARE):
+            if token == '"':
+                quoted, token = not quoted, ""
+            elif token[0] == "`":
+                self.commands += _Scanner(token[1:].removesuffix("`")).scan(subshell)
+                token = SUBSTITUTION
+            elif token == "$(" or (token in ("<(", ">(") and not quoted):
+                self.scan(subshell, ")")
+                token = SUBSTITUTION
+            elif token[0] == "\\":
+                token = "" if token[-1] == "\n" else token if quoted and token[-1] not in '"\\`$' else token[-1]
+            elif not quoted and token.startswith(("'", "$'")):
+                token = token.partition("'")[2].removesuffix("'")
+            yield token
 
     def _read_documents(self) -> None:
         for delimiter, command in self.documents:
-            # In `$((1 << 2))` it is a shift, and the lines that follow are commands.
-            if delimiter.isdigit():
-                continue
             body = []
-            while self.position < len(self.line):
-                end = self._end_of_line()
-                text, self.position = self.line[self.position : end], end + 1
-                if text.strip() == delimiter:
-                    break
+            while self.position < len(self.line) and (text := self._take(_LINE)).strip() != delimiter:
                 body.append(text)
             command.fed = "\n".join(body)
         self.documents = []
-
-    def _end_of_line(self) -> int:
-        end = self.line.find("\n", self.position)
-        return end if end >= 0 else len(self.line)
 
 
 MAX_NESTED_SHELLS = 8
@@ -180,7 +140,7 @@ def simple_commands(line: str) -> list[list[str]]:
 
 def parse_commands(line: str) -> list[Command]:
     """As `simple_commands`, with each command's wrappers and redirections."""
-    return unwrapped(_Scanner(line, None).scan())
+    return unwrapped(_Scanner(line).scan(()))
 
 
 def unwrapped(written: list[Command], depth: int = 0) -> list[Command]:
@@ -192,7 +152,7 @@ def unwrapped(written: list[Command], depth: int = 0) -> list[Command]:
             # What stays of `sudo bash -c … > file` is its wrapper and its redirection.
             command.prefix, command.words = command.prefix + command.words[:1], []
         commands.append(command)
-        commands += unwrapped(_Scanner(script, Subshell(command.subshell)).scan(), depth + 1) if script else []
+        commands += unwrapped(_Scanner(script).scan(command.subshell), depth + 1) if script else []
         commands += _run_by_find(command)
     return commands
 

@@ -21,7 +21,7 @@ from vaultlearn.sessions.logfile import (
     text_beside,
     text_of,
 )
-from vaultlearn.sessions.tools import offered_options, outcome_of
+from vaultlearn.sessions.tools import offered_options
 from vaultlearn.sessions.user_text import between
 
 _CONVERSATION = ("user", "assistant", "attachment", "queue-operation")
@@ -291,7 +291,7 @@ def _failure(line: _ClaudeLine, output: str) -> CallOutcome:
         return "interrupted"
     if line.tool_denial_kind or output.startswith(_DENIED):
         return "denied"
-    return "unknown" if output.startswith(_NEVER_RAN) else outcome_of(True, output)
+    return "unknown" if output.startswith(_NEVER_RAN) else "failed"
 
 
 def _typed_answers(line: _ClaudeLine, options: list[str]) -> str:

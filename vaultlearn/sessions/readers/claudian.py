@@ -6,7 +6,6 @@ from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
 from vaultlearn.sessions.readers.claude import INTERRUPTED
-from vaultlearn.sessions.tools import outcome_of
 from vaultlearn.text.projects import plain_path
 
 _UNRUN: dict[str, CallOutcome] = {"blocked": "denied", "running": "unknown"}
@@ -72,5 +71,5 @@ def _take_reply(session: SessionBuilder, identity: str, at: When, message: Field
             arguments, output = call.part("input"), call.text("result")
             if vault and (path := plain_path(arguments.text("file_path"))).startswith(f"{vault}/"):
                 arguments["file_path"] = path.removeprefix(f"{vault}/")
-            outcome = _UNRUN.get(call.text("status")) or outcome_of(call["status"] == "error", output)
+            outcome = _UNRUN.get(call.text("status")) or ("failed" if call["status"] == "error" else "ok")
             session.ran(f"{identity} {call.text('id')}", at, call.text("name"), arguments, outcome, output)

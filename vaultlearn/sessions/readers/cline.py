@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, decode, objects_in, text_beside, text_of
-from vaultlearn.sessions.tools import outcome_of
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
 _FORKS = {"roo-cline": "roo", "roo-code": "roo", "kilo-code": "kilo"}  # by the end of the extension's folder
@@ -102,7 +101,7 @@ def _outcome(output: str) -> CallOutcome:
     if _REFUSED.search(opening):
         return "rejected"
     exit_code = _EXIT_CODE.search(opening)
-    return outcome_of(exit_code[1] != "0", output) if exit_code else "unknown"
+    return "unknown" if not exit_code else "ok" if exit_code[1] == "0" else "failed"
 
 
 def _take_sent(session: SessionBuilder, identity: str, message: Fields) -> None:
@@ -126,5 +125,5 @@ def _take_sent(session: SessionBuilder, identity: str, message: Fields) -> None:
             for number, result in enumerate(results):
                 output = result.text("result", "error") if "success" in result else block.text("content")
                 has_failed = block["is_error"] or result["success"] is False
-                outcome = outcome_of(has_failed, output) if "success" in result or has_failed else _outcome(output)
+                outcome = "failed" if has_failed else "ok" if "success" in result else _outcome(output)
                 session.finished(f"{block['tool_use_id']} {number}", at, outcome, output)

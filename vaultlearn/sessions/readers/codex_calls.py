@@ -8,10 +8,11 @@ import msgspec
 from vaultlearn.model.session import CallOutcome
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import Fields, When, decode, text_of
-from vaultlearn.sessions.tools import describe, outcome_of
+from vaultlearn.sessions.tools import describe
 
 _HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time:", "Process ", "Script ")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
+_BY_EXIT_CODE: dict[str, CallOutcome] = {"0": "ok", "124": "timeout"}
 _STILL_RUNNING = re.compile(r"^(?:Process running with session|Script running with cell) ID (\S+)", re.MULTILINE)
 _POLLED = {"write_stdin": "session_id", "wait": "cell_id"}  # the tools that wait, and the argument that says for what
 _OPENINGS: dict[CallOutcome, tuple[str, ...]] = {
@@ -94,11 +95,11 @@ class CodexCalls:
         if run.status == "declined":
             self._session.finished(call_id, at, "rejected")
         elif run.exit_code is not None:
-            self._session.finished(call_id, at, _outcome(f"Exit code: {run.exit_code}", output), output)
+            self._session.finished(call_id, at, _BY_EXIT_CODE.get(str(run.exit_code), "failed"), output)
         elif run.status == "failed" and script and not output:
             script.unexplained.append(call_id)
         else:
-            self._session.finished(call_id, at, outcome_of(run.status == "failed", output), output)
+            self._session.finished(call_id, at, "failed" if run.status == "failed" else "ok", output)
 
     def take_output(self, call_id: str, at: When, text: str) -> None:
         earlier = ""
@@ -206,7 +207,7 @@ def _split(text: str) -> tuple[str, str]:
 
 def _outcome(header: str, output: str) -> CallOutcome:
     if exit_code := _EXIT_CODE.search(header):
-        return "timeout" if exit_code[1] == "124" else outcome_of(exit_code[1] != "0", output)
+        return _BY_EXIT_CODE.get(exit_code[1], "failed")
     if output.startswith("write_stdin failed"):
         return "unknown"
     if output.startswith("exec_command failed") and (refusal := _REFUSAL.search(output)):

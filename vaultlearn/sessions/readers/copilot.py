@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, RewoundError, Sample, text_beside
-from vaultlearn.sessions.tools import outcome_of
 
 _BOOKKEEPING = ("session.", "hook.", "system.", "assistant.", "tool.", "permission.", "skill.", "subagent.", "user")
 _EXIT_CODE = re.compile(r"\n?<[^<>\n]{0,60}exit code (-?\d+)>\s*\Z")
@@ -82,4 +81,4 @@ def _ending(data: Fields) -> tuple[CallOutcome, str]:
     exit_code = data["shellExecution.exitCode"]
     if stated := _EXIT_CODE.search(output, max(0, len(output) - 100)):
         output, exit_code = output[: stated.start()], exit_code or int(stated[1])
-    return outcome_of(data["success"] is False or exit_code, output), output
+    return "failed" if data["success"] is False or exit_code else "ok", output

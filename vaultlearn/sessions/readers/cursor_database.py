@@ -12,7 +12,6 @@ from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, UnreadableLogError, text_of
 from vaultlearn.sessions.readers.cursor import take_prompt
 from vaultlearn.sessions.readers.vscode import path_of, workspace_folder
-from vaultlearn.sessions.tools import outcome_of
 
 _USER_BUBBLE = 1
 _SUB_AGENT_MARKS = ("subagentInfo", "isSubagent", "isBestOfNSubcomposer")
@@ -87,7 +86,7 @@ def _ending(call: Fields) -> tuple[CallOutcome, str]:
         return "rejected", ""
     output = result.text("output") or call.part("error").text("modelVisibleErrorMessage")
     has_failed = "error" in (status, call["additionalData.status"]) or result.first("exitCodeV2", "exitCode")
-    return _UNRUN.get(status) or outcome_of(has_failed, output), output
+    return _UNRUN.get(status) or ("failed" if has_failed else "ok"), output
 
 
 def _read_store(log: Log, db: sqlite3.Connection) -> Iterator[Session]:
@@ -131,5 +130,5 @@ def _take_message(session: SessionBuilder, identity: str, message: Fields) -> No
         if block["type"] == "tool-call":
             session.called(f"{identity} {number}", None, block.text("toolName"), block["args"], call_id)
         elif block["type"] == "tool-result":
-            outcome = outcome_of(block["isError"] or _FAILED_RESULT.match(output), output)
+            outcome: CallOutcome = "failed" if block["isError"] or _FAILED_RESULT.match(output) else "ok"
             session.finished(call_id, None, "rejected" if output.startswith("Rejected") else outcome, output)

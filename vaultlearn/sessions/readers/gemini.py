@@ -8,7 +8,6 @@ from pathlib import Path
 from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Fields, Log, Sample, text_beside, text_of
-from vaultlearn.sessions.tools import outcome_of
 
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _FAILED_EXIT = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
@@ -88,7 +87,7 @@ def _ending(call: Fields) -> tuple[CallOutcome, str]:
         return "rejected" if "User" in output[:100] else "interrupted", output
     if call["status"] not in ("success", "error"):
         return "unknown", output
-    return outcome_of(call["status"] == "error" or _FAILED_EXIT.search(output[-300:]), output), output
+    return "failed" if call["status"] == "error" or _FAILED_EXIT.search(output[-300:]) else "ok", output
 
 
 def _registered_folder(log: Path) -> str:

@@ -15,7 +15,6 @@ import msgspec
 from vaultlearn.model.session import Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import UNKNOWN, Log, Sample, When, text_of
-from vaultlearn.sessions.tools import outcome_of
 
 UNKNOWN_OUTCOME = "outcomes that are neither success nor failure"
 _REWARDS = {
@@ -135,6 +134,6 @@ def _take(session: SessionBuilder, message: ChatMessage, place: int) -> None:
     elif role == "tool":
         is_told = message.is_error is not None or message.exit_code is not None
         has_failed = message.is_error or message.exit_code if is_told else _LOOKS_FAILED.match(text)
-        session.finished(str(message.tool_call_id), at, outcome_of(has_failed, text), text)
+        session.finished(str(message.tool_call_id), at, "failed" if has_failed else "ok", text)
     elif role not in ("system", "developer"):
         session.log.skipped[UNKNOWN] += 1

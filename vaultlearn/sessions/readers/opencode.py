@@ -4,10 +4,9 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, When
-from vaultlearn.sessions.tools import outcome_of
 
 _REJECTED = "The user rejected permission"
 # `opencode run` forbids questions to the person, and puts quotes around its argument.
@@ -105,13 +104,9 @@ def _take_call(session: SessionBuilder, identity: str, at: When, tool: str, stat
     if state["status"] == "error" and output.removeprefix("Error: ").startswith(_REJECTED):
         session.finished(identity, ended, "rejected")
         session.said(identity, ended, output.partition(_FEEDBACK)[2], "rejection")
+    elif state["status"] == "error" and "The user has specified a rule" in output[:100]:
+        session.finished(identity, ended, "denied", output)
     elif state["status"] == "error":
-        session.finished(identity, ended, _failure(output), output)
+        session.finished(identity, ended, "interrupted" if output == "Tool execution aborted" else "failed", output)
     elif state["status"] == "completed":
-        session.finished(identity, ended, outcome_of(state["metadata.exit"], output), output)
-
-
-def _failure(output: str) -> CallOutcome:
-    if "The user has specified a rule" in output[:100]:
-        return "denied"
-    return "interrupted" if output == "Tool execution aborted" else outcome_of(True, output)
+        session.finished(identity, ended, "failed" if state["metadata.exit"] else "ok", output)

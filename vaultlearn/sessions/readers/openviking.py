@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from vaultlearn.model.session import Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
-from vaultlearn.sessions.tools import outcome_of
 
 
 def recognises(sample: Sample) -> bool:
@@ -37,4 +36,4 @@ def _take_call(session: SessionBuilder, identity: str, at: When, part: Fields) -
     if call_id not in session.waiting:
         session.called(identity, at, part.text("tool_name"), part["tool_input"], call_id)
     if part["tool_status"] in ("completed", "error"):
-        session.finished(call_id, at, outcome_of(part["tool_status"] == "error", output), output)
+        session.finished(call_id, at, "failed" if part["tool_status"] == "error" else "ok", output)

@@ -7,7 +7,6 @@ from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.authorship import RecordTree
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
-from vaultlearn.sessions.tools import outcome_of
 from vaultlearn.sessions.user_text import without_chat_metadata
 
 _BOOKKEEPING = {
@@ -76,4 +75,4 @@ def _outcome(is_error: bool, output: str) -> CallOutcome:
     last_line = output.rstrip().rpartition("\n")[2]
     if is_error and last_line.endswith(("Command aborted", "Operation aborted")):
         return "interrupted"
-    return outcome_of(is_error or last_line.startswith("Command exited with code"), output)
+    return "failed" if is_error or last_line.startswith("Command exited with code") else "ok"

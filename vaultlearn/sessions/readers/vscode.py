@@ -13,7 +13,6 @@ from vaultlearn.agents.registry import action_of
 from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import BROKEN, UNKNOWN, Fields, Log, Sample, When, objects_in, text_beside, text_of
-from vaultlearn.sessions.tools import outcome_of
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _REFUSALS = (False, {"type": 0}, {"type": 5})  # `isConfirmed`, for a call that was denied or skipped
@@ -121,4 +120,4 @@ def _ending(call: Fields, terminal: Fields) -> tuple[CallOutcome, str]:
         return "rejected", ""
     if terminal["kind"] == "terminal" and exit_code is None:
         return "unknown", output
-    return outcome_of(exit_code or call["resultDetails.isError"], output), output
+    return "failed" if exit_code or call["resultDetails.isError"] else "ok", output
