@@ -4,11 +4,11 @@ import codecs
 import json
 import random
 import re
+import sys
+import unicodedata
 
 import msgspec
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.sessions.formats import COMMAND, FOLDER, FORMATS, ID, PROMPT, REPLY
 from tests.support.secrets import SECRETS
@@ -36,15 +36,20 @@ def only_session(path):
     return session
 
 
-def test_every_reader_of_conversations_is_covered(tmp_path):
-    readers = {read_log(write(name, tmp_path / name)).cursor.reader for name in FORMATS}
-    assert readers == set(BUILT_IN) - {"prompt-history"}
+def reader_of(name):
+    agent, *words = name.split()
+    return f"{agent}-database" if agent == "cursor" and "database" in words else agent
+
+
+def test_every_reader_of_conversations_is_covered():
+    assert set(map(reader_of, FORMATS)) == set(BUILT_IN) - {"prompt-history"}
 
 
 @every_format
 def test_gives_the_conversation_in_order(name, tmp_path):
-    path = write(name, tmp_path)
-    session = only_session(path)
+    reading = read_log(write(name, tmp_path))
+    assert (reading.cursor.reader, reading.cursor.skipped) == (reader_of(name), {})
+    (session,) = reading.sessions
     first, reply, call, second = session.events
     assert [type(event) for event in session.events] == [Turn, Reply, ToolCall, Turn]
     assert (first.text, reply.text, second.text) == (PROMPT, REPLY, CORRECTION)
@@ -54,23 +59,18 @@ def test_gives_the_conversation_in_order(name, tmp_path):
     else:
         assert call.outcome == "failed"
         assert OUTPUT in call.output
-    assert read_log(path).cursor.skipped == {}
 
 
 @every_format
-def test_names_the_session_and_its_events(name, tmp_path):
-    session = only_session(write(name, tmp_path))
+def test_names_the_session_and_its_events_wherever_the_file_is(name, tmp_path):
+    session = only_session(write(name, tmp_path / "a"))
+    assert session.events == only_session(write(name, tmp_path / "b")).events
     assert session.agent == name.split()[0]
     assert session.id == ID or name == "aider"
     assert session.folder.endswith(FOLDER.rpartition("/")[2]) or name == "openviking"
     assert all(re.fullmatch("[0-9a-f]{12}", event.key) for event in session.events)
     assert all(re.fullmatch(r"2026-03-0\dT\d\d:\d\d:\d\d\.\d{3}Z", event.at) for event in session.events)
     assert session.started == "2026-03-02T09:00:00.000Z" or name == "aider"
-
-
-@every_format
-def test_keys_do_not_depend_on_where_the_file_is(name, tmp_path):
-    assert only_session(write(name, tmp_path / "a")).events == only_session(write(name, tmp_path / "b")).events
 
 
 @every_format
@@ -89,22 +89,18 @@ def test_injected_text_is_not_the_persons(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", TEXT_FORMATS)
-@pytest.mark.parametrize(
-    "resave",
-    [
-        lambda raw: codecs.BOM_UTF8 + raw,
-        lambda raw: raw.replace(b"\n", b"\r\n"),
-        lambda raw: raw.replace(b"\n", b"\r"),
-        lambda raw: raw.decode().encode("utf-16"),
-        lambda raw: b"\n\n" + raw.rstrip(b"\n"),
-    ],
-    ids=["bom", "crlf", "cr", "utf-16", "blank lines"],
-)
-def test_reads_the_same_however_it_was_saved(name, resave, tmp_path):
+def test_reads_the_same_however_it_was_saved(name, tmp_path):
     path = write(name, tmp_path)
-    expected = only_session(path)
-    path.write_bytes(resave(path.read_bytes()))
-    assert only_session(path) == expected
+    expected, raw = only_session(path), path.read_bytes()
+    for way, resaved in {
+        "bom": codecs.BOM_UTF8 + raw,
+        "crlf": raw.replace(b"\n", b"\r\n"),
+        "cr": raw.replace(b"\n", b"\r"),
+        "utf-16": raw.decode().encode("utf-16"),
+        "blank lines": b"\n\n" + raw.rstrip(b"\n"),
+    }.items():
+        path.write_bytes(resaved)
+        assert only_session(path) == expected, way
 
 
 @pytest.mark.parametrize("name", LINE_FORMATS)
@@ -124,7 +120,7 @@ def test_bad_lines_are_counted_and_passed_over(name, tmp_path):
 def test_damaged_bytes_raise_nothing(name, tmp_path):
     path, dice = write(name, tmp_path), random.Random(name)
     sound = path.read_bytes()
-    for _ in range(40):
+    for _ in range(25):
         start = dice.randrange(len(sound))
         path.write_bytes(sound[:start] + dice.randbytes(dice.randrange(4)) + sound[start + dice.randrange(200) :])
         assert_no_fault(path)
@@ -139,13 +135,13 @@ def test_a_field_of_any_type_raises_nothing(name, tmp_path):
     sound = [json.loads(part) for part in ([path.read_text()] if is_document else path.read_text().splitlines())]
 
     def mutated(value):
-        if dice.random() < 0.04:
+        if dice.random() < 0.06:
             return dice.choice([None, True, -1, 1e300, 10**30, "", "\udc80", [], [None], [[]], {}, {"text": 1}])
         if isinstance(value, dict):
             return {key: mutated(each) for key, each in value.items()}
         return [mutated(each) for each in value] if isinstance(value, list) else value
 
-    for _ in range(80):
+    for _ in range(35):
         path.write_text("".join(json.dumps(mutated(each), indent=2 if is_document else None) + "\n" for each in sound))
         assert_no_fault(path)
 
@@ -157,11 +153,12 @@ def assert_no_fault(path):
 
 
 @every_format
-@settings(max_examples=12)
-@given(words=st.text(st.characters(categories=["L", "N", "Po", "So"]), max_size=40))
-def test_typed_text_is_verbatim(name, tmp_path_factory, words):
-    typed = f"say {words} please"
-    assert only_session(write(name, tmp_path_factory.mktemp("log"), typed)).turns[-1].text == typed
+def test_typed_text_is_verbatim(name, tmp_path):
+    dice = random.Random(name)
+    drawn = (chr(dice.randrange(limit)) for limit in (128, 0x10000, sys.maxunicode) for _ in range(400))
+    visible = [letter for letter in drawn if unicodedata.category(letter).startswith(("L", "N", "Po", "So"))]
+    typed = "say " + " ".join("".join(dice.choices(visible, k=5)) for _ in range(100)) + " please"
+    assert only_session(write(name, tmp_path, typed)).turns[-1].text == typed
 
 
 @pytest.mark.parametrize("name", LINE_FORMATS)

@@ -10,6 +10,7 @@ from tests.sessions import formats
 from tests.sessions.formats import GEMINI_HEADER, ID, PROMPT, fill
 from tests.support.logs import edited, interrupted, records, said, write_log, write_records
 from vaultlearn.model.session import Interruption
+from vaultlearn.sessions.discover import Source, days_kept
 from vaultlearn.sessions.read import read_log
 from vaultlearn.sessions.readers.generic import UNKNOWN_OUTCOME
 
@@ -142,3 +143,23 @@ def test_a_generic_call_without_a_name_does_not_cost_its_episode(tmp_path):
     call = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": None}}]}
     episode = {"session": "r1", "messages": [{"role": "user", "content": RULE}, call]}
     assert texts(write_records(tmp_path / "runs.jsonl", [episode])) == [RULE]
+
+
+def test_a_field_of_an_odd_type_does_not_cost_its_record(tmp_path):
+    events = formats.copilot_events([("user.message", {"content": RULE, "result": 7, "toolCallId": []})])
+    assert texts(write_records(tmp_path / "log.jsonl", events)) == [RULE]
+
+
+@pytest.mark.parametrize(
+    ("agent", "place", "settings", "days"),
+    [
+        ("claude", "projects", {"cleanupPeriodDays": 90}, 90),
+        ("claude", "history.jsonl", {}, None),
+        ("gemini", "tmp", {}, 30),
+        ("gemini", "tmp", {"general": {"sessionRetention": {"maxAge": "2w"}}}, 14),
+        ("gemini", "tmp", {"sessionRetention": {"enabled": False}}, None),
+    ],
+)
+def test_how_long_an_agent_keeps_its_logs(tmp_path, agent, place, settings, days):
+    write_records(tmp_path / "settings.json", [settings])
+    assert days_kept(Source(tmp_path / place, agent)) == days

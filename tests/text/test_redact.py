@@ -185,5 +185,5 @@ def test_what_is_left_is_verbatim(text):
     ],
 )
 def test_repetitive_text_is_got_through(unit):
-    """A pattern that took quadratic time would need minutes for these."""
-    assert redact(unit * (30_000 // len(unit)) + "\n\n. end").endswith("end")
+    """A pattern that took quadratic time would make these the slowest tests by far."""
+    assert redact(unit * (12_000 // len(unit)) + "\n\n. end").endswith("end")

@@ -7,6 +7,7 @@ must be set, `~` is the home folder, and `{own}` is the agent's own folder. A pl
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType, SimpleNamespace
 
 # The arguments in which tools take a command, the folder to run it in, a file, and a patch.
@@ -325,6 +326,7 @@ _ACTIONS = {
 }
 
 
+@lru_cache(maxsize=256)
 def action_of(tool: str) -> str:
     """One of `model.session.Action`. Any agent's names count for all, since agents copy each other's tools."""
     key = _tool_key(tool)

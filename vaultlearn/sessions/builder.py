@@ -31,12 +31,12 @@ _OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9
 
 
 def head(text: str, limit: int) -> str:
-    return _whole(text) if len(text) <= limit else _part(text, 0, limit).rstrip() + CUT.rstrip()
+    return redact(printable(text)) if len(text) <= limit else _part(text, 0, limit).rstrip() + CUT.rstrip()
 
 
 def head_and_tail(text: str, limit: int, middle: str = CUT) -> str:
     if len(text) <= limit:
-        return _whole(text)
+        return redact(printable(text))
     return _part(text, 0, limit // 2).rstrip() + middle + _part(text, len(text) - limit // 2, len(text)).lstrip()
 
 
@@ -53,7 +53,7 @@ def failure(text: str, limit: int) -> str:
 def reply(text: str, limit: int) -> str:
     """The head and the tail, and a memory note in full. Options keep their openings, for "the second one" to name."""
     if len(text) <= limit:
-        return _whole(text)
+        return redact(printable(text))
     before, _, rest = text.partition("<memory_note>")
     note, closed, after = rest.partition("</memory_note>")
     text = (before + after).strip() if closed else text
@@ -61,11 +61,6 @@ def reply(text: str, limit: int) -> str:
     listed = "\n".join(_part(text, *option.span()) for option in options)
     kept = head_and_tail(text, limit, f" …\n{listed}\n… " if listed else CUT)
     return f"{kept}\n<memory_note>{head(note, _NOTE_CHARS)}{closed}" if closed else kept
-
-
-@lru_cache(maxsize=2048)  # paths, commands and stock outputs come up again and again
-def _whole(text: str) -> str:
-    return redact(printable(text))
 
 
 def _part(text: str, start: int, end: int) -> str:
@@ -252,7 +247,7 @@ def _key(kind: str, identity: str) -> str:
     return hashlib.blake2b(f"{kind} {identity}".encode(errors="replace"), digest_size=6).hexdigest()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # a tool's name comes with every call
 def _name(text: str) -> str:
     return redact_name(printable(text[: NAME_CHARS + _MARGIN]))[:NAME_CHARS].replace("\n", " ")
 

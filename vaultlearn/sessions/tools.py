@@ -65,8 +65,8 @@ def _describe_file_call(action: Action, fields: dict[str, Any]) -> Description:
     if _PATCH_START in patch:
         return _describe_patch(patch)
     named = _items(fields, "paths", "include")[:_MAX_PATHS] or [_first_text(fields, _FILE_FIELDS)]
-    paths = tuple(path for path in named if path and isinstance(path, str))
-    written = "\n".join(_first_text(edit, _WRITTEN_FIELDS) for edit in _each(fields, "edits"))
+    paths = tuple([path for path in named if path and isinstance(path, str)])
+    written = "\n".join([_first_text(edit, _WRITTEN_FIELDS) for edit in _each(fields, "edits")])
     return Description(action, paths[0] if paths else "", written, paths)
 
 
@@ -85,10 +85,10 @@ def _items(fields: dict[str, Any], *names: str) -> list[Any]:
 
 
 def _first_text(fields: dict[str, Any], names: tuple[str, ...]) -> str:
-    for name in names:
-        if (value := fields.get(name)) and isinstance(value, str):
+    for name in filter(fields.get, names):
+        if isinstance(value := fields[name], str):
             return value
-        if value and isinstance(value, list):  # a command's words, perhaps a shell and its script
+        if isinstance(value, list):  # a command's words, perhaps a shell and its script
             words = [word for word in value if isinstance(word, str)]
             return words[2] if len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command") else shlex.join(words)
     return ""

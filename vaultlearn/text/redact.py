@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 from ahocorasick_rs import AhoCorasick
@@ -92,9 +92,8 @@ _RUN_SHAPES = (
     _Shape((), r"(?<!\d)\d{8,10}:AA[\w-]{30,}+"),
     _Shape((), r"^[A-Za-z0-9+/]{60,76}+={0,2}$", _is_base64),  # a line of a key whose header was cut off
 )
-# Every token has such a stretch, and few paths do.
-_RUN_CUE = r"[A-Za-z0-9]{12}|[0-9A-Z][\w-]{15}"
-
+_RUN_CUE = r"[A-Za-z0-9]{12}|[0-9A-Z][\w-]{15}"  # every token has such a stretch, and few paths do
+_ANY_RUN_SHAPE = "|".join(shape.pattern for shape in _RUN_SHAPES)
 
 # A bare token starts a word. One that is part of a path, a URL or a file's name does not.
 _BARE_TOKEN = r"(?<![\w/\\.+@#%~-])(?!/(?![\w/]*+[+=]))[\w+/-]{20,}+={0,2}(?![\w\\]|\.\w| ?…)"
@@ -133,23 +132,15 @@ def _secrets(text: str, bare_tokens: bool) -> Iterator[Span]:
     mask, end = text.encode("ascii", "replace").translate(_MASK) + b" ", 0
     while (start := mask.find(_RUN, end)) >= 0:
         end = mask.find(b" ", start)
-        shaped, has_random = _in_run(text[start:end])
-        for first, last in shaped:
-            yield start + first, start + last
-        for token in _compiled(_BARE_TOKEN).finditer(text, start, end + 2) if bare_tokens and has_random else ():
+        if not _compiled(_RUN_CUE).search(run := text[start:end]):
+            continue
+        for shape in _RUN_SHAPES if _compiled(_ANY_RUN_SHAPE).search(run) else ():
+            yield from ((start + first, start + last) for first, last in _spans(shape, run))
+        for token in _compiled(_BARE_TOKEN).finditer(text, start, end + 2) if bare_tokens else ():
             if _is_random(token[0]) and not names_a_digest(text, token.start()):
                 yield token.span()
 
 
-@lru_cache(maxsize=4096)  # most runs are paths and names, which come up again and again
-def _in_run(run: str) -> tuple[list[Span], bool]:
-    """The secrets of a known shape, and whether it may hold a bare token."""
-    if not _compiled(_RUN_CUE).search(run):
-        return [], False
-    return [span for shape in _RUN_SHAPES for span in _spans(shape, run)], True
-
-
-@lru_cache(maxsize=4096)
 def _is_random(token: str) -> bool:
     """Less than half of it reads as words, and it is no commit hash, UUID or public id."""
     if _compiled(r"(?:0x)?[\da-fA-F]+").fullmatch(token):
