@@ -153,6 +153,8 @@ class _Operations:
                 self._clash(self._lesson(operation.lesson), self._lesson(operation.by))
             case replies.Drop():
                 self._drop(self._lesson(operation.lesson), cleaned(operation.why))
+            case replies.Doubt() if own := self.context.own(self._lesson(operation.lesson)):
+                own.holds = "probably" if own.holds == "surely" else "perhaps"
             case replies.Generalise():
                 self._generalise(operation)
             case replies.Explain():

@@ -16,6 +16,7 @@ MAX_PARAGRAPH_CHARS = 360
 MIN_PARAGRAPH_CHARS = 120  # a shorter one, such as a heading, goes with the next
 MIN_SIMILARITY = 0.18
 MAX_PER_CLAIM = 4
+MAX_QUERY_QUOTES = 3
 NEAR_DISCOUNT = 0.6  # for a reply from the same piece of work, which can overturn the claim but not bear it out
 
 
@@ -28,7 +29,7 @@ class Lead(NamedTuple):
 def find_leads(claims: Sequence[Known], sessions: Iterable[Session], context: JudgeContext) -> list[Lead]:
     """The most promising first, among the replies that no claim has been checked against."""
     passages = [passage for session in sessions for passage in _paragraphs(session, context)]
-    texts = [*(passage.text for passage in passages), *(claim.statement for claim in claims)]
+    texts = [*(passage.text for passage in passages), *(_query(claim, context) for claim in claims)]
     if not passages or not claims:
         return []
     vocabulary = Vocabulary([""] * len(texts), texts)
@@ -38,6 +39,12 @@ def find_leads(claims: Sequence[Known], sessions: Iterable[Session], context: Ju
         similar = [(float(cosines[each]), passages[each]) for each in (cosines >= MIN_SIMILARITY).nonzero()[0]]
         leads += _best_of(claim, similar, context)
     return sorted(leads, key=lambda lead: -lead.promise)
+
+
+def _query(claim: Known, context: JudgeContext) -> str:
+    """An agent is likelier to repeat its own words than the judge's."""
+    quotes = (each.quote for each in context.sightings(claim.id)[:MAX_QUERY_QUOTES])
+    return " ".join((claim.statement, claim.statement, *quotes))
 
 
 def _best_of(claim: Known, similar: Sequence[tuple[float, Passage]], context: JudgeContext) -> Iterator[Lead]:

@@ -79,6 +79,13 @@ class JudgedDiscovery(Add, frozen=True, kw_only=True):
     files: list[str] = []
 
 
+class Mark(Struct, frozen=True):
+    """A model's working, which we don't use. One that has judged each turn by itself cites fewer that only come near."""
+
+    turn: int
+    names: list[str]
+
+
 class Agree(Struct, frozen=True):
     lesson: str
     turns: list[int]
@@ -120,6 +127,10 @@ class Drop(Struct, frozen=True):
     why: str = ""
 
 
+class Doubt(Struct, frozen=True):
+    lesson: str
+
+
 class Generalise(Struct, frozen=True):
     lessons: list[str]
     statement: str
@@ -131,7 +142,7 @@ class Explain(Struct, frozen=True):
     lessons: list[str]
 
 
-Operation = Add | Agree | Merge | Reword | Clash | Drop | Generalise | Explain
+Operation = Add | Mark | Agree | Merge | Reword | Clash | Drop | Doubt | Generalise | Explain
 Shape = Mapping[str, type[Operation]]  # a reply is an object with one list of operations under each name
 
 

@@ -26,6 +26,12 @@ _TAUGHT_AGAIN: replies.Shape = {
     "contradict": replies.Contradict,
     "retire": replies.Retire,
 }
+_COMPARED: replies.Shape = {
+    "merge": replies.Merge,
+    "contradict": replies.Clash,
+    "retire": replies.Drop,
+    "doubt": replies.Doubt,
+}
 _FOUND_AGAIN: replies.Shape = {"agree": replies.Agree, "relied": replies.Rely, "contradict": replies.Contradict}
 
 
@@ -40,6 +46,7 @@ class Prompt(NamedTuple):
 PROMPTS = {
     "turns": Prompt(
         {
+            "marks": replies.Mark,
             "rules": replies.Rule,
             "preferences": replies.Preference,
             "routines": replies.Routine,
@@ -49,15 +56,15 @@ PROMPTS = {
         TYPED_KINDS,
         _TAUGHT_AGAIN,
     ),
-    "diagnoses": Prompt({"discoveries": replies.JudgedDiscovery}, frozenset({"discovery"}), _FOUND_AGAIN),
+    "diagnoses": Prompt(
+        {"marks": replies.Mark, "discoveries": replies.JudgedDiscovery}, frozenset({"discovery"}), _FOUND_AGAIN
+    ),
     "commands": Prompt(
         {"recoveries": replies.Recovery, "procedures": replies.JudgedProcedure}, TOOL_KINDS, _FOUND_AGAIN
     ),
     "references": Prompt(_FOUND_AGAIN, frozenset({"discovery"})),
-    "tidy": Prompt(
-        {"merge": replies.Merge, "edit": replies.Reword, "contradict": replies.Clash, "retire": replies.Drop}
-    ),
-    "reconcile": Prompt({"merge": replies.Merge, "contradict": replies.Clash, "retire": replies.Drop}),
+    "tidy": Prompt({**_COMPARED, "edit": replies.Reword}),
+    "reconcile": Prompt(_COMPARED),
     "principles": Prompt({"principles": replies.Generalise}),
     "reach": Prompt({"explains": replies.Explain}),
 }
