@@ -156,15 +156,14 @@ def _shortened(passage: Passage, length: int) -> Passage:
 
 
 def _reference_requests(leads: Sequence[Lead], size: int) -> list[Request]:
-    """A claim goes with the passages that were found for it."""
+    """The passages that were found for a claim stand under its label."""
     by_claim = sorted(leads, key=lambda lead: lead.claim.id)
-    step = max(1, size // (3 * TOKENS_PER_LESSON))
+    step = max(1, size // (2 * TOKENS_PER_LESSON))
     requests = []
-    for start in range(0, len(by_claim), step):
-        batch = by_claim[start : start + step]
-        passages = _in_order(dict.fromkeys(lead.passage for lead in batch))
-        claims = dict.fromkeys(_listed(lead.claim) for lead in batch)
-        requests.append(Request("references", tuple(passages), tuple(claims)))
+    for batch in (by_claim[start : start + step] for start in range(0, len(by_claim), step)):
+        claims = list(dict.fromkeys(lead.claim for lead in batch))
+        passages = (replace(lead.passage, heading=f"For L{claims.index(lead.claim) + 1}") for lead in batch)
+        requests.append(Request("references", tuple(passages), tuple(map(_listed, claims))))
     return requests
 
 

@@ -80,7 +80,7 @@ class JudgedDiscovery(Add, frozen=True, kw_only=True):
 
 
 class Mark(Struct, frozen=True):
-    """A model's working, which we don't use. One that has judged each turn by itself cites fewer that only come near."""
+    """Only the model's working. Once it has judged each passage by itself, it cites fewer that merely come near."""
 
     turn: int
     names: list[str]

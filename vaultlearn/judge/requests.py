@@ -62,7 +62,7 @@ PROMPTS = {
     "commands": Prompt(
         {"recoveries": replies.Recovery, "procedures": replies.JudgedProcedure}, TOOL_KINDS, _FOUND_AGAIN
     ),
-    "references": Prompt(_FOUND_AGAIN, frozenset({"discovery"})),
+    "references": Prompt(_FOUND_AGAIN),
     "tidy": Prompt({**_COMPARED, "edit": replies.Reword}),
     "reconcile": Prompt(_COMPARED),
     "principles": Prompt({"principles": replies.Generalise}),

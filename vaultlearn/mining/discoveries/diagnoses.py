@@ -14,7 +14,6 @@ from vaultlearn.mining.phrasing import sentence as as_sentence
 from vaultlearn.mining.recoveries.errors import error_of
 from vaultlearn.mining.turns import STUMBLES
 from vaultlearn.model.session import Event, Reply, Session, ToolCall, Turn
-from vaultlearn.search.contradictions import contradicts
 from vaultlearn.shell.programs import VERBS
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, overlap, sentences, stem, words
@@ -54,6 +53,7 @@ _CUES = {
 _CUE_OF = {word: cue for cue, listing in _CUES.items() for word in listing.split()}
 _NOT_PROSE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|^[ \t]*[|>][^\n]*", re.DOTALL | re.MULTILINE)
 _CODE = re.compile(r"`[^`\n]*+`|\]\([^)\n]*+\)")
+_NAME = re.compile(r"`[^`\n]*+`|\[[^\[\]]*+\]\([^)]*+\)|(?<!\S)[^\s`/_.]*+(?:[/_]|\.\w)[^\s`]*+")
 _TROUBLE = re.compile(r"(?i)\b(?:why|fail|error|bug|still|wrong|broke|not work|investigate|debug)")
 # Plans, proposals, questions and reports of work done.
 _NO_CLAIM = re.compile(
@@ -62,6 +62,7 @@ _NO_CLAIM = re.compile(
     r"|\bpr #?\d|\b(?:this|earlier|last) (?:pr|patch|deploy|change|edit|branch|commit)\b|^[a-d]\) "
     r"|(?:^|[:—] )(?:\w+ed|add|fix|use|update|remove|make|run|new|keep|move)\b(?! \w+s\b)"
 )
+_REMEDY = re.compile(r"(?i)[^.:—]{0,30}\b(?:fix|solution|suggestion|option)\b[^.:—]{0,30}[:—]")
 _POINTING = re.compile(r"(?i)(?:this|that|it|they|these|those|both|which|same|the same|otherwise|instead)\b")
 _EXPLAINING = frozenset({"#cause", "#consequence", "#harm", "#negation", "#generality"})
 _LEAD_IN = re.compile(
@@ -133,7 +134,7 @@ def stands_alone(text: str) -> bool:
     said = _CODE.sub("code", as_statement(text)).removesuffix(".")
     cues = set(map(_CUE_OF.get, words(said)))
     is_whole = len(text) <= MAX_STATEMENT_CHARS and text.count("`") % 2 == 0 and said[:1] != "#"
-    is_claim = not (_NO_CLAIM.search(said) or _POINTING.match(said) or is_order(said))
+    is_claim = not (_REMEDY.match(text) or _NO_CLAIM.search(said) or _POINTING.match(said) or is_order(said))
     is_english = 10 * len(said.encode("ascii", "ignore")) >= 9 * len(said)  # these checks know no other language
     return is_whole and is_english and bool(cues & _EXPLAINING) and is_claim
 
@@ -152,7 +153,7 @@ def overturns(later: str, claim: str) -> bool:
     """Of two texts on one subject: the later one retracts, or flatly denies what the other says happens."""
     if retracts(later) != retracts(claim):
         return retracts(later)
-    return contradicts(later, claim) or _denies(later, claim) or _denies(claim, later)
+    return _denies(later, claim) or _denies(claim, later)
 
 
 def _denies(denying: str, affirming: str) -> bool:
@@ -195,6 +196,10 @@ def _label(text: str) -> re.Match[str] | None:
 def without_markup(text: str) -> str:
     plain = _LINK.sub(lambda link: f"“{link[1]}”" if link[1] else link[2], one_line(text))
     return "`".join(part if code % 2 else part.replace("**", "") for code, part in enumerate(plain.split("`")))
+
+
+def without_code(text: str) -> str:
+    return _NAME.sub(" ", text)
 
 
 def title_for(statement: str) -> str:

@@ -104,6 +104,9 @@ class _Note:
         self.discovery, self.context, self.graph = discovery, context, graph
         self.lesson = context.lessons.get(discovery.id)
         self.founder = discovery.found[0]
+        if discovery.worded_by == "judge":
+            first_session = (each for each in discovery.found if each.session == self.founder.session)
+            self.founder = max(first_session, key=discovery.support)
         self._incident_of = cache(self._read_incident)
         self.incident = self._incident_of(self.founder) if self.founder.role == "agent" else None
         if self.incident and discovery.worded_by == "judge":
@@ -168,7 +171,7 @@ class _Note:
         )
 
     def _independent(self) -> list[Reference]:
-        """Where it was first found, then the first reference of each later line of sessions."""
+        """Where it was first found, then the best reference of each later line of sessions."""
         discovery, lesson = self.discovery, self.lesson
         stated = [Reference("found", each) for each in discovery.found]
         stated += (Reference("relied", each) for each in discovery.relied)
@@ -188,7 +191,8 @@ class _Note:
             references = [one for one in references if one.sighting.role == "person" or one.sighting.at < delivered]
         barred = {self.graph.line_of(each.session) for each in (origin.sighting, *discovery.overturned)}
         first: dict[str, Reference] = {}
-        for each in sorted(references, key=lambda each: (-_REFERENCES[each.how][0], each.sighting.at)):
+        references.sort(key=lambda each: (-_REFERENCES[each.how][0], -discovery.support(each.sighting)))
+        for each in references:
             line = self.graph.line_of(each.sighting.session)
             if (
                 line not in barred

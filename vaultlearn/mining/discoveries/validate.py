@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from vaultlearn.mining.discoveries.diagnoses import as_statement, overturns, retracts, stands_alone
+from vaultlearn.mining.discoveries.diagnoses import as_statement, overturns, retracts, stands_alone, without_code
 from vaultlearn.mining.discoveries.extract import Claim, Origin, Traces
 from vaultlearn.mining.miner import MiningContext, taken_by
 from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting, mint_id
@@ -47,6 +47,10 @@ class Discovery:
     is_listed: bool = True
     is_at_hand: bool = True  # the session that it was first quoted from is among those being mined
 
+    def support(self, sighting: Sighting) -> int:
+        """How much of the statement this quote says."""
+        return len(content_words(self.statement) & content_words(sighting.quote))
+
 
 BURST_HOURS = 6  # sessions closer than this are one piece of work
 MAX_DIAGNOSES = 1200  # the best of a project, which bounds the work of a sync
@@ -57,12 +61,11 @@ MIN_FOUNDER_ODDS = -1.5
 MIN_LISTED_ODDS = -0.2
 MIN_RESTATING_COSINE = 0.2  # of words
 MIN_COMPARED_COSINE = 0.16
-MAX_COMPARED_SESSIONS = 8
+MAX_MATCHES = 8
 BEST_MEANING_COSINE = 0.75  # what a paraphrase may reach, for deciding whether to embed it
-MIN_MEANING_COSINE = 0.58
 MEANING_POINTS = 3.5
-MIN_PROMISING_POINTS = 2.0
-MIN_SAME_POINTS = 4.3
+MIN_PROMISING_POINTS = 0.7
+MIN_SAME_POINTS = 4.4
 MIN_WORD_OVERLAP, MIN_PARAPHRASE_COSINE = 0.3, 0.7  # for a match with nothing else to go by
 MAX_NAMES = 4  # a claim with more is a list
 MIN_OWN_STEMS = 2  # that a claim must have besides the names of the notes that it joins
@@ -95,19 +98,19 @@ class _Diagnoses:
         retractions = (claim for claim in best[MAX_DIAGNOSES:] if retracts(claim.text))
         self._claims = [*known, *best[:MAX_DIAGNOSES], *retractions]
         self._known, self._context = known, context
-        texts, contexts = [each.text for each in self._claims], [each.around for each in self._claims]
-        self._vocabulary = Vocabulary(texts, contexts, unseen=UNSEEN_SENTENCES)
+        # Names of files and functions show that two sentences share a subject, but not that they make one claim.
+        texts = [without_code(f"{each.text} {each.around}") for each in self._claims]
+        self._vocabulary = Vocabulary([""] * len(texts), texts, unseen=UNSEEN_SENTENCES)
         self._is_taken = np.arange(len(self._claims)) < len(known)
         self._wordings = WordIndex((claim.text, discovery) for claim, discovery in known.items())
-        self._candidates = cache(self._find_candidates)
+        self._matches = cache(self._find_matches)
 
     def cluster(self) -> dict[Claim, Discovery]:
         found = dict(self._known)
         for row, known in enumerate(found.values()):
             self._take(row, known)
         quoted = {sighting.turn for discovery in found.values() for sighting in discovery.found}
-        rows = (row for row in range(len(found), len(self._claims)) if self._can_found(self._claims[row]))
-        for row in sorted(islice(rows, MAX_FOUNDERS), key=lambda row: -self._promise(row)):
+        for row in sorted(self._founders(), key=lambda row: -self._promise(row)):
             claim = self._claims[row]
             if self._is_taken[row] or claim.sighting.turn in quoted:
                 continue
@@ -123,14 +126,19 @@ class _Diagnoses:
         _cap(found.values())
         return found
 
-    def _can_found(self, claim: Claim) -> bool:
-        if claim.odds < MIN_FOUNDER_ODDS or self._context.filed_under(claim.sighting, {"discovery"}):
-            return False
-        return stands_alone(claim.text)
+    def _founders(self) -> list[int]:
+        """The sentences that could be a note's statement."""
+        rows = (
+            row
+            for row, claim in enumerate(self._claims)
+            if row >= len(self._known) and claim.odds >= MIN_FOUNDER_ODDS and stands_alone(claim.text)
+            if not self._context.filed_under(claim.sighting, {"discovery"})
+        )
+        return list(islice(rows, MAX_FOUNDERS))
 
     def _promise(self, row: int) -> float:
         """Of the sentences that say one thing, the one that is likest another session's should found the note."""
-        return self._claims[row].odds + max([MIN_PROMISING_POINTS, *(points for points, _ in self._candidates(row))])
+        return max([MIN_PROMISING_POINTS + 0.1 * self._claims[row].odds, *self._matches(row).values()])
 
     def _take(self, row: int, discovery: Discovery) -> None:
         again = self._found_again(row)
@@ -145,31 +153,24 @@ class _Diagnoses:
             self._is_taken |= self._vocabulary.like_texts(other) >= 2 * MIN_RESTATING_COSINE
 
     def _found_again(self, row: int) -> list[int]:
-        """The sentences of other sessions that say the same, by their meaning too."""
-        hopeful = {
-            other: points
-            for points, other in self._candidates(row)
-            if points + MEANING_POINTS * BEST_MEANING_COSINE >= MIN_SAME_POINTS and not self._is_taken[other]
-        }
-        if not hopeful:
-            return []
-        own, *others = self._context.embedder.embed([self._claims[each].text for each in (row, *hopeful)])
+        """The sentences of other sessions that say the same. Embedding is slow, so it has only the last word."""
         return [
             other
-            for (other, points), cosine in zip(hopeful.items(), (float(own @ each) for each in others), strict=True)
-            if cosine >= MIN_MEANING_COSINE and points + MEANING_POINTS * cosine >= MIN_SAME_POINTS
+            for other, points in self._matches(row).items()
+            if not self._is_taken[other] and points + MEANING_POINTS * BEST_MEANING_COSINE >= MIN_SAME_POINTS
+            if points + MEANING_POINTS * self._meaning_cosine(row, other) >= MIN_SAME_POINTS
         ]
 
-    def _find_candidates(self, row: int) -> list[tuple[float, int]]:
-        """The likest sentence of each other session, with its points."""
+    def _meaning_cosine(self, row: int, other: int) -> float:
+        first, second = self._context.embedder.embed([as_statement(self._claims[each].text) for each in (row, other)])
+        return float(first @ second)
+
+    def _find_matches(self, row: int) -> dict[int, float]:
+        """The likest sentences of other sessions, with their points."""
         claim, cosines = self._claims[row], self._vocabulary.like_texts(row)
-        best: dict[str, tuple[float, int]] = {}
-        for place in np.flatnonzero(cosines >= MIN_COMPARED_COSINE).tolist():
-            other = self._claims[place]
-            if is_apart(claim.sighting, other.sighting):
-                fit = _points(claim, other, float(cosines[place])), place
-                best[other.sighting.session] = max(best.get(other.sighting.session, fit), fit)
-        return sorted(best.values(), reverse=True)[:MAX_COMPARED_SESSIONS]
+        similar = sorted(np.flatnonzero(cosines >= MIN_COMPARED_COSINE).tolist(), key=lambda other: -cosines[other])
+        apart = (other for other in similar if is_apart(claim.sighting, self._claims[other].sighting))
+        return {other: _points(claim, self._claims[other], cosines[other]) for other in islice(apart, MAX_MATCHES)}
 
 
 def _points(claim: Claim, other: Claim, word_cosine: float) -> float:
