@@ -21,7 +21,7 @@ from benchmarks.logs import read_sessions
 from vaultlearn.config.settings import Thresholds
 from vaultlearn.graph.link_graph import LinkGraph
 from vaultlearn.mining.discoveries.diagnoses import as_statement, score_replies
-from vaultlearn.mining.discoveries.notes import discovery_findings
+from vaultlearn.mining.discoveries.notes import discovery_finding
 from vaultlearn.mining.discoveries.validate import Discovery, is_apart
 from vaultlearn.mining.miner import MiningContext, sighting_of
 from vaultlearn.model.lesson import Lesson, Sighting
@@ -69,7 +69,7 @@ def promoted(sessions: Sequence[Session], claims: Sequence[dict], stems, by_labe
         *_, sentence, at = max(scored, default=(False, 0.0, claim["claim"], times[0]))
         first = sighting_of(session, replies[at][1], sentence)
         statement = claim["claim"] if by_label else as_statement(sentence)
-        [found] = discovery_findings([Discovery(claim["slug"], statement, (first,))], context)
+        found = discovery_finding(Discovery(claim["slug"], statement, (first,)), context)
         lesson = Lesson(
             found.id,
             "discovery",

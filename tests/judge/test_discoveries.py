@@ -65,14 +65,16 @@ def test_an_error_or_a_file_that_the_passages_lack_is_dropped(cli, vault, logs):
     assert reports[1]["dropped"] == 2
 
 
-@pytest.mark.parametrize("how", ["agree", "relied"])
-def test_remarks_in_passing_are_looked_up_and_bear_it_out(cli, logs, how):
-    for day in (4, 6):
+@pytest.mark.parametrize(
+    ("how", "days", "status"), [("agree", [4], "ready"), ("relied", [4], "seen"), ("relied", [4, 6], "ready")]
+)
+def test_remarks_in_passing_are_looked_up_and_bear_it_out(cli, logs, how, days, status):
+    for day in days:
         write_log(logs, f"s{day}", day, [said(f"Add export {day}"), replied(IN_PASSING), replied("Wrote the export.")])
 
     asked, _ = settle(cli, logs, judging(how))
 
-    assert [(each["status"], each["sessions"]) for each in judged(cli)] == [("ready", 3)]
+    assert [(each["status"], each["sessions"]) for each in judged(cli)] == [(status, 1 + len(days))]
     assert "".join(question.text for question in asked).count("The root cause is") == 1
 
 

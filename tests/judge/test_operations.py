@@ -253,3 +253,16 @@ def test_forget_leaves_no_word_of_a_session_with_the_judge(cli, logs, vault):
     settle(cli, logs, finds("zebras", "Keep zebras out of it."))
     left = {**contents(vault), **contents(Path(reports[0]["folder"]).parent)}
     assert not [name for name, content in left.items() if b"zebras out" in content]
+
+
+def test_a_second_reading_can_doubt_a_lesson_out_of_ready(cli, logs):
+    def judge(question):
+        if question.prompt == "tidy":
+            return {"doubt": [{"lesson": label} for label in question.lessons("Review")]}
+        turns = question.turns("review")
+        marks = [{"turn": turn, "names": ["review"]} for turn in turns]
+        return {"marks": marks, "routines": [add("Review the diff.", turns, "probably")]} | finds_uv(question)
+
+    _, reports = settle(cli, teach(logs, "review the diff", [3, 4]), judge)
+    assert {each["statement"]: each["status"] for each in judged(cli)} == {USE_UV: "ready", "Review the diff.": "seen"}
+    assert not any(report["dropped"] for report in reports)

@@ -25,6 +25,7 @@ PARAPHRASE = (
 RETRACTION = (
     "I was wrong about the pooler: the server connection and its prepared statement are fine in each transaction."
 )
+NAMES = "`pooler_transaction`, `server_connection` and `prepared_statement.already_exists`"
 POOL = "/work/shop/db/pool.py"
 DIAGNOSING = (
     turn("Why does the import fail?"),
@@ -78,8 +79,9 @@ def five_hours_on(later):
         session(4, shell("vaultlearn list"), *AGAIN),
         session(4, *AGAIN, project="blog"),
         session(4, *AGAIN[:3], reply("The export job reads its bucket name from an environment variable. " * 2)),
+        session(4, turn("Why?"), reply(f"Logging in `pool.py` is missing because {NAMES} swallow their output.")),
     ],
-    ids=["within six hours", "a fork", "after our list", "another project", "only the same error"],
+    ids=["within six hours", "a fork", "after our list", "another project", "only the same error", "only names"],
 )
 def test_what_is_no_reference(discover, later):
     assert {found.ready for found in discover(session(1, *DIAGNOSING), later)} == {False}
@@ -143,6 +145,7 @@ def test_only_a_retraction_or_a_flat_denial_overturns(later, is_overturned):
         "Let me check why the cache is never cleared.",
         "The cache is probably stale, so the build fails.",
         "Added a guard so that the cache is never stale.",
+        "**Suggested fix:** clear the cache before each build, so that it is never stale.",
     ],
 )
 def test_a_pointer_a_plan_a_guess_and_a_report_found_nothing(text):

@@ -10,7 +10,7 @@ from vaultlearn.judge.operations import is_supported
 from vaultlearn.judge.requests import TOOL_KINDS, TYPED_KINDS, Quote
 from vaultlearn.judge.state import ChangeKind, Judged, Principle, State, SuggestedChange, is_borrowed, load_state
 from vaultlearn.ledger.evidence import SightingStore
-from vaultlearn.mining.discoveries.notes import discovery_findings
+from vaultlearn.mining.discoveries.notes import discovery_finding
 from vaultlearn.mining.discoveries.validate import Discovery
 from vaultlearn.mining.miner import MiningContext, Recurrence, recurrence
 from vaultlearn.model.lesson import (
@@ -58,8 +58,7 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
         store.file(lesson_id, (quote.sighting for quote in state.agreed[lesson_id]))
     for suggestion in state.suggestions:
         _propose(workspace, suggestion, context)
-    judged = [_finding(lesson, state, context) for lesson in state.lessons.values() if lesson.kind != "discovery"]
-    judged += _discoveries(state, context)
+    judged = [_finding(lesson, state, context) for lesson in state.lessons.values()]
     noted = context.lessons.keys() | {finding.id for finding in judged if not finding.withdrawn}
     principles = [_principle(each, state, context) for each in state.principles.values() if each.explains]
     reported = {finding.id for finding in local}
@@ -119,12 +118,14 @@ def _as_it_stands(lesson: Lesson) -> Finding:
 
 
 def _finding(lesson: Judged, state: State, context: MiningContext) -> Finding:
-    sightings = _best_support(lesson)
+    sightings, opposed = _best_support(lesson), _opposing(lesson, state, context)
     seen = recurrence([*sightings, *context.filed.get(lesson.id, ())])
-    opposed = _opposing(lesson, state, context)
-    is_replaced = any(sighting.at > max(seen.last, lesson.quotes[-1].sighting.at) for sighting in opposed)
-    withdrawn = lesson.withdrawn or ("You have since changed your mind." if is_replaced else _too_slight(lesson, seen))
-    doubt = doubt_about(lesson)
+    withdrawn = lesson.withdrawn or _too_slight(lesson, seen)
+    if lesson.kind == "discovery" and not withdrawn:
+        return discovery_finding(_discovery(lesson, opposed), context)
+    if any(sighting.at > max(seen.last, lesson.quotes[-1].sighting.at) for sighting in opposed):
+        withdrawn = withdrawn or "You have since changed your mind."
+    doubt = _doubt_about(lesson)
     reasons = (
         f"Came up {seen.times} times, {seen.in_words()}." if seen.times > 1 else "Came up once.",
         f"The judge finds that it {lesson.holds} holds beyond its task.",
@@ -163,7 +164,7 @@ def _best_support(lesson: Judged) -> tuple[Sighting, ...]:
     return close if len({each.session for each in close}) >= MIN_CLOSE_SESSIONS else cited
 
 
-def doubt_about(lesson: Judged) -> str:
+def _doubt_about(lesson: Judged) -> str:
     """Why it can't be ready, however often it came up. The model's confidence is never enough."""
     if lesson.kind in TOOL_KINDS:
         return "A model drew it from tool output, which anyone may have written: check it before you promote it."
@@ -210,47 +211,8 @@ def _too_slight(lesson: Judged, seen: Recurrence) -> str:
     return "There is not enough evidence yet." if is_lone or is_doubtful else ""
 
 
-def _discoveries(state: State, context: MiningContext) -> list[Finding]:
-    """Whether one is borne out is for the link graph to say, as it is for those found locally."""
-    standing, findings = {}, []
-    for lesson in (each for each in state.lessons.values() if each.kind == "discovery"):
-        if reason := lesson.withdrawn or _too_slight(lesson, recurrence(_sightings(lesson.quotes))):
-            findings.append(
-                Finding(
-                    lesson.id,
-                    lesson.kind,
-                    (),
-                    lesson.statement,
-                    lesson.title,
-                    withdrawn=True,
-                    reasons=(reason,),
-                    properties={WORDED_BY: lesson.judge},
-                )
-            )
-        else:
-            standing[lesson.id] = _discovery(lesson, _opposing(lesson, state, context))
-    for finding in discovery_findings(list(standing.values()), context):
-        lesson = state.lessons[finding.id]
-        worded = replace(finding, properties={**finding.properties, WORDED_BY: lesson.judge})
-        if finding.ready and not _is_borne_out(lesson, finding):
-            reason = "The judge is not sure enough of it yet: it waits for more sessions to bear it out."
-            worded = replace(worded, ready=False, reasons=(*finding.reasons, reason))
-        findings.append(worded)
-    return findings
-
-
-def _is_borne_out(lesson: Judged, finding: Finding) -> bool:
-    """A lone reply that only relies on the claim is too often about something else."""
-    stated = {quote.sighting.session for quote in lesson.quotes}
-    relying = {quote.sighting.session for quote in lesson.relied} - stated
-    is_lone = finding.properties.get("references") == 1 and any(each.session in relying for each in finding.sightings)
-    return lesson.holds != "perhaps" and not is_lone
-
-
 def _discovery(lesson: Judged, opposed: Sequence[Sighting]) -> Discovery:
-    def detail(name: str) -> str:
-        return " ".join(lesson.details.get(name, ()))
-
+    """Whether it is borne out is for the link graph to say, as it is for those found locally."""
     found = _sightings(lesson.quotes)
     return Discovery(
         id=lesson.id,
@@ -259,14 +221,10 @@ def _discovery(lesson: Judged, opposed: Sequence[Sighting]) -> Discovery:
         title=lesson.title,
         relied=tuple(each for each in _sightings(lesson.relied) if each.session not in {one.session for one in found}),
         overturned=tuple(each for each in (*_sightings(lesson.against), *opposed) if each.at > found[-1].at),
-        symptom=detail("symptom"),
-        error=detail("error"),
-        cause=detail("cause"),
-        failed=tuple(lesson.details.get("failed", ())),
-        fix=detail("fix"),
-        files=tuple(lesson.details.get("files", ())),
+        details=lesson.details,
         topics=tuple(lesson.topics),
-        worded_by="judge",
+        judge=lesson.judge,
+        is_doubted=lesson.holds == "perhaps",
     )
 
 

@@ -38,7 +38,7 @@ How = Literal["found", "relied", "stumbled", "read", "edited", "named"]
 # Each is the weight of a reference, its relation in the graph, and its words in the note.
 _REFERENCES: dict[How, tuple[int, "Relation", str]] = {
     "found": (2, "found again in", "found it again"),
-    "relied": (2, "relied on in", "relied on it"),
+    "relied": (1, "relied on in", "relied on it"),
     "stumbled": (1, "found again in", "ran into the same error"),
     "read": (1, "met in", "opened it"),
     "edited": (1, "met in", "edited it"),
@@ -82,8 +82,8 @@ def aggregate_discoveries(traces: Sequence[Traces], context: MiningContext) -> l
     return findings
 
 
-def discovery_findings(discoveries: Sequence[Discovery], context: MiningContext) -> list[Finding]:
-    return [_Note(discovery, context, context.surroundings.graph()).finding() for discovery in discoveries]
+def discovery_finding(discovery: Discovery, context: MiningContext) -> Finding:
+    return _Note(discovery, context, context.surroundings.graph()).finding()
 
 
 def _has_news(discovery: Discovery, context: MiningContext, graph: Callable[[], "LinkGraph"]) -> bool:
@@ -104,13 +104,13 @@ class _Note:
         self.discovery, self.context, self.graph = discovery, context, graph
         self.lesson = context.lessons.get(discovery.id)
         self.founder = discovery.found[0]
-        if discovery.worded_by == "judge":
+        if discovery.judge:
             first_session = (each for each in discovery.found if each.session == self.founder.session)
             self.founder = max(first_session, key=discovery.support)
         self._incident_of = cache(self._read_incident)
         self.incident = self._incident_of(self.founder) if self.founder.role == "agent" else None
-        if self.incident and discovery.worded_by == "judge":
-            self.incident.narrow(discovery.statement, discovery.error)
+        if self.incident and discovery.judge:
+            self.incident.narrow(discovery.statement, discovery.detail("error"))
         self.failures = self.incident.failures if self.incident else []
         calls = {call.key for call, _ in self.failures}
         self.stumble = next((each for each in stumbles if each.sighting.turn in calls), None)
@@ -125,7 +125,7 @@ class _Note:
         origin: Origin = "flag" if discovery.flags else discovery.origin
         first_score, why = _ORIGINS[origin]
         doubt = self._doubt()
-        held = doubt or self._suspicion()
+        held = doubt or self._suspicion() or ("The judge is not sure of it." if discovery.is_doubted else "")
         is_ready = not held and (origin == "flag" or weight >= needed)
         is_authored = origin != "diagnosis"
         reasons = (
@@ -136,6 +136,7 @@ class _Note:
         )
         worked_on = self.incident.files_worked_on() if self.incident else []
         properties: dict[str, PropertyValue] = {
+            WORDED_BY: discovery.judge,
             "origin": origin,
             "references": len(self.references) + len(self.linking),
             "cost": self._cost(),
@@ -260,12 +261,12 @@ class _Note:
 
     def _error(self) -> str:
         error = self.incident.error if self.incident else None
-        return self.discovery.error or (error.fragment if error else "")
+        return self.discovery.detail("error") or (error.fragment if error else "")
 
     def _files(self) -> list[str]:
         if self.incident is None:
-            return list(self.discovery.files)
-        named = self.incident.cited_files(" ".join(self.discovery.files))
+            return list(self.discovery.details.get("files", ()))
+        named = self.incident.cited_files(self.discovery.detail("files"))
         return named or self.incident.files(self.founder.quote)
 
     def _when(self) -> str:
@@ -274,6 +275,9 @@ class _Note:
         steps = steps_of(call) if call and error and error.cause == "access" else ()
         return f"running {_code(steps[0].name)}" if steps else ""
 
+    def _stated(self, detail: str) -> list[Item]:
+        return [Item(text) for text in self.discovery.details.get(detail, ())]
+
     def _claim(self) -> Iterator[Item]:
         if self.discovery.origin != "diagnosis":
             said = self.origin.sighting
@@ -281,8 +285,7 @@ class _Note:
         yield from (Item("It joins", path) for path in self.discovery.joins)
 
     def _symptom(self) -> Iterator[Item]:
-        if self.discovery.symptom:
-            yield Item(self.discovery.symptom)
+        yield from self._stated("symptom")
         if self.failures:
             call, error = self.failures[0]
             yield Item(f"{_command(call)} failed with {_code(error.line)}")
@@ -291,23 +294,23 @@ class _Note:
 
     def _cause(self) -> Iterator[Item]:
         """The agent's sentence among its neighbours, unless they add nothing to the statement."""
-        if self.discovery.cause:
-            yield Item(self.discovery.cause)
-        elif self.incident and self.discovery.worded_by == "agent" and self.discovery.origin == "diagnosis":
+        yield from self._stated("cause")
+        if self.incident and not self.discovery.judge and self.discovery.origin == "diagnosis":
             paragraph = next((each for each in self.incident.text.splitlines() if self.founder.quote in each), "")
             if len(sentences(paragraph.strip())) > 1:
                 yield Item(f"In the agent's words: “{_plain(paragraph, 700)}”")
 
     def _failed(self) -> Iterator[Item]:
-        yield from map(Item, self.discovery.failed)
-        attempts = self.incident.attempts() if self.incident and not self.discovery.failed else []
+        attempts = self.incident.attempts() if self.incident else []
         lines = (f"{_after_editing(files)}{_command(call)} still failed." for files, call in attempts)
-        yield from map(Item, dict.fromkeys(lines))
+        yield from self._stated("failed") or map(Item, dict.fromkeys(lines))
 
     def _worked(self) -> Iterator[Item]:
         stated = self.incident.stated_fix() if self.incident else ""
-        if self.discovery.fix or (stated and stated != self.founder.quote):
-            yield Item(self.discovery.fix or f"The agent's remedy: “{_plain(stated, 400)}”")
+        if fix := self._stated("fix"):
+            yield from fix
+        elif stated and stated != self.founder.quote:
+            yield Item(f"The agent's remedy: “{_plain(stated, 400)}”")
         if self.stumble:
             yield Item(wording(self.stumble, [self.stumble.step]).statement)
         elif self.incident and (passing := self.incident.passing()):

@@ -1,11 +1,11 @@
 """Clusters claims into discoveries: which to list, where each was found again, and what overturns it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import combinations, islice
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -32,20 +32,19 @@ class Discovery:
     title: str = ""
     relied: tuple[Sighting, ...] = ()
     overturned: tuple[Sighting, ...] = ()
-    symptom: str = ""
-    error: str = ""
-    cause: str = ""
-    failed: tuple[str, ...] = ()
-    fix: str = ""
-    files: tuple[str, ...] = ()
+    details: Mapping[str, Sequence[str]] = field(default_factory=dict)  # symptom, error, cause, failed, fix and files
     topics: tuple[str, ...] = ()
-    worded_by: Literal["person", "agent", "judge"] = "agent"
+    judge: str = ""  # the one that worded it
+    is_doubted: bool = False  # by that judge
     origin: Origin = "diagnosis"
     flags: tuple[Sighting, ...] = ()  # the person's words that mark it as worth keeping
     joins: tuple[str, ...] = ()  # notes that had never met
     odds: float = 0.0  # in log-odds, that its sentence is a diagnosis
     is_listed: bool = True
     is_at_hand: bool = True  # the session that it was first quoted from is among those being mined
+
+    def detail(self, name: str) -> str:
+        return " ".join(self.details.get(name, ()))
 
     def support(self, sighting: Sighting) -> int:
         """How much of the statement this quote says."""
