@@ -21,6 +21,11 @@ def test_adding_changing_and_removing_the_block_restores_the_file(lines, newline
     assert with_block("f", changed, "") == original
 
 
+def test_a_file_keeps_its_byte_order():
+    original = "\ufeff# Rules\n".encode("utf-16-be")
+    assert with_block("f", original, ONE).decode("utf-16-be").startswith(f"\ufeff# Rules\n\n{START}")
+
+
 def test_bytes_that_are_not_utf8_survive():
     assert with_block("f", b"caf\xe9\n", ONE).startswith(b"caf\xe9\n")
 

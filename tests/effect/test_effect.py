@@ -272,7 +272,9 @@ def test_sessions_known_only_by_their_prompts_are_no_opportunities(cli, logs, ta
     assert len(cli.json("sessions")) == 5
 
 
-def test_a_lesson_keeps_its_opportunities_when_an_alias_renames_its_project(cli, logs, taught):
+def test_a_lesson_keeps_its_opportunities_when_an_alias_renames_its_project(cli, vault, logs, taught):
     work(logs, [4, 5], QUIET)
     save_setting(user_config_path(), ("projects", "aliases", "shop-api"), "shop")
     assert counts(effect_after_sync(cli, logs, taught)["after"]) == (0, 2)
+    assert counts(cli.json("report")["lessons"][0]["measurement"]["after"]) == (0, 2)
+    assert proposals(vault) == []

@@ -46,12 +46,9 @@ from vaultlearn.workspace.lessons import map_vault, read_catalog
 from vaultlearn.workspace.workspace import Workspace
 
 UNCOMMITTED = "so verdicts are not committed."
-
 FAULT_SHOWN_DAYS = 7
-
 MAX_NOTES_NAMED = 3
-
-_WARNING_DAYS = 7
+EXPIRY_WARNING_DAYS = 7
 
 
 def check_stores(workspace: Workspace) -> Iterator[Check]:
@@ -151,9 +148,8 @@ def _check_installation(workspace: Workspace, found: HookFile) -> Check:
     if found.command and not os.path.isfile(found.command[0]):
         return Check(subject, "problem", f"{found.path} runs {found.command[0]}, which is gone.", again)
     if not found.serves(workspace.root):
-        return Check(
-            subject, "warning", f"{found.path} names another vault, so this one's lessons aren't given.", again
-        )
+        detail = f"{found.path} names another vault, so this one's lessons aren't given."
+        return Check(subject, "warning", detail, again)
     if found.is_outdated(workspace):
         return Check(subject, "problem", f"The hooks in {found.path} are out of date, and may not work.", again)
     ran = Path(journal.last_run_file(str(workspace.data_folder), found.agent))
@@ -261,9 +257,9 @@ def _check_source(
 def _check_expiry(source: Source, unread: Sequence[LogFile]) -> Iterator[Check]:
     if (days := days_kept(source)) is None:
         return
-    cutoff = time.time() - max(0, days - _WARNING_DAYS) * 86_400
+    cutoff = time.time() - max(0, days - EXPIRY_WARNING_DAYS) * 86_400
     if expiring := sum(file.modified < cutoff for file in unread):
-        detail = f"{counted(expiring, 'log')} not yet synced will be deleted within {_WARNING_DAYS} days"
+        detail = f"{counted(expiring, 'log')} not yet synced will be deleted within {EXPIRY_WARNING_DAYS} days"
         fix = "Run: vaultlearn sync"
         yield Check(f"{source.agent} logs", "warning", f"{detail}: the agent keeps them for {days:g} days.", fix)
 

@@ -98,7 +98,9 @@ def read_diary(workspace: Workspace, reference: str) -> Diary:
     found = [reference] if reference in ids else [one for one in ids if one.lower().startswith(reference.lower())]
     if len(found) > 1:
         named = ", ".join(found[:MAX_SESSIONS_NAMED])
-        raise VaultlearnError(f"{len(found)} ids start with {reference!r}, such as {named}.", "Give more of the id.")
+        raise VaultlearnError(
+            f"{len(found)} sessions start with {reference!r}, such as {named}.", "Give more of the id."
+        )
     if not (session := store.get(found[0]) if found else None):
         raise VaultlearnError(f"No session has the id {reference!r}.", "List them with: vaultlearn sessions")
     decisions = (lesson for lesson in read_catalog(workspace).lessons.values() if lesson.kind == "decision")

@@ -73,13 +73,10 @@ class HookFile:
     def add_hooks(self, workspace: Workspace, command: list[str], *, dry_run: bool = False) -> FileChange:
         with _explained(self.path):
             text, spans = self._with_hooks(command, self._events(workspace))
-        missing = [str(each) for each in (self.path, *self.path.parents) if not os.path.lexists(each)]
-        receipt = _Receipt(
-            self.agent, str(self.path), self._project, _digest(text), spans, missing or self._receipt.made
-        )
         change = FileChange(str(self.path), self._content, text.encode())
         if not dry_run and change.after != change.before:
-            _save(receipt)
+            missing = [str(each) for each in (self.path, *self.path.parents) if not os.path.lexists(each)]
+            _save(_Receipt(self.agent, change.path, self._project, _digest(text), spans, missing or self._receipt.made))
             apply_elsewhere(self.path.parent, Plan((change,)))
         return change
 

@@ -99,11 +99,8 @@ def _line(lesson: Lesson) -> str:
 
 def _safe(statement: str) -> str:
     """One line that can't close the element it is delivered in."""
-    return re.sub(
-        r"(?i)<(?=/?(?:vaultlearn|system-reminder))",
-        "‹",
-        shorten(one_line(redact(statement)), MAX_STATEMENT_CHARACTERS),
-    )
+    line = shorten(one_line(redact(statement)), MAX_STATEMENT_CHARACTERS)
+    return re.sub(r"(?i)<(?=/?(?:vaultlearn|system-reminder))", "‹", line)
 
 
 def _cues(lesson: Lesson) -> Iterator[tuple[str, str, str]]:

@@ -37,7 +37,7 @@ def measure_effects(workspace: Workspace, references: Sequence[str] = ()) -> lis
             f"{other.id} is {other.status}, and only a promoted lesson has an effect to measure.",
             "See the ids with `vaultlearn list --status promoted`.",
         )
-    return Assessor(workspace, catalog).effects(Projects(workspace).rescoped(lessons)) if lessons else []
+    return Assessor(workspace, catalog).effects(lessons) if lessons else []
 
 
 class Assessor:
@@ -68,7 +68,7 @@ class Assessor:
         def urgency(effect: Effect) -> tuple[int, bool, int]:
             return VERDICT_ORDER.index(effect.measurement.verdict), not effect.remedies, -len(effect.timeline.after)
 
-        return sorted(map(self._effect, lessons), key=urgency)
+        return sorted(map(self._effect, Projects(self._workspace).rescoped(lessons)), key=urgency)
 
     def _effect(self, lesson: Lesson) -> Effect:
         deliveries, sightings = self._delivered[lesson.id], self.sightings.get(lesson.id, [])

@@ -21,9 +21,11 @@ def encode_like(raw: bytes, text: str, errors: str = "strict") -> bytes:
 
 def read_within(path: os.PathLike[str], max_bytes: int) -> bytes | None:
     """None if there is no such file."""
-    if not os.path.exists(path):
+    try:
+        size = os.path.getsize(path)
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    if not os.path.isfile(path) or os.path.getsize(path) > max_bytes:
+    if size > max_bytes or not os.path.isfile(path):
         limit = f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes >> 10} KiB"
         raise VaultlearnError(f"{path} is over {limit}, or is no file.", "Shorten it, or move it aside.")
     with open(path, "rb") as file:

@@ -38,10 +38,10 @@ def give_verdicts(lesson_ids: Iterable[str], verdict: Callable[[str], Outcome]) 
 def say_outcome(outcome: Outcome) -> None:
     if outcome.message:
         say(outcome.message, fg="yellow")
-    notes = [f"Linked to {path}" for path in outcome.related]
+    links = [f"Linked to {path}" for path in outcome.related if not outcome.diff]
+    say_change(f"{outcome.id}  {outcome.summary}", outcome.commit, outcome.diff, [*links, *outcome.remarks])
     if outcome.diff:
-        notes = [f"{outcome.id}: a dry run, so nothing was changed."]
-    say_change(f"{outcome.id}  {outcome.summary}", outcome.commit, outcome.diff, [*notes, *outcome.remarks])
+        say(f"{outcome.id}: a dry run, so nothing was changed.", err=True)
 
 
 def promote_or_merge(workspace: Workspace, promote: Callable[..., Outcome], lesson_id: str) -> Outcome:

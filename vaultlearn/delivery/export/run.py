@@ -114,12 +114,8 @@ def export(
         catalog = read_catalog(workspace)
         library = [] if remove else deliverable(catalog)
         plan = _plan(workspace, target, library, force=force)
-        is_followed = any(map(target.replaces, known_exports(workspace)))
-        if (
-            write
-            and not (force or remove or is_followed)
-            and (unknown := plan.exported_before - catalog.lessons.keys())
-        ):
+        may_replace = force or remove or any(map(target.replaces, known_exports(workspace)))
+        if write and not may_replace and (unknown := plan.exported_before - catalog.lessons.keys()):
             raise VaultlearnError(
                 f"{target.root} has {counted(len(unknown), 'exported lesson')} that this vault doesn't.",
                 "Export from the vault that your team shares, after pulling it, or add --force to replace them.",
