@@ -8,7 +8,6 @@ from vaultlearn import paths
 from vaultlearn.agents.registry import AGENTS, HOOKS
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks import journal
-from vaultlearn.hooks.background import start_sync
 from vaultlearn.hooks.context import HookContext
 from vaultlearn.hooks.protocol import HookEvent, render
 from vaultlearn.hooks.snapshot import open_snapshot
@@ -53,6 +52,8 @@ def answer(agent: str, raw: bytes, named_vault: str, *, from_plugin: bool = Fals
     with open_snapshot(folder) as snapshot:
         if event.moment == "end":
             if snapshot.settings["sync_at_end"]:
+                from vaultlearn.hooks.background import start_sync
+
                 start_sync(vault, folder)
             return {}
         memory = SessionState(folder)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"  # compiled at first use, since that takes a tenth of a hook's time
+# Each pattern is compiled at first use, since they would take a tenth of a hook's time.
+_WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
 _ASCII = bytes(range(128))
 _MARKS_TO_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
-_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
-_SENTENCE = re.compile(r"((?:[^.!?。！？]++|[.!?](?!\s)|(?:(?<=e\.g|i\.e|etc)|(?<=\.))\.)*+.?)\s*+")
+_BULLET = r"(?:[-*•]|\d{1,2}[.)])\s+"
+_SENTENCE = r"((?:[^.!?。！？]++|[.!?](?!\s)|(?:(?<=e\.g|i\.e|etc)|(?<=\.))\.)*+.?)\s*+"
 _VOWELS = frozenset("aeiouy")
 _ENGLISH_ENDINGS = """
     s e es ed ing ings y ies ied ion ions ate ates ated ating ation ations ment ments ement ements ly er ers al ive able
@@ -88,8 +89,9 @@ def overlap(first: frozenset[str], second: frozenset[str]) -> float:
 
 def sentences(text: str) -> list[str]:
     """No sentence runs over the end of a line, or includes its list marker."""
-    lines = (line[bullet.end() :] if (bullet := _BULLET.match(line)) else line for line in text.splitlines())
-    return [sentence for line in lines for sentence in _SENTENCE.findall(line) if sentence]
+    bullet_at, sentences_in = re.compile(_BULLET).match, re.compile(_SENTENCE).findall
+    lines = (line[bullet.end() :] if (bullet := bullet_at(line)) else line for line in text.splitlines())
+    return [sentence for line in lines for sentence in sentences_in(line) if sentence]
 
 
 def count_tokens(text: str) -> int:
