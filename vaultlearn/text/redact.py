@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from vaultlearn.text.secret_labels import Span, labelled_secrets, names_a_digest
+from vaultlearn.text.secret_labels import LABELS, Span, labelled_secrets, names_a_digest
 from vaultlearn.text.terminal import printable
 
 # Every pattern takes linear time: it starts at a literal or at the start of a run, and its repeats are bounded or
@@ -80,7 +80,7 @@ _SHAPES = (
     _Shape(("<password>",), r"(?i)<password>(?P<password>[^<\n]{1,256}+)</", _is_literal),
     _Shape(('"auth"',), r'"auth": ?"(?P<login>[\w+/=]{16,}+)'),
 )  # fmt: skip
-_ANY_CUE = AhoCorasick({cue for shape in _SHAPES for cue in shape.cues})
+_ANY_CUE = AhoCorasick({*LABELS, *(cue for shape in _SHAPES for cue in shape.cues)})
 
 # These are looked for only in long runs of token characters, which are quickest found in a mask of the text.
 _MASK = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_.+/=:-" else " ") for code in range(256))
@@ -128,7 +128,7 @@ def _secrets(text: str, bare_tokens: bool) -> Iterator[Span]:
     lowered = text.lower() if text.isascii() else text.replace("İ", "I").lower().encode(errors="replace").decode()
     if cues := set(_ANY_CUE.find_matches_as_strings(lowered, overlapping=True)):
         yield from (span for shape in _SHAPES if not cues.isdisjoint(shape.cues) for span in _spans(shape, text))
-    yield from labelled_secrets(text, lowered)
+        yield from labelled_secrets(text, lowered)
     mask, end = text.encode("ascii", "replace").translate(_MASK) + b" ", 0
     while (start := mask.find(_RUN, end)) >= 0:
         end = mask.find(b" ", start)

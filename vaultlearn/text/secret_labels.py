@@ -30,7 +30,7 @@ class _Label(NamedTuple):
     unless_after: str = "$^"  # a pattern for the text before it that settles its sense
 
 
-_LABELS = {
+LABELS = {
     **dict.fromkeys(_PASSWORD.split(","), _Label(is_key=False)),
     **dict.fromkeys(_KEY.split(","), _Label(is_key=True)),
     **dict.fromkeys(("pass", "pwd", "pw", "mdp", "pin"), _Label(False, True, r"_$|user\w*: ?\S+\s+$")),
@@ -38,7 +38,7 @@ _LABELS = {
     "auth": _Label(True, True, r"_$"),
     "key": _Label(True, True, r"(?:api|access|secret|private|account|signing|encryption|master|license|client)[_ -]?$"),
 }
-_ANY_LABEL = AhoCorasick(_LABELS, MatchKind.LeftmostLongest)
+_ANY_LABEL = AhoCorasick(LABELS, MatchKind.LeftmostLongest)
 _ONLY_WITH_A_CONNECTOR = ("pass", "pin", "login", "auth")
 
 MAX_LABEL_DISTANCE_CHARS = 80
@@ -139,7 +139,7 @@ def names_a_digest(text: str, start: int) -> bool:
 
 
 def _beside(text: str, start: int, end: int, word: str) -> Iterator[Span]:
-    label, before = _LABELS[word], text[max(0, start - 40) : start]
+    label, before = LABELS[word], text[max(0, start - 40) : start]
     if text[start:end].lower() == "tokens":  # a model's
         return
     if label.is_vague and compiled(label.unless_after, re.IGNORECASE).search(before):
