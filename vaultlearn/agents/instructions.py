@@ -30,37 +30,31 @@ class Loaded:
 
     @cached_property
     def _instructions(self) -> str:
-        own = AGENTS[self._agent].folder()
-        if self._agent == "claude":
-            return comparable(_with_imports(self._claude_files(own)))
-        names = AGENTS[self._agent].instructions
-        if self._agent == "gemini":
-            settings = read_small_file(f"{own}/settings.json") + read_small_file(f"{self._root}/.gemini/settings.json")
-            names += ("AGENTS.md",) if '"AGENTS.md"' in settings else ()
-            return comparable(_with_imports([f"{folder}/{name}" for folder in (own, *self._folders) for name in names]))
-        project = "\n".join(_first(folder, names) for folder in reversed(self._folders))
-        if self._agent == "codex":
-            project = project.encode()[:CODEX_BYTES].decode(errors="ignore")
-        if self._agent == "cursor":
-            return comparable(
-                "\n".join([project, *map(read_small_file, _files(f"{self._root}/.cursor/rules", ".mdc"))])
-            )
-        personal = _first(own, names)
-        if self._agent == "opencode" and not personal:
-            personal = read_small_file(os.path.expanduser("~/.claude/CLAUDE.md"))
-        return comparable(f"{personal}\n{project}")
+        read = {"claude": self._of_claude, "gemini": self._of_gemini}.get(self._agent, self._of_others)
+        return comparable(read(AGENTS[self._agent].folder(), AGENTS[self._agent].instructions))
 
-    def _claude_files(self, own: str) -> list[str]:
-        names = AGENTS["claude"].instructions
+    def _of_claude(self, own: str, names: tuple[str, ...]) -> str:
         found = [path for folder in self._folders for name in names if os.path.isfile(path := f"{folder}/{name}")]
         if all(os.path.normpath(os.path.dirname(path)) == own for path in found):
             found += [f"{folder}/AGENTS.md" for folder in self._folders]
-        return [
-            f"{own}/CLAUDE.md",
-            *found,
-            *_files(f"{own}/rules", ".md"),
-            *_files(f"{self._root}/.claude/rules", ".md"),
-        ]
+        rules = [*_files(f"{own}/rules", ".md"), *_files(f"{self._root}/.claude/rules", ".md")]
+        return _with_imports([f"{own}/CLAUDE.md", *found, *rules])
+
+    def _of_gemini(self, own: str, names: tuple[str, ...]) -> str:
+        settings = read_small_file(f"{own}/settings.json") + read_small_file(f"{self._root}/.gemini/settings.json")
+        names += ("AGENTS.md",) if '"AGENTS.md"' in settings else ()
+        return _with_imports([f"{folder}/{name}" for folder in (own, *self._folders) for name in names])
+
+    def _of_others(self, own: str, names: tuple[str, ...]) -> str:
+        project = "\n".join(_first(folder, names) for folder in reversed(self._folders))
+        if self._agent == "cursor":
+            return "\n".join([project, *map(read_small_file, _files(f"{self._root}/.cursor/rules", ".mdc"))])
+        if self._agent == "codex":
+            project = project.encode()[:CODEX_BYTES].decode(errors="ignore")
+        personal = _first(own, names)
+        if self._agent == "opencode" and not personal:
+            personal = read_small_file(os.path.expanduser("~/.claude/CLAUDE.md"))
+        return f"{personal}\n{project}"
 
     @cached_property
     def _skills(self) -> str:

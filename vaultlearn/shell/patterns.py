@@ -1,5 +1,6 @@
 """Whether a command or a path fits a pattern. A pattern is words and wildcards, never a regular expression."""
 
+import re
 from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 
@@ -16,7 +17,7 @@ _SPELLINGS = {
 }
 _SHORT_SUBCOMMANDS = {"i": "install", "t": "test", "rm": "remove", "un": "uninstall"}
 # Options whose value is prose, in which nothing is a command's own option or operand.
-_FREE_TEXT = {"git": ("-m", "--message", "--grep"), "gh": ("-t", "--title", "-b", "--body")}
+_FREE_TEXT = {"git": r"-(?!-).*?m|--(?:message|grep)$", "gh": r"-(?!-).*?[tb]|--(?:title|body)$"}
 _TEXT_PROGRAMS = ("echo", "printf", "grep", "egrep", "rg", "sed", "awk")
 _REHEARSALS = {"--help", "--dry-run"}
 
@@ -58,13 +59,12 @@ def _only_rehearses(words: list[str], pattern: list[str]) -> bool:
 
 def _without_prose(words: list[str]) -> list[str]:
     """`-am "text"` and `-m"text"` keep their letters up to the `m`."""
-    free = _FREE_TEXT.get(plain_program(words[0]), ())
+    free = _FREE_TEXT.get(plain_program(words[0]))
     kept, remaining = [], iter(words)
     for word in remaining:
-        short = (at for at, letter in enumerate(word, 1) if word[:1] == "-" != word[1:2] and f"-{letter}" in free)
-        option = word[: next(short, len(word))] if free else word
-        kept.append(option)
-        if option == word and word[:1] == "-" and (word in free or (word[1:2] != "-" and f"-{word[-1]}" in free)):
+        option = re.match(free, word) if free else None
+        kept.append(option[0] if option else word)
+        if option and option[0] == word:
             next(remaining, None)
     return kept
 
@@ -140,10 +140,8 @@ def leads_to(folder: str, glob: str) -> bool:
     """Whether a glob that starts at the root names something inside this folder. The root is the empty path."""
     pieces = [piece for piece in glob.casefold().replace("\\", "/").split("/") if piece not in ("", ".")]
     parts = [part for part in folder.casefold().split("/") if part]
-    is_on_the_way = all(
-        wildcard_fits(part, piece) and piece != "**" for part, piece in zip(parts, pieces, strict=False)
-    )
-    return not parts or (len(pieces) > len(parts) and is_on_the_way)
+    on_the_way = (wildcard_fits(part, piece) and piece != "**" for part, piece in zip(parts, pieces, strict=False))
+    return not parts or (len(pieces) > len(parts) and all(on_the_way))
 
 
 def literal_part(pattern: str) -> str:

@@ -172,9 +172,7 @@ def command_name(words: list[str]) -> str:
     if [program, *path] == ["gh", "auth", "status"]:
         return ""
     if [program, *path[:1]] == ["gh", "api"]:
-        return " ".join(
-            filter(None, ("gh api", _resource(words), "write" if WRITING_OPTIONS.intersection(words) else ""))
-        )
+        return _api_call_name(words)
     if program in _BARE_RUNNERS and path and path[0] not in _RUNNER_COMMANDS:
         path = ["run", path[0]]
     only_looks = (not path or path[0] in _GIT_LOOKS) if program == "git" else len(path) == 1 and path[0] in _MANUALS
@@ -212,10 +210,11 @@ def _operands(arguments: list[str]) -> list[str]:
     return operands
 
 
-def _resource(words: list[str]) -> str:
-    """What an API path asks for: `comments` in `repos/o/r/pulls/7/comments`."""
+def _api_call_name(words: list[str]) -> str:
+    """With what its path asks for: `comments` in `repos/o/r/pulls/7/comments`."""
     path = next((word for word in words if "repos/" in word), "").partition("?")[0].partition("repos/")[2]
-    return next((part for part in reversed(path.split("/")[2:5]) if part.isalpha()), "")
+    resource = [part for part in path.split("/")[2:5] if part.isalpha()][-1:]
+    return " ".join(["gh api", *resource, *(["write"] if WRITING_OPTIONS.intersection(words) else [])])
 
 
 def _interpreted(program: str, words: list[str], operands: list[str]) -> str | None:

@@ -12,7 +12,7 @@ _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
 _FORKS = {"roo-cline": "roo", "roo-code": "roo", "kilo-code": "kilo"}  # by the end of the extension's folder
 _TYPED = re.compile(r"<(task|feedback|answer|user_message|user_input)(?: [^<>]{0,80})?>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _FOLDER = re.compile(r"^# Current (?:Working|Workspace) Directory \((.+)\) Files", re.MULTILINE)
-_RESULT = re.compile(r"\[execute_command for '(.{1,4000}?)'\] Result:", re.DOTALL)
+_RESULT = re.compile(r"\A\[execute_command for '(.{1,4000}?)'\] Result:", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?i)\bexit code:? (-?\d+)")
 _REFUSED = re.compile(r'The user denied this operation|"status": ?"denied"')
 
