@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -30,7 +31,14 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Temporary folders go in memory where there is room, since waiting for the disk would be a fifth of a run."""
+    # Containers often turn bytecode off, and then each process that a test starts compiles every library again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    keep_temporary_files_in_memory()
+
+
+def keep_temporary_files_in_memory():
+    """Where there is room, since waiting for the disk would be a fifth of a run."""
     if os.path.isdir(MEMORY_FOLDER) and os.access(MEMORY_FOLDER, os.W_OK):
         may_run_hooks = not os.statvfs(MEMORY_FOLDER).f_flag & os.ST_NOEXEC
         if may_run_hooks and shutil.disk_usage(MEMORY_FOLDER).free > MIN_FREE_MEMORY_BYTES:

@@ -142,9 +142,11 @@ class Log:
         A typed decoder passes over the fields that it doesn't name, which is far quicker where records are large.
         """
         for line in self._items() if self.is_document else self.lines():
+            if not line or line.isspace():
+                continue
             if (record := decode(line, decoder)) is not None:
                 yield record
-            elif line.strip():
+            else:
                 self.skipped[BROKEN if line.endswith(b"\n") else UNFINISHED] += 1
 
     def checkpoint(self) -> None:
