@@ -98,7 +98,7 @@ def _faults(workspace: Workspace, repository: git.Repository) -> Iterator[Check]
         yield Check("git", "problem", f"{lock} is held.", git.LOCK_FIX)
     if repository.is_untracked(SETTINGS_FILE):
         yield Check("git", "warning", f"{SETTINGS_FILE} is not in git.", COMMIT_SETTINGS)
-    if repository.ignores(f"{library}/note.md"):
+    if repository.ignored([f"{library}/note.md"]):
         yield Check("git", "warning", f"git ignores {library}/, {UNCOMMITTED}", "Take it out of your .gitignore.")
     for lesson in read_catalog(workspace).lessons.values():
         if (branch := lesson.text_of(BRANCH)) and not repository.has_branch(branch):

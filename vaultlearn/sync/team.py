@@ -28,7 +28,9 @@ def fold_covered(workspace: Workspace, vault: VaultMap) -> bool:
         try:
             if candidate.id != lesson.id:
                 mark_merged(draft, candidate, lesson)
-            elif not _drop_copy(draft, candidate, lesson):
+            elif all(line in draft.text(lesson) for line in own_lines(draft.text(candidate))):
+                draft.drop(candidate.path, lesson.path)
+            else:  # a copy with words of the person's that the library note lacks stays, and is reported as a duplicate
                 continue
             folded.append((candidate, lesson))
         except VaultlearnError as error:
@@ -69,15 +71,6 @@ def _copies(catalog: Catalog) -> list[tuple[Lesson, Lesson]]:
         and is_under(copy.path, catalog.folders.workshop)
         and copy.status not in LIBRARY_STATUSES
     ]
-
-
-def _drop_copy(draft: Draft, candidate: Lesson, lesson: Lesson) -> bool:
-    """A copy with words of the person's that the library note lacks stays, and is reported as a duplicate."""
-    library_text = draft.text(lesson)
-    if not all(line in library_text for line in own_lines(draft.text(candidate))):
-        return False
-    draft.drop(candidate.path, lesson.path)
-    return True
 
 
 def _rewordings(workspace: Workspace, catalog: Catalog) -> list[tuple[Lesson, Lesson]]:

@@ -122,9 +122,6 @@ class Repository:
         if (block := start + "".join(f"{line}\n" for line in lines) + end) not in before:
             replace_file(file, os.fsencode(block + re.sub(f"(?s){re.escape(start)}.*?{re.escape(end)}", "", before)))
 
-    def ignores(self, path: str) -> bool:
-        return bool(self.ignored([path]))
-
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` that a rule ignores, whether or not they exist."""
         feed = "".join(f"./{path}\0" for path in paths)

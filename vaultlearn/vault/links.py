@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -203,14 +204,14 @@ class LinkWriter:
         self.style = style
         self.resolver = resolver
 
-    def __call__(self, source: str, target: str, label: str = "") -> str:
-        """A link from the note at `source` to the file at `target`, which need not exist yet."""
-        return self._written(self.address(source, target), label or note_title(target))
-
-    def by_path(self, source: str, target: str, label: str) -> str:
-        """Never by the bare name, for a target that is bound to get namesakes."""
-        is_relative = self.style.path_format == "relative"
-        return self._written(relative_address(source, target) if is_relative else target, label)
+    def __call__(self, source: str, target: str, label: str = "", *, by_path: bool = False) -> str:
+        """A link from the note at `source` to `target`, which need not exist yet. `by_path` is never by bare name."""
+        address = target if by_path and self.style.path_format != "relative" else self.address(source, target)
+        label = label or note_title(target)
+        if self.style.markdown or _BREAKS_WIKILINK.search(address + label):
+            return f"[{inert.prose(label)}]({as_url(address)})"
+        address = address.removesuffix(".md")
+        return f"[[{address}]]" if address == label else f"[[{address}|{label}]]"
 
     def address(self, source: str, target: str) -> str:
         if self.style.path_format == "relative":
@@ -218,12 +219,6 @@ class LinkWriter:
         if self.style.path_format == "absolute" or self.resolver.namesakes(target):
             return target
         return posixpath.basename(target)
-
-    def _written(self, address: str, label: str) -> str:
-        if self.style.markdown or _BREAKS_WIKILINK.search(address + label):
-            return f"[{inert.prose(label)}]({as_url(address)})"
-        address = address.removesuffix(".md")
-        return f"[[{address}]]" if address == label else f"[[{address}|{label}]]"
 
 
 def relative_address(source: str, target: str) -> str:
@@ -252,10 +247,7 @@ def detect_style(root: Path, files: Sequence[VaultFile], folders: Folders) -> Li
 def _prefers_markdown(root: Path, paths: Sequence[str]) -> bool:
     lead = 0
     for path in paths:
-        try:
-            with (root / path).open("rb") as file:
-                opening = file.read(SAMPLE_BYTES)
-        except OSError:
-            continue
-        lead += len(_MARKDOWN_LINK.findall(opening)) - opening.count(b"[[")
+        with suppress(OSError), (root / path).open("rb") as file:
+            opening = file.read(SAMPLE_BYTES)
+            lead += len(_MARKDOWN_LINK.findall(opening)) - opening.count(b"[[")
     return lead > 0

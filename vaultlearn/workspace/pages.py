@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from vaultlearn.graph.topics import other_spellings, topic_key
 from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, OPEN_STATUSES, Kind, Lesson
@@ -36,15 +35,12 @@ HEADINGS: dict[Kind, str] = {
     "question": "Questions",
 }
 
-
-class Subject(NamedTuple):
-    kind: PageKind
-    key: str
+Subject = tuple[PageKind, str]  # with the key of its name
 
 
 @cache
 def _named(kind: PageKind, name: str) -> Subject:
-    return Subject(kind, topic_key(name) if kind == "topic" else name_key(name))
+    return kind, topic_key(name) if kind == "topic" else name_key(name)
 
 
 class Pages:
@@ -84,12 +80,13 @@ class Pages:
 
     def waiting_for_pages(self, touched: Iterable[Lesson]) -> list[str]:
         """The ids of the lessons that share with these a topic that has no page yet."""
-        topics = {subject for lesson in touched for subject in self._subjects_of(lesson) if subject.kind == "topic"}
+        topics = {subject for lesson in touched for subject in self._subjects_of(lesson) if subject[0] == "topic"}
         return [lesson.id for lesson in self._about(topics - self._paths.keys() - self._own_notes.keys())]
 
     def project_link(self, source: str, name: str) -> str:
         """From a note that is never committed."""
-        return self._draft.link(source, self._page_for("project", name, set(), in_library=False), name)
+        own = self._own_notes.get(_named("project", name), "")
+        return self._draft.link(source, self._page_for("project", name, own, in_library=False), name)
 
     def update_library(self, *changed: Lesson) -> None:
         """Links these lessons, and rewrites every list from the notes as they are, which mends it after a rename."""
@@ -168,28 +165,23 @@ class Pages:
         return links
 
     def _link(self, lesson: Lesson, kind: PageKind, name: str) -> str:
-        own = self._own_notes.get(_named(kind, name))
-        barred = {own} if own and self._barred(lesson, own) else set()
-        path = self._page_for(kind, name, barred, in_library=self._is_shared(lesson))
-        return self._draft.link(lesson.path, path, name)
+        own = self._own_notes.get(_named(kind, name), "")
+        own = "" if own and self._barred(lesson, own) else own
+        return self._draft.link(lesson.path, self._page_for(kind, name, own, in_library=self._is_shared(lesson)), name)
 
-    def _page_for(self, kind: PageKind, name: str, barred: Collection[str], *, in_library: bool) -> str:
-        subject = _named(kind, name)
-        path, own = self._paths.get(subject, ""), self._own_notes.get(subject)
-        if own and own not in barred and not self._in_library(path):
+    def _page_for(self, kind: PageKind, name: str, own: str, *, in_library: bool) -> str:
+        """`own` is the person's note on it, which serves unless the library has a page."""
+        path = self._paths.get(subject := _named(kind, name), "")
+        if own and not self._in_library(path):
             return own
         if not path:
-            home = self._folders.library if in_library else self._folders.workshop
-            path = self._paths[subject] = self._draft.claim(f"{home}/{kind}s", self._free_name(kind, name))
+            file, home = f"{safe_name(name)}.md", self._folders.library if in_library else self._folders.workshop
+            is_taken = self._draft.resolver.resolve("", file) or name_key(file) in (library.INDEX_NAME, "inbox.md")
+            path = self._paths[subject] = self._draft.claim(f"{home}/{kind}s", f"{name} ({kind})" if is_taken else name)
             self._subjects[path] = kind, name
             aliases = [each.rstrip("!") for each in other_spellings(name)] if kind == "topic" else []
             self._draft.put(path, pages.new_page(kind, name, aliases))
         return self._move(path, self._folders.library) if in_library and not self._in_library(path) else path
-
-    def _free_name(self, kind: PageKind, name: str) -> str:
-        file = f"{safe_name(name)}.md"
-        is_taken = self._draft.resolver.resolve("", file) or name_key(file) in (library.INDEX_NAME, "inbox.md")
-        return f"{name} ({kind})" if is_taken else name
 
     def _move(self, path: str, home: str) -> str:
         kind, name = self._subjects.pop(path)
@@ -237,7 +229,7 @@ class Pages:
             targets = set(filter(None, (self._target(each, value) for each in lessons for value in each.list_of(name))))
             yield from ((heading, f"- {link(home, path)}") for path in targets - self._private(targets))
         for folder in folders:
-            yield "Folders", f"- {link.by_path(home, f'{folder}/{library.INDEX_NAME}', _folder_title(folder))}"
+            yield "Folders", f"- {link(home, f'{folder}/{library.INDEX_NAME}', _folder_title(folder), by_path=True)}"
         dated = [(each.text_of("promoted"), each.title, each.path) for each in lessons if each.status == "promoted"]
         for day, title, path in sorted(each for each in dated if each[0])[-MAX_LATEST:]:
             yield pages.LATEST, f"- {inert.prose(day)} {link(home, path, title)}"
