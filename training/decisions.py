@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from training.examples import Example, read_examples
 from training.fitting import word_matrix
+from vaultlearn.mining.classifier import BIAS
 from vaultlearn.mining.decisions import score
 
 HERE = Path(__file__).parent
@@ -53,8 +54,8 @@ def fit(rows, weighted: list[tuple[Example, float]], penalty: float) -> list[flo
 def train() -> dict[str, float]:
     weighted = weighted_examples()
     vocabulary, words = word_matrix([example.text for example, _ in weighted], least_words=4, least_pairs=8)
-    named = zip([*vocabulary, score.BIAS], fit(words, weighted, PENALTY), strict=True)
-    return {name: weight for name, weight in named if abs(weight) >= SMALLEST_KEPT or name == score.BIAS}
+    named = zip([*vocabulary, BIAS], fit(words, weighted, PENALTY), strict=True)
+    return {name: weight for name, weight in named if abs(weight) >= SMALLEST_KEPT or name == BIAS}
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vaultlearn.mining.classifier import feature_scale, features, softmax
+from vaultlearn.mining.classifier import features, softmax
 
 SEED = 1
 EPOCHS = 4
@@ -18,15 +18,13 @@ def word_matrix(texts: Sequence[str], least_words: int, least_pairs: int):
     """The features that recur, and a sparse row of them for each text."""
     from scipy import sparse
 
-    found = [sorted(features(text)) for text in texts]
+    found = [features(text) for text in texts]
     counts = Counter(feature for row in found for feature in row)
     vocabulary = sorted(
         name for name, count in counts.items() if count >= (least_pairs if " " in name else least_words)
     )
     column = {feature: number for number, feature in enumerate(vocabulary)}
-    cells = [
-        (feature_scale(len(row)), n, column[name]) for n, row in enumerate(found) for name in row if name in column
-    ]
+    cells = [(row[name], n, column[name]) for n, row in enumerate(found) for name in sorted(row) if name in column]
     values, rows, columns = zip(*cells, strict=True)
     return vocabulary, sparse.csr_array((values, (rows, columns)), (len(found), len(vocabulary)), dtype=np.float32)
 

@@ -18,30 +18,30 @@ from scipy.special import expit
 
 from benchmarks.corpus import Corpus, corpus_from_arguments, person_of
 from vaultlearn.config.settings import Thresholds
+from vaultlearn.mining.classifier import BIAS, Features, is_known_feature, log_odds, predict, probability
 from vaultlearn.mining.clustering import Clusterer
-from vaultlearn.mining.rules import score
+from vaultlearn.mining.rules import extract
 from vaultlearn.mining.rules.candidates import Candidate
 from vaultlearn.mining.rules.cluster import clause_similarity, cluster_key, pair_features, terms
-from vaultlearn.mining.rules.extract import Remark, is_worth_keeping, read_remarks, with_scores
-from vaultlearn.mining.rules.score import BIAS, CandidateFeatures, Model
+from vaultlearn.mining.rules.extract import Model, Remark, may_teach, scores, typed_turns
 from vaultlearn.text.words import content_words, overlap
 
-WEIGHTS = Path(score.__file__).with_name(score.MODEL_FILE)
-HEADS = {"rule": ("rule", "fact"), "routine": ("routine",), "chore": ("chore",)}
+WEIGHTS = Path(extract.__file__).with_name(extract.MODEL_FILE)
+HEADS = {"rule": ("rule", "fact"), "routine": ("routine",)}
 WORTH_A_NOTE = ("rule", "fact", "routine")
-PENALTIES = {"rule": 3.0, "routine": 2.0, "chore": 1.0, "pair": 1.0, "cluster": 5.0}
+PENALTIES = {"rule": 3.0, "routine": 2.0, "pair": 1.0, "cluster": 5.0}
 MIN_WEIGHT = 0.02
 FOLDS = 4
-SAME_PROBABILITIES = (0.27, 0.3)
+SAME_PROBABILITIES = (0.21, 0.23)
 NEIGHBOURS = 20  # the earlier clauses that each is paired with
 FULL_WEIGHT_TURNS = 4  # the turns of a more frequent lesson count for less, so that its words don't take over
 # The chance of being right, among the people fitted to, of the last candidate that each threshold lets in.
-READY_CHANCE, LISTED_CHANCE, LISTED_ONCE_CHANCE = 0.35, 0.1, 0.25
+READY_CHANCE, LISTED_CHANCE, LISTED_ONCE_CHANCE = 0.25, 0.05, 0.27
 
 
 class Example(NamedTuple):
     remark: Remark
-    features: CandidateFeatures
+    features: Features
     turn_lessons: frozenset[str]  # those of its turn that are worth a note
     lessons: frozenset[str] = frozenset()  # those that this clause teaches
     labels: frozenset[str] = frozenset()
@@ -66,11 +66,12 @@ def examples_of(corpus: Corpus, name: str) -> History:
             votes[lesson][turn["label"]] += 1
     label_of = {lesson: "chore" if lesson in chores else each.most_common(1)[0][0] for lesson, each in votes.items()}
 
-    read = {
-        (each.sighting.turn, each.clause): (each, found)
-        for s in corpus.histories[name]
-        for each, found in read_remarks(s)
-    }
+    read = {}
+    for typed in (each for session in corpus.histories[name] for each in typed_turns(session)):
+        for clause in typed.clauses:
+            remark, found = typed.remark(clause), typed.features(clause)
+            known = {each: value for each, value in found.items() if each.startswith("<") or is_known_feature(each)}
+            read[remark.sighting.turn, remark.clause] = remark, known
     examples, rows_of = [], defaultdict(lambda: defaultdict(list))
     for remark, found in sorted(read.values(), key=lambda pair: pair[0].sighting.at):
         if turn := corpus.scorer["locate"]({"quote": remark.sighting.quote, "at": remark.sighting.at}, turns):
@@ -112,7 +113,7 @@ def _teaching_rows(corpus: Corpus, clauses: list[str], wording: str, turns: list
 
 
 def regression(
-    rows: Sequence[CandidateFeatures], targets: Sequence[bool], importance: Sequence[float], penalty: float
+    rows: Sequence[Features], targets: Sequence[bool], importance: Sequence[float], penalty: float
 ) -> dict[str, float]:
     columns: dict[str, int] = {}
     indices = [columns.setdefault(name, len(columns)) for row in rows for name in row]
@@ -147,11 +148,15 @@ def fit_clauses(histories: Sequence[History]) -> Model:
 
 def scored(history: History, model: Model) -> History:
     """The clauses that go on to be clustered by likeness."""
-    examples = (each._replace(remark=with_scores(each.remark, each.features, model)) for each in history)
-    return [each for each in examples if is_worth_keeping(each.remark) and not cluster_key(each.remark)]
+    kept = []
+    for example in history:
+        strength, rule_share = scores(example.features, model)
+        if may_teach(example.remark.clause, strength) and not cluster_key(example.remark):
+            kept.append(example._replace(remark=replace(example.remark, strength=strength, rule_share=rule_share)))
+    return kept
 
 
-def pairs_of(history: History) -> Iterator[tuple[CandidateFeatures, bool, float]]:
+def pairs_of(history: History) -> Iterator[tuple[Features, bool, float]]:
     """Each clause with the earlier ones that clustering would offer it. A long history's pairs count for less."""
     users = defaultdict(list)
     for row, example in enumerate(history):
@@ -206,12 +211,12 @@ def _cluster_weights(histories: Sequence[list[Cluster]]) -> dict[str, float]:
     return regression(*zip(*rows, strict=True), PENALTIES["cluster"])
 
 
-def _verdicts(weights: CandidateFeatures, histories: Sequence[list[Cluster]]) -> list[tuple[float, bool]]:
+def _verdicts(weights: Features, histories: Sequence[list[Cluster]]) -> list[tuple[float, bool]]:
     """Each candidate's log-odds, and whether it is right. The second note on a lesson is wrong."""
     verdicts = []
     for clusters in histories:
         taken: set[str] = set()
-        ranked = [(score.predict(weights, each.features), lessons) for each, lessons in clusters if not each.is_chore]
+        ranked = [(predict(weights, each.features), lessons) for each, lessons in clusters if not each.is_chore]
         for odds, lessons in sorted(ranked, key=lambda pair: -pair[0]):
             verdicts.append((odds, bool(lessons - taken)))
             taken |= lessons
@@ -223,7 +228,7 @@ def threshold(verdicts: list[tuple[float, bool]], chance: float) -> float:
     curve = regression(
         [{"odds": odds} for odds, _ in verdicts], [right for _, right in verdicts], [1] * len(verdicts), 0
     )
-    return round(score.probability((score.log_odds(chance) - curve[BIAS]) / curve["odds"]), 3)
+    return round(probability((log_odds(chance) - curve[BIAS]) / curve["odds"]), 3)
 
 
 def fit(histories: dict[str, History]) -> Model:

@@ -99,6 +99,11 @@ def test_a_specific_rule_outranks_a_more_frequent_request(say):
     assert second["sessions"] == 5
 
 
+def test_a_bland_routine_ranks_below_a_rule(say):
+    first, second = say(*["add a test"] * 4, UV, UV)
+    assert ("uv" in first["statement"], second["statement"]) == (True, "Add a test.")
+
+
 def test_opposites_stay_apart_and_the_later_one_leads(say, cli):
     later, earlier = say(*["always use tabs for indentation"] * 2, "never use tabs for indentation")
     assert (later["statement"], later["status"]) == ("Never use tabs for indentation.", "ready")

@@ -1,4 +1,4 @@
-"""What each session did, and which sessions gave a lesson the opportunity to matter."""
+"""Which sessions gave a lesson the opportunity to matter."""
 
 import hashlib
 import re
@@ -9,7 +9,6 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
 
 from vaultlearn.config.settings import GuardRule
 from vaultlearn.delivery.guards import GuardHit, either, replay
@@ -18,15 +17,12 @@ from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.effect.statistics import Opportunity, Reach
 from vaultlearn.ledger.sessions import SessionStore, SessionSummary
 from vaultlearn.ledger.signals import SignalStore
-from vaultlearn.mining.miner import Miner
-from vaultlearn.mining.recoveries.errors import read_trouble
-from vaultlearn.mining.steps import TOOL, steps_of
+from vaultlearn.mining.activity import ACTIVITY, Activity
 from vaultlearn.model import times
 from vaultlearn.model.lesson import Lesson, Sighting
-from vaultlearn.model.session import Session, ToolCall
+from vaultlearn.model.session import Session
 from vaultlearn.model.times import stamp_of
 from vaultlearn.review.amend import REVISED
-from vaultlearn.shell.calls import WorkingFolders, is_outside
 from vaultlearn.shell.mentions import mentions, named_steps
 from vaultlearn.shell.patterns import literal_part, path_fits
 from vaultlearn.shell.programs import SUBCOMMAND_PROGRAMS, command_name
@@ -35,24 +31,6 @@ from vaultlearn.workspace.workspace import Workspace
 
 MIN_SHARED_WORDS = 2  # that a session's prompts must have in common with a lesson, or a third of them if that is more
 MAX_OPEN_SESSIONS = 20  # that are taken to be open at once
-
-
-class Activity(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A session in a few words. Commands are names without arguments, such as `git push`."""
-
-    session: str
-    agent: str
-    project: str
-    started: str
-    ended: str
-    commands: tuple[str, ...] = ()
-    failed: tuple[str, ...] = ()  # commands that stumbled at least once
-    missing: tuple[str, ...] = ()  # commands and tools that were not found, the last time that they were tried
-    paths: tuple[str, ...] = ()  # read or changed
-    words: tuple[str, ...] = ()  # stems of what the person typed
-    edited: bool = False
-    used_shell: bool = False
-    is_rough: bool = False  # an unusual share of its calls stumbled
 
 
 class Work(NamedTuple):
@@ -134,61 +112,21 @@ def _names(command: str, name: str) -> bool:
 
 Summary = TypeVar("Summary")
 
-VERSION = 2  # raise it when `Activity` or the way it is made changes
-MAX_PROMPT_CHARS = 400
-MIN_ROUGH_SHARE = 0.2
-MIN_ROUGH_STUMBLES = 2
 RULE_KINDS = ("correction", "preference", "routine", "principle")
 _TEST_COMMANDS = ("test", "pytest", "jest", "vitest", "rspec")
 
 
 def load_history(workspace: Workspace) -> History:
     sessions = SessionStore(workspace.ledger).summaries()
-    return History(_per_session(workspace, ACTIVITY.name, ACTIVITY.method, sessions, _observed_activity, Activity))
-
-
-def _observed_activity(session: Session) -> list[Activity]:
-    """Prompts alone show a lesson's repeats but not its quiet opportunities, which would inflate the earlier rate."""
-    return [] if session.is_recalled else [activity_of(session)]
-
-
-# It finds no lesson. A sync extracts it with the other signals, while the session's commands are parsed anyway.
-ACTIVITY = Miner("activity", VERSION, Activity, _observed_activity, lambda _signals, _context: [])
+    return History(_per_session(workspace, ACTIVITY.name, ACTIVITY.method, sessions, ACTIVITY.extract, Activity))
 
 
 def guard_hits(workspace: Workspace, lesson: Lesson, rule: GuardRule) -> list[GuardHit]:
     """Where the guard has spoken, or would have before it was on, so that both sides are counted alike."""
     sessions = [each for each in SessionStore(workspace.ledger).summaries() if lesson.applies_to(each.project)]
-    method = f"{VERSION}:{hashlib.sha256(msgspec.json.encode(rule)).hexdigest()[:8]}:"
+    method = f"{ACTIVITY.version}:{hashlib.sha256(msgspec.json.encode(rule)).hexdigest()[:8]}:"
     return _per_session(
         workspace, f"guard:{lesson.id}", method, sessions, lambda each: replay(rule, each, ())[:1], GuardHit
-    )
-
-
-def activity_of(session: Session) -> Activity:
-    calls = session.calls
-    stumbles = [call for call in calls if _is_stumble(call)]
-    last_call = {name: call for call in calls for name in _commands(call)}
-    named = list({path for call in calls for path in call.paths})
-    typed = " ".join(turn.text[:MAX_PROMPT_CHARS] for turn in session.turns)
-    return Activity(
-        session.id,
-        session.agent,
-        session.project,
-        session.started,
-        session.ended,
-        commands=tuple(last_call),
-        failed=tuple(sorted({name for call in stumbles for name in _commands(call)})),
-        missing=tuple(name for name, call in last_call.items() if _was_not_found(name, call)),
-        paths=tuple(
-            sorted(
-                path for path in WorkingFolders(session.folder, session.folder).locate(named) if not is_outside(path)
-            )
-        ),
-        words=tuple(sorted(content_words(typed))),
-        edited=any(call.action == "edit" for call in calls),
-        used_shell=any(call.action == "shell" for call in calls),
-        is_rough=len(stumbles) >= max(MIN_ROUGH_STUMBLES, MIN_ROUGH_SHARE * len(calls)),
     )
 
 
@@ -219,23 +157,6 @@ def _command_names(written: Iterable[str], history: History) -> tuple[str, ...]:
 
 def _tool_name(word: str) -> str:
     return word if "__" in word and " " not in word else ""
-
-
-def _commands(call: ToolCall) -> list[str]:
-    return [step.name.removeprefix(TOOL) for step in steps_of(call)] if call.action != "edit" else []
-
-
-def _is_stumble(call: ToolCall) -> bool:
-    """A test or a linter that finds a fault in the code has done its job."""
-    return call.outcome == "timeout" or (call.outcome == "failed" and read_trouble(call.output) is not None)
-
-
-def _was_not_found(command: str, call: ToolCall) -> bool:
-    if call.outcome != "failed":
-        return False
-    program, output = command.split()[0].casefold(), call.output.casefold()
-    signs = ("{}: command not found", "{}: not found", "command not found: {}", "'{}' is not recognized")
-    return any(sign.format(program) in output for sign in (*signs, "no such tool available: {}"))
 
 
 def _per_session(

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise, repeat
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -17,41 +18,62 @@ from vaultlearn.model.vectors import Vectors
 from vaultlearn.shell.programs import VERBS
 from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 
+BIAS = "<bias>"
 HEAD_WORDS = 3  # a request says what it is first, and gives its details after
 
+# A pattern that opens with its rarest characters is searched for several times as fast.
 _CODE = re.compile(r"`[^`]*`|https?://\S+")
-_IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w|\w\(\)")
-_PATH = re.compile(r"\w/\w|\w\.[a-z]{1,4}\b")
+_IDENTIFIER = re.compile(r"[A-Z_(](?:(?<=[a-z][A-Z])|(?<=\w_)\w|(?<=\w\()\))")
+_PATH = re.compile(r"[/.](?:(?<=\w/)\w|(?<=\w\.)[a-z]{1,4}\b)")
 _CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z].)")
 _NAME = re.compile(r"(?<!\S)(?:https?://\S+|[\w.]{0,60}[a-z][A-Z][a-z]+[A-Z(]\S*|[^\s/]{0,60}/[^\s/]{0,60}/\S+)")
 
 
+Features = Mapping[str, float]
+
+
 @lru_cache(maxsize=4096)  # several miners ask about each clause
-def features(clause: str) -> frozenset[str]:
-    said = [_token(word) for word in words(_without_names(clause))]
-    core = words(_without_names(gist(clause))) or [""]
-    opening = [_token(word) for word in core[:2]]
-    head = [_token(word) for word in core if word not in FUNCTION_WORDS][:HEAD_WORDS]
+def features(clause: str) -> Features:
+    """Its words and its shape. Their one value keeps a long clause from being surer just by its length."""
+    plain = _without_names(clause)
+    said = list(map(_token, words(plain)))
+    core = words(gist(clause) if plain is clause else _without_names(gist(clause))) or [""]
+    opening = list(map(_token, core[:2]))
+    head = islice(filterfalse(FUNCTION_WORDS.__contains__, core), HEAD_WORDS)
     shapes = {
-        "question": clause.rstrip().endswith("?"),
-        "lower": clause[:1].islower(),
-        "formal": clause[:1].isupper() and clause.endswith("."),
-        "order": core[0] in VERBS,
-        "code": _CODE.search(clause),
-        "identifier": _IDENTIFIER.search(clause),
-        "path": _PATH.search(clause),
-        f"length{min(len(core).bit_length(), 6)}": True,
+        "<question>": clause.rstrip().endswith("?"),
+        "<lower>": clause[:1].islower(),
+        "<formal>": clause[:1].isupper() and clause.endswith("."),
+        "<order>": core[0] in VERBS,
+        "<code>": _CODE.search(clause),
+        "<identifier>": _IDENTIFIER.search(clause),
+        "<path>": _PATH.search(clause),
     }
-    found = {
+    found = [
         *said,
-        *(f"{first} {second}" for first, second in pairwise(said)),
-        *(f"head:{word}" for word in head),
+        *map(" ".join, pairwise(said)),
+        *(f"head:{_token(word)}" for word in head),
         f"^{opening[0]}",
         f"^{' '.join(opening)}",
         f"{_token(core[-1])}$",
-        *(f"<{name}>" for name, present in shapes.items() if present),
-    }
-    return frozenset(found)
+        f"<length{min(len(core).bit_length(), 6)}>",
+        *filter(shapes.get, shapes),
+    ]
+    return dict.fromkeys(found, len(set(found)) ** -0.25)
+
+
+def predict(weights: Features, found: Features) -> float:
+    """A logistic regression, in log-odds."""
+    return weights[BIAS] + sum(map(mul, map(weights.get, found, repeat(0.0)), found.values()))
+
+
+def log_odds(share: float) -> float:
+    share = min(max(share, 0.001), 0.999)
+    return math.log(share / (1 - share))
+
+
+def probability(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
 
 
 def _without_names(text: str) -> str:
@@ -106,7 +128,7 @@ def classify(clause: str) -> Reading:
     weights, found = _weights(), features(clause)
     known = [row for row in map(weights.rows.get, found) if row is not None]
     summed = weights.table.take(known, axis=0).sum(axis=0, dtype=np.int32)
-    shares = softmax(summed * (WEIGHT_STEP * feature_scale(len(found))) + weights.bias)
+    shares = softmax(summed * (WEIGHT_STEP * max(found.values())) + weights.bias)
     likely = np.flatnonzero(shares[: len(weights.themes)] >= MIN_THEME_PROBABILITY).tolist()
     themes = {weights.themes[column]: round(float(shares[column]), 3) for column in likely}
     return Reading(Labels(*(shares @ weights.class_labels).tolist()), themes)
@@ -131,11 +153,6 @@ def softmax(logits: Vectors) -> Vectors:
     raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
     shares: Vectors = raised / raised.sum(axis=-1, keepdims=True)
     return shares
-
-
-def feature_scale(count: int) -> float:
-    """Keeps a long clause from being surer than a short one just by its length."""
-    return float(count**-0.25)
 
 
 @cache

@@ -72,7 +72,7 @@ def _blocks(text: str) -> list[list[str]]:
 
 def _lead_in(line: str) -> str:
     """The words that announce a paste, as in "the bot left this comment: …"."""
-    found = _INTRODUCTION.search(line)
+    found = _INTRODUCTION.search(line) if ":" in line else None
     lead = line[: found.end()].strip() if found else ""
     return lead if lead and _is_prose(lead) and not _OWN_ORDER.search(lead[-40:]) else ""
 
@@ -101,7 +101,7 @@ _DICTATION = re.compile(
     re.IGNORECASE,
 )
 _RECALLED = re.compile(r"\b(?:said|says|wrote|written|states)\b", re.IGNORECASE)
-_CONDITION = re.compile(r"\b(?:if|when|whenever|before|after|once|unless|while)\b", re.IGNORECASE)
+CONDITION = re.compile(r"(?:if|when(?:ever)?|before|after|once|unless|while|during|for|in|on)\b", re.IGNORECASE)
 _REQUEST = re.compile(r"(?:(?:can|could) (?:you|we)|let'?s)\b", re.IGNORECASE)
 # After one of these, the rest of the sentence depends on it.
 _GOVERNING = re.compile(
@@ -156,7 +156,7 @@ def _thoughts(sentence: str) -> Iterator[str]:
     start = 0
     for joint in _RUN_ON.finditer(sentence if len(sentence) > MIN_RUN_ON_CHARACTERS else ""):
         before = sentence[start : joint.start()]
-        if len(before) > 20 and _is_balanced(before) and not _CONDITION.match(gist(before[:60])):
+        if len(before) > 20 and _is_balanced(before) and not CONDITION.match(gist(before[:60])):
             yield before
             start = joint.end()
     yield sentence[start:]
@@ -192,6 +192,7 @@ _STANDING = re.compile(
     r"|(?:we|you(?: should| must)?) (?:always|never|only ever)|(?:in|for) this (?:repo|repository|project|codebase))\b",
     re.IGNORECASE,
 )
+_MAY_STAND = re.compile("ever|always|remember|now on|forward|future|time|rule|told|mind|this [rpc]")  # a quick look
 _TOLD = re.compile(
     r"remember that (?!we |you |i )(?:\S+ ){1,6}(?:is|are) (?!not allowed|forbidden|banned)", re.IGNORECASE
 )
@@ -200,15 +201,18 @@ _REMINDER = re.compile(r"^(?:(?:don'?t|do not) forget to|make sure (?:to|you)|yo
 _RECALLING = re.compile(r"(?:\bi|\byou|n'?t|not) remember\b", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def is_standing_order(clause: str) -> bool:
     """Most clauses with "always" or "never" describe a program. An order opens with the word, or says who."""
+    if not _MAY_STAND.search(clause.lower()):
+        return False
     return is_outright_order(clause) or bool(_STANDING.search(clause) and not _RECALLING.search(clause))
 
 
 def is_outright_order(clause: str) -> bool:
     """One that leaves the classifier nothing to judge: "never edit…", "remember that…", "from now on…"."""
     order = _REMINDER.sub("", gist(clause))
-    if _CONDITION.match(order) or order.lower().startswith(("in ", "on ", "for ")):
+    if CONDITION.match(order):
         order = gist(order.partition(", ")[2])
     said = words(order)
     if len(said) < 3 or clause.endswith("?"):
@@ -238,6 +242,8 @@ _CHORE_WORDS = _CHORE_STEPS | content_words("""
 
 def is_chore_request(text: str) -> bool:
     """A bare request to commit, push, open a pull request and the like. "Open PRs as drafts" adds something."""
+    if _CHORE_STEPS.isdisjoint(content_words(text)):
+        return False
     said = {word for word in content_words(gist(_LINK.sub("", text))) if not word[0].isdigit()}
     return bool(said & _CHORE_STEPS) and said <= _CHORE_WORDS and not _QUALIFIED.search(gist(text))
 

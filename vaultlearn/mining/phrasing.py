@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from vaultlearn.mining.clauses import gist
+from vaultlearn.mining.clauses import CONDITION, gist
 from vaultlearn.model.lesson import Lesson, Sighting
 from vaultlearn.shell.programs import VERBS
 from vaultlearn.text.terminal import shorten
@@ -52,9 +52,7 @@ _QUESTION = re.compile(r"^do (?:we|you|i)\b|\b(?:how|why|what) (?:would|should|d
 _ASKING = re.compile(
     r"^(?:\S+ ){0,3}(?<!how )(?<!why )(?:(?:can|could|would|will) (?:you|we|u)|please)\b", re.IGNORECASE
 )
-_CONDITION = re.compile(
-    r"^(?:when|whenever|before|after|while|during|once|unless|if|for|in|on) [^,]{3,80}, |^first,? ", re.IGNORECASE
-)
+_OCCASION = re.compile(rf"^{CONDITION.pattern} [^,]{{3,80}}, |^first,? ", re.IGNORECASE)
 _TRIGGER = re.compile(r"\b(?:when(?:ever)? (?:you |we )?|(?=before |after ))([^,.:;]{4,60})(?:[,.:;]|$)", re.IGNORECASE)
 _ASIDE = re.compile(r"[:;(]| - | — |,? (?:because|since|so that|so|otherwise) |, (?!not |never )")
 
@@ -64,7 +62,7 @@ def as_instruction(quote: str) -> str:
     text = _unframed(quote)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    first, second = [*words(_CONDITION.sub("", text)), "", ""][:2]
+    first, second = [*words(_OCCASION.sub("", text)), "", ""][:2]
     is_verb = first in VERBS and second not in _PREDICATES  # "lint is failing" only reports
     is_order = is_verb or first in ("always", "never", "dont", "no") or (first == "only" and second in VERBS)
     is_norm = bool(_NORM.search(text)) and "?" not in quote

@@ -1,9 +1,8 @@
 """Questions that recur: a gap to write up, or a pointer to the note that has the answer."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import islice
 
 from msgspec import Struct
 
@@ -22,8 +21,12 @@ from vaultlearn.text.words import content_words
 MAX_TURN = 400  # in a longer turn, a question is a part of a task
 MAX_WORDS = 25
 MAX_ANSWER = 300
+LISTED_SESSIONS = 2
+MIN_ANSWER_SIMILARITY = 0.48  # of a question and a note
+ECHO_SHARE = 0.7  # of a lesson's words
+SCORE_PER_SESSION = 0.08
+MAX_SCORE = 0.5
 
-_MAY_ASK = re.compile(r"how|wh(?:at|ere|ich|y|o|en)|does|do we|there|can i")
 _PREAMBLE = re.compile(r"(?:remind me|tell me|explain|i forg[eo]t|do you (?:know|remember)|quick question)[,:]? ", re.I)
 _OPEN_QUESTION = re.compile(r"(?:how|what|where|which|why|who|when)(?:['’]?s)?\b(?! about| if| else)", re.IGNORECASE)
 _CLOSED_QUESTION = re.compile(r"(?:does|do we|is there|are there|can i)\b", re.IGNORECASE)
@@ -48,7 +51,7 @@ def extract_questions(session: Session) -> list[Question]:
     questions = []
     for exchange in exchanges(session):
         turn, reply = exchange.turn, last_reply(exchange.after)
-        if turn.how in ("command", "answer") or len(turn.text) > MAX_TURN or not _MAY_ASK.search(turn.text.lower()):
+        if turn.how in ("command", "answer") or len(turn.text) > MAX_TURN:
             continue
         for clause in clauses(turn.text):
             if text := _lasting_question(clause):
@@ -72,54 +75,33 @@ def _lasting_question(clause: str) -> str:
     return text if stands_alone and len(text.split()) <= MAX_WORDS else ""
 
 
-LISTED_SESSIONS = 2
-MIN_ANSWER_SIMILARITY = 0.48  # of a question and a note
-ECHO_SHARE = 0.7  # of a lesson's words
-SCORE_PER_SESSION = 0.08
-MAX_SCORE = 0.5
-
-
-@dataclass(eq=False)
-class _Topic:
-    id: str
-    questions: list[Question] = field(default_factory=list)
-
-
 def aggregate_questions(questions: Sequence[Question], context: MiningContext) -> list[Finding]:
     needed = min(LISTED_SESSIONS, context.thresholds.question)
-    topics = [
-        topic
-        for topic in _gather(questions, context)
-        if len({question.sighting.session for question in topic.questions}) >= needed
-        or (topic.questions and topic.id in context.lessons)
-    ]
+    topics = {
+        topic: asked
+        for topic, asked in _gather(questions, context).items()
+        if topic in context.lessons or len({question.sighting.session for question in asked}) >= needed
+    }
     if not topics:
         return []
     notes = _answers(context)
-    return [_finding(topic, notes, context) for topic in topics]
+    return [_finding(topic, asked, notes, context) for topic, asked in topics.items()]
 
 
-def _gather(questions: Sequence[Question], context: MiningContext) -> list[_Topic]:
-    known: Lookup[_Topic] = Lookup(context.embedder, LIKELY)
-    topics = {}
-    for lesson in context.lessons.values():
-        if lesson.kind == "question" and lesson.status != "merged":
-            topics[lesson.id] = _Topic(lesson.id)
-            known.add(lesson.text_of("question") or lesson.title, topics[lesson.id])
-    is_taken = taken_by(SAID_KINDS, context)
+def _gather(questions: Sequence[Question], context: MiningContext) -> dict[str, list[Question]]:
+    """By the id of their note."""
+    notes = (each for each in context.lessons.values() if each.kind == "question" and each.status != "merged")
+    known = Lookup(context.embedder, LIKELY, ((each.text_of("question") or each.title, each.id) for each in notes))
+    is_taken, topics = taken_by(SAID_KINDS, context), defaultdict(list)
     unique = {(question.sighting.turn, question.text): question for question in reversed(questions)}
     for question in sorted(unique.values(), key=lambda question: question.sighting.at):
-        filed = context.filed_under(question.sighting, {"question"})
-        topic = topics.get(filed) if filed else None
-        if topic is None and is_taken(question.sighting):
+        topic = context.filed_under(question.sighting, {"question"})
+        if not topic and is_taken(question.sighting):
             continue
-        topic = topic or next(iter(known.alike(question.text)), None)
-        if topic is None:
-            founded = _Topic(mint_id(question.sighting, "question"))
-            topic = topics.setdefault(founded.id, founded)
-            known.add(question.text, topic)
-        topic.questions.append(question)
-    return list(topics.values())
+        if not (topic := topic or next(iter(known.alike(question.text)), None)):
+            known.add(question.text, topic := mint_id(question.sighting, "question"))
+        topics[topic].append(question)
+    return topics
 
 
 def _answers(context: MiningContext) -> Lookup[VaultNote]:
@@ -133,13 +115,13 @@ def _answers(context: MiningContext) -> Lookup[VaultNote]:
     return answers
 
 
-def _finding(topic: _Topic, notes: Lookup[VaultNote], context: MiningContext) -> Finding:
-    sightings = tuple(question.sighting for question in topic.questions)
-    seen = recurrence([*context.filed.get(topic.id, ()), *sightings])
-    asked = sentence(topic.questions[0].text).removesuffix(".") + "?"
-    note = next((note for note in notes.alike(asked) if note.lesson_id != topic.id), None)
+def _finding(topic: str, questions: Sequence[Question], notes: Lookup[VaultNote], context: MiningContext) -> Finding:
+    sightings = tuple(question.sighting for question in questions)
+    seen = recurrence([*context.filed.get(topic, ()), *sightings])
+    asked = sentence(questions[0].text).removesuffix(".") + "?"
+    note = next((note for note in notes.alike(asked) if note.lesson_id != topic), None)
     return Finding(
-        id=topic.id,
+        id=topic,
         kind="question",
         sightings=sightings,
         statement=f"{asked} The note “{note.title}” has the answer." if note else asked,
@@ -152,21 +134,16 @@ def _finding(topic: _Topic, notes: Lookup[VaultNote], context: MiningContext) ->
             f"You asked it {seen.in_words()}.",
             "A note seems to answer it." if note else "No note answers it. Replace the question with its answer.",
         ),
-        sections=(Section("Answer", _answer_items(topic, note, context)),),
+        sections=(Section("Answer", (Item("See", note.path),) if note else _last_answer(questions, context)),),
         properties={"question": asked},
     )
 
 
-def _answer_items(topic: _Topic, note: VaultNote | None, context: MiningContext) -> tuple[Item, ...]:
-    if note:
-        return (Item("See", note.path),)
-    given = [content_words(each.statement) for each in context.lessons.values() if each.status == "promoted"]
-    replies = (question for question in reversed(topic.questions) if question.answer)
-    answered = islice((each for each in replies if not _is_echo(each.answer, given)), 1)
-    return tuple(Item(f"Unchecked, from the agent on {day(each.sighting.at)}: “{each.answer}”") for each in answered)
-
-
-def _is_echo(reply: str, lessons: Sequence[frozenset[str]]) -> bool:
+def _last_answer(questions: Sequence[Question], context: MiningContext) -> tuple[Item, ...]:
     """A reply that repeats a lesson which the agent was given would bring our own words back into the workshop."""
-    words = content_words(reply)
-    return any(len(lesson & words) > ECHO_SHARE * len(lesson) for lesson in lessons)
+    given = [content_words(each.statement) for each in context.lessons.values() if each.status == "promoted"]
+    for question in reversed(questions):
+        said = content_words(question.answer)
+        if question.answer and not any(len(lesson & said) > ECHO_SHARE * len(lesson) for lesson in given):
+            return (Item(f"Unchecked, from the agent on {day(question.sighting.at)}: “{question.answer}”"),)
+    return ()

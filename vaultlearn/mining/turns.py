@@ -90,7 +90,7 @@ def left_failing(episode: Episode) -> ToolCall | None:
     return None
 
 
-Cue = Literal["stopped", "owned", "redone", "recorded", "talk"]
+Cue = Literal["stopped", "owned", "redone", "recorded"]
 
 _OWNING = re.compile(
     r"you(?:['’]re| are) (?:\w+ )?right|sorry|apolog|my (?:mistake|bad|fault)|i should(?:n['’]t| not)? have"
@@ -130,7 +130,6 @@ def cues_of(exchange: Exchange) -> tuple[Cue, ...]:
         "owned": _OWNING.search(reply[:200]),
         "redone": set(edited).intersection(_edited(before)),
         "recorded": any(_INSTRUCTION_FILE.search(path[-200:]) for path in edited[:2]),
-        "talk": reply and not any(isinstance(event, ToolCall) for event in after),
     }
     return tuple(cue for cue, found in present.items() if found)
 

@@ -208,8 +208,8 @@ def with_keyword_index(cache: Path, work: Callable[[KeywordIndex], Result]) -> R
 
     def attempt() -> Result:
         (cache / FILE_NAME).touch(0o600)
-        with closing(sqlite3.connect(cache / FILE_NAME, LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE")) as connection:
-            return work(KeywordIndex(connection))
+        with closing(sqlite3.connect(cache / FILE_NAME, timeout=LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE")) as db:
+            return work(KeywordIndex(db))
 
     try:
         return attempt()

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from vaultlearn.effect.activity import ACTIVITY
 from vaultlearn.ledger.database import Ledger
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.ledger.signals import ClusterStore, Member, SignalStore
+from vaultlearn.mining.activity import ACTIVITY
 from vaultlearn.mining.clustering import LATEST_MEMBERS, MAX_CLUSTERS_PER_TERM, Clusterer
 from vaultlearn.mining.miner import Miner, MiningContext
 from vaultlearn.mining.registry import MINERS

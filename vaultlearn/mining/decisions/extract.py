@@ -1,24 +1,13 @@
 """The turns of a session that settle a design, each with the options that the agent had laid out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from vaultlearn.mining.clauses import clauses, gist
-from vaultlearn.mining.decisions.score import (
-    CROWDED_WEIGHT,
-    REVERSING,
-    Option,
-    clause_odds,
-    decided_odds,
-    is_hopeless,
-    pick_odds,
-    setting_odds,
-    turn_odds,
-)
+from vaultlearn.mining.decisions.score import MIN_LISTED_ODDS, clause_odds, setting_odds, takes_position, turn_odds
 from vaultlearn.mining.miner import is_pasted, last_reply, passage, sighting_of, without_emphasis
 from vaultlearn.mining.turns import Exchange, exchanges, last_act
 from vaultlearn.model.lesson import Sighting
@@ -27,6 +16,14 @@ from vaultlearn.text.terminal import shorten
 from vaultlearn.text.words import content_words, sentences
 
 MAX_LABEL = 160
+MAX_CLAUSES = 14
+OFFER_REACH = 3  # turns, since people ask about the options before they pick
+MAX_FILES = 5
+MAX_QUESTION = 300
+# In log-odds. Most lists that people pick from are of chores, but not those that the agent names or weighs.
+NAMED_WEIGHT = 0.7
+WEIGHED_WEIGHT = 1.0
+MIN_REVERSAL_ODDS = 0.0
 
 _NAMED = re.compile(r"[#\s>-]{0,8}(?:option|approach|alternative) ([1-9a-d])\b(?: \([^)]{1,30}\))?\s?[:.)—–-]\s*", re.I)
 _NUMBERED = re.compile(r"[#\s(]{0,5}([1-9]|[A-Da-d])[.):]\s+")
@@ -34,7 +31,6 @@ _INLINE = re.compile(r"(?<=[.:;?] )(?=(?:Option|Approach) [1-9A-D]\b ?[:(—–-
 _CHOOSING = re.compile(
     r"\b(?:options?|approaches|alternatives?|ways|choices?|either|prefer|which|we (?:could|can)|recommend\w*)\b", re.I
 )
-_NAMING = re.compile(r"\b(?:approaches|alternatives|designs)\b", re.IGNORECASE)
 _RECOMMENDED = re.compile(
     r"\b(?:recommend\w*|i['’]?d (?:go with|pick|choose))\b[^.\n]{0,30}?\b([1-9]|(?-i:[A-D]))\b", re.I
 )
@@ -42,6 +38,7 @@ _LABEL_END = re.compile(r" [—–-] |[:.;] |,? but ")
 _DRAWBACK = re.compile(
     r"\b(?:but|however,?|cons?:|downsides?(?::| is)|drawbacks?(?::| is)|trade-?offs?:) ([^\n]{4,200})", re.I
 )
+_PRAISE = re.compile(r" ?(?:\((?:recommended|simplest|easiest|best|preferred)\)|[✅⭐].*)", re.IGNORECASE)
 
 _ASIDES = content_words("better simple simplest quick quickest alternatively")
 _ORDINALS = {"first": 0, "former": 0, "second": 1, "third": 2, "fourth": 3, "last": -1, "latter": -1}
@@ -64,6 +61,18 @@ _PHRASE_END = re.compile(r"[,;]| - | but | because | since ")
 _CHOSEN_BY_NAME = re.compile(
     r"\b(?:go (?:with|for)|use|take|pick|prefer|choose|(?:switch|migrate|stick) (?:to|with)) ", re.I
 )
+REVERSING = re.compile(
+    r"\b(?:changed my mind|second thought|change (?:in|of) plans?|(?:go|switch|move|going) back|revert\w*|after all"
+    r"|scrap|was (?:a mistake|wrong)|didn['’]?t work|(?:switch|migrate|move) (?:\S+ ){0,4}from)\b"
+)
+
+
+class Option(Struct, frozen=True, omit_defaults=True):
+    mark: str  # "2" or "b"
+    label: str
+    drawback: str = ""  # as the agent put it
+    recommended: bool = False
+    named: bool = False  # called an option or an approach, and not just numbered
 
 
 class _List(NamedTuple):
@@ -84,10 +93,9 @@ def offered(reply: str) -> list[Option]:
     lists = named or [run for run in _lists(lines, _NUMBERED) if run.invites_a_choice]
     if not lists:
         return []
-    is_named = bool(named or _NAMING.search(lists[-1].lead))
     advice = _RECOMMENDED.search(text)
     favourite = advice[1].lower() if advice else ""
-    return [_option(mark, item, favourite, is_named) for mark, item in lists[-1].items.items()]
+    return [_option(mark, item, favourite, bool(named)) for mark, item in lists[-1].items.items()]
 
 
 def picked(clauses: Sequence[str], options: Sequence[Option]) -> Option | None:
@@ -151,7 +159,7 @@ def _lists(lines: Sequence[str], opening: re.Pattern[str]) -> list[_List]:
 
 
 def _option(mark: str, lines: Sequence[str], favourite: str, named: bool) -> Option:
-    head = re.sub(r" ?\(recommended\)", "", lines[0], flags=re.IGNORECASE)
+    head = _PRAISE.sub("", lines[0]) or lines[0]
     label = next(
         (head[: end.start()] for end in _LABEL_END.finditer(head) if content_words(head[: end.start()]) - _ASIDES), head
     )
@@ -160,19 +168,9 @@ def _option(mark: str, lines: Sequence[str], favourite: str, named: bool) -> Opt
         mark,
         shorten(label.rstrip(".:?"), MAX_LABEL),
         sentences(drawback[1])[0].rstrip(".") if drawback and sentences(drawback[1]) else "",
-        mark == favourite or head != lines[0],
+        mark == favourite or "(recommended)" in lines[0].lower(),
         named,
     )
-
-
-MIN_NOTICED_ODDS = (
-    1.4  # in log-odds. Below `records.MIN_LISTED_ODDS`, a choice can only repeat or reverse a listed one.
-)
-MIN_REVERSAL_ODDS = 0.0
-MAX_CLAUSES = 14
-OFFER_REACH = 3  # turns, since people ask about the options before they pick
-MAX_FILES = 5
-MAX_QUESTION = 300
 
 
 class Choice(Struct, frozen=True, omit_defaults=True):
@@ -180,7 +178,6 @@ class Choice(Struct, frozen=True, omit_defaults=True):
     clause: str
     odds: float
     asked: str = ""  # what the person had asked before
-    topic: str = ""  # the session's title
     options: tuple[Option, ...] = ()
     chosen: Option | None = None
     built: tuple[str, ...] = ()  # the files that the agent had just edited
@@ -195,44 +192,43 @@ class _Talk(NamedTuple):
 
 
 def extract_choices(session: Session) -> list[Choice]:
-    choices = list(_choices(session))
-    crowded = sorted(choices, key=lambda choice: -choice.odds)[2:]
-    return [replace(each, odds=each.odds + CROWDED_WEIGHT) if each in crowded else each for each in choices]
-
-
-def _choices(session: Session) -> Iterator[Choice]:
-    talks: list[_Talk] = []
+    choices: list[Choice | None] = []
     previous: list[str] = []
+    talks: list[_Talk] = []
     for exchange in exchanges(session):
         reply = last_reply(exchange.before)
         talks.append(_Talk(previous, reply.text if reply else ""))
         if said := _clauses_of(exchange.turn):
-            if choice := _choice(session, exchange, said, talks[-OFFER_REACH:]):
-                yield choice
+            choices.append(_choice(session, exchange, said, talks[-OFFER_REACH:]))
             previous = said
+    return list(filter(None, choices))
 
 
 def _choice(session: Session, exchange: Exchange, said: list[str], talks: Sequence[_Talk]) -> Choice | None:
-    by_reference = any(map(is_reference, said))
-    talk, options, chosen = _resolve(said, talks) if by_reference else (talks[-1], [], None)
-    if not chosen and is_hopeless(said):
+    """One that is too unlikely to be listed is kept only if it may reverse another."""
+    references = list(filter(is_reference, said))
+    talk, options, chosen = _resolve(said, talks) if references else (talks[-1], [], None)
+    if not (chosen or takes_position(said)):
         return None
-    odds = pick_odds(said, chosen, options) if chosen else turn_odds(said)
-    odds += setting_odds(exchange, talks[-1].asked)
-    may_reverse = odds >= MIN_REVERSAL_ODDS and any(map(REVERSING.search, said))
-    if (odds < MIN_NOTICED_ODDS and not may_reverse) or is_pasted(said):
+    clause = max(references if chosen else said, key=clause_odds)
+    odds = setting_odds(exchange, talks[-1].asked)
+    if chosen:
+        odds += turn_odds([*said, f"go with {chosen.label}"], chosen.label)
+        odds += NAMED_WEIGHT * chosen.named + WEIGHED_WEIGHT * any(option.drawback for option in options)
+    else:
+        odds += turn_odds(said, clause)
+    may_reverse = odds >= MIN_REVERSAL_ODDS and REVERSING.search(" ".join(said).lower())
+    if (odds < MIN_LISTED_ODDS and not may_reverse) or is_pasted(said):
         return None
-    if not by_reference:
+    if not references:
         talk, options, chosen = _resolve(said, talks[-1:])
-    place = max(range(len(said)), key=lambda n: (bool(chosen) and is_reference(said[n]), clause_odds(said[n])))
-    decided = chosen.label if chosen else said[place]
+    place = said.index(clause)
     quote = passage(exchange.turn.text, said[max(0, place - 1) : place + 3])
     return Choice(
         sighting_of(session, exchange.turn, quote, last_act(exchange.before)),
-        clause=said[place],
-        odds=round(odds + decided_odds(decided, quote), 2),
+        clause=clause,
+        odds=round(odds, 2),
         asked=shorten(" ".join(talk.asked), MAX_QUESTION),
-        topic=session.title,
         options=tuple(options),
         chosen=chosen,
         built=_edited(exchange.before),

@@ -20,10 +20,10 @@ _OPEN = "[`'\"]?"
 # Tried in order. Each match is a few set words and at most one name, so it is safe to repeat.
 _KNOWN: dict[Cause, str] = {
     "glob": r"no matches found",
-    "quoting": r"IndentationError: unexpected indent|unexpected EOF while looking for matching"
+    "quoting": r"indentationerror: unexpected indent|unexpected eof while looking for matching"
     r"|unterminated string literal",
     "folder": rf"\bcd:(?:\d:| {_NAME}:) no such file or directory|does not contain main module|cannot find main module"
-    r"|not a git repository|could not find `Cargo.toml`|no configuration file provided|no makefile found",
+    r"|not a git repository|could not find `cargo.toml`|no configuration file provided|no makefile found",
     "usage": rf"(?:unknown|unrecognized|unexpected|invalid|illegal|no such) (?:json )?"
     rf"(?:flag|option|argument|field|command|switch)s?:? (?:-- )?{_OPEN}(?P<name>-{{0,2}}\w[\w-]{{0,40}}){_OPEN}",
     "missing": rf"command not found: {_NAME}|(?<![\w.-])[\w.-]{{1,40}}: (?:command )?not found$|command not found"
@@ -35,7 +35,7 @@ _KNOWN: dict[Cause, str] = {
     r"|illegal operation on a directory|string to replace not found",
     "path": r"no such file or directory|(?:file|path) does not exist",
 }
-_PATTERNS = {cause: re.compile(pattern, re.IGNORECASE | re.MULTILINE) for cause, pattern in _KNOWN.items()}
+_PATTERNS = {cause: re.compile(pattern, re.MULTILINE) for cause, pattern in _KNOWN.items()}
 # A test, a compiler, a linter or a merge has found something in the code.
 _WORK_IN_PROGRESS = re.compile(
     r"--- FAIL|\(fail\)|FAILED |AssertionError|expect\(|(?<!port )\b\d+ (?:tests? )?fail|Found \d+ error"
@@ -62,9 +62,11 @@ class Trouble(NamedTuple):
 
 @lru_cache(maxsize=1024)  # two miners ask about each call
 def _known_trouble(output: str) -> Trouble | None:
+    folded = output.replace("İ", "I").lower()  # of the same length, and far quicker to search than by ignoring case
     for cause, pattern in _PATTERNS.items():
-        if found := pattern.search(output):
-            fragment, name = found[0].strip(), found.groupdict().get("name") or ""
+        if found := pattern.search(folded):
+            fragment = output[slice(*found.span())].strip()
+            name = output[slice(*found.span("name"))] if cause == "usage" else ""
             return Trouble(cause, fragment, _line_around(output, found.start()), fragment.replace("`", "'"), name)
     return None
 

@@ -3,8 +3,8 @@
 Every sentence is ours. The log supplies only names, in code spans.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,10 +12,19 @@ from msgspec.structs import replace
 from vaultlearn.mining.miner import MiningContext, recurrence
 from vaultlearn.mining.recoveries.extract import Change, Stumble
 from vaultlearn.mining.steps import TOOL, capitalised, in_words
-from vaultlearn.model.lesson import Finding, Item, Kind, PropertyValue, Section, mint_id
+from vaultlearn.model.lesson import Finding, Item, Section, mint_id
 from vaultlearn.text.terminal import counted, shorten
 
 MAX_NAMED = 3
+MAX_EXAMPLES = 3
+MAX_SEEN_ONCE = 3  # for each project
+MAX_TITLE_CHARS = 70
+MAX_SCORE = 0.7
+UPSTREAM_PROJECTS = 3
+# How much an agent gains by being told beforehand.
+_WORTH = {"setting": 1.0, "instead": 1.0, "first": 1.0, "folder": 1.0, "add": 0.9, "moved": 0.8, "avoid": 0.8}
+_SMALL_WORTH = 0.6
+_LIVE = ("seen", "ready", "promoted")
 
 # The statement and the title. `fails` is "`x` fails with `y` here".
 _WORDINGS: dict[Change, tuple[str, str]] = {
@@ -95,30 +104,14 @@ def _either(names: list[str]) -> str:
     return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-KINDS: tuple[Kind, ...] = ("recovery",)
-UPSTREAM_PROJECTS = 3
-MAX_SCORE = 0.7
-MAX_EXAMPLES = 3
-MAX_SEEN_ONCE = 3  # for each project
-_TITLE_CHARS = 70
-_OF_ONE_PROJECT = ("folder", "moved")
-_OF_ANY_STEP = ("setting", "folder")  # one missing setting or wrong folder breaks many commands
-# How much an agent gains by being told beforehand.
-_WORTH = {"setting": 1.0, "instead": 1.0, "first": 1.0, "folder": 1.0, "add": 0.9, "moved": 0.8, "avoid": 0.8}
-_SMALL_WORTH = 0.6
-
-
-def aggregate_recoveries(stumbles: Sequence[Stumble], context: MiningContext) -> list[Finding]:
-    groups: dict[str, list[Stumble]] = defaultdict(list)
-    for stumble in stumbles:
-        groups[recovery_key(stumble)].append(stumble)
-    explained = _explained_calls(context)
-    notes = [each for each in context.lessons.values() if each.kind in KINDS and each.sessions == 1]
+def aggregate_recoveries(_stumbles: Sequence[Stumble], context: MiningContext) -> list[Finding]:
+    is_explained = _explained_by_discovery(context)
+    notes = [each for each in context.lessons.values() if each.kind == "recovery" and each.sessions == 1]
     seen_once = Counter(project for each in notes for project in each.scope)
     findings: dict[str, Finding] = {}
-    for group in sorted(groups.values(), key=lambda group: (-len(group), -group[0].tries)):
+    for group in sorted(context.clusters, key=lambda group: (-len(group), -group[0].tries)):
         # Where a discovery explains the failure, its note tells the remedy too.
-        projects = {each.sighting.project for each in group if each.sighting.turn in explained}
+        projects = {each.sighting.project for each in group if is_explained(each.sighting.turn)}
         own = [each for each in group if each.sighting.project not in projects]
         finding = _finding(own or group, context)
         if finding.id not in context.lessons and len({each.sighting.session for each in own}) < 2:
@@ -131,33 +124,33 @@ def aggregate_recoveries(stumbles: Sequence[Stumble], context: MiningContext) ->
     return list(findings.values())
 
 
-def _explained_calls(context: MiningContext) -> set[str]:
-    live = (each for each in context.lessons.values() if each.status in ("seen", "ready", "promoted"))
-    quotes = {each.id: context.filed.get(each.id, ()) for each in live if each.kind == "discovery"}
-    quotes |= {
-        each.id: () if each.withdrawn else each.sightings for each in context.earlier if each.kind == "discovery"
-    }
-    return {sighting.turn for sightings in quotes.values() for sighting in sightings}
+def _explained_by_discovery(context: MiningContext) -> Callable[[str], bool]:
+    """Tells whether a live discovery quotes a call."""
+    found = {each.id: each for each in context.earlier if each.kind == "discovery"}
+    calls = {sighting.turn for each in found.values() if not each.withdrawn for sighting in each.sightings}
+
+    def is_explained(call: str) -> bool:
+        notes = (context.lessons[lesson_id] for lesson_id, _ in context.quotes_of(call) if lesson_id not in found)
+        return call in calls or any(each.kind == "discovery" and each.status in _LIVE for each in notes)
+
+    return is_explained
 
 
 def recovery_key(stumble: Stumble) -> str:
     """Stumbles with one key make one note."""
-    return "\n".join(_key_parts(stumble))
-
-
-def _key_parts(stumble: Stumble) -> tuple[str, ...]:
     change, value = stumble.remedy.change, stumble.remedy.value
-    project = stumble.sighting.project if change in _OF_ONE_PROJECT else ""
-    if change == "first":
-        return change, value.partition("\n")[0], "" if stumble.cause == "missing" else stumble.error
-    if change == "again":
-        return change, stumble.step.split()[0], stumble.error
-    if change in _OF_ANY_STEP:
-        return change, project, value.partition(" ")[0]
-    return change, project, stumble.step, " ".join(value.split()[:2]) if change == "instead" else value
+    project = stumble.sighting.project if change in ("folder", "moved") else ""
+    parts = {
+        "first": (value.partition("\n")[0], "" if stumble.cause == "missing" else stumble.error),
+        "again": (stumble.step.split()[0], stumble.error),
+        "instead": (stumble.step, *value.split()[:2]),
+        # One missing setting or wrong folder breaks many commands.
+        **dict.fromkeys(("setting", "folder"), (value.partition(" ")[0],)),
+    }
+    return "\n".join((change, project, *parts.get(change, (stumble.step, value))))
 
 
-def _finding(group: list[Stumble], context: MiningContext) -> Finding:
+def _finding(group: Sequence[Stumble], context: MiningContext) -> Finding:
     seen = recurrence(stumble.sighting for stumble in group)
     errors = Counter(stumble.error for stumble in group)
     remedies = Counter(stumble.remedy for stumble in group)
@@ -165,36 +158,32 @@ def _finding(group: list[Stumble], context: MiningContext) -> Finding:
     steps = Counter(stumble.step for stumble in group if stumble.error == usual.error)
     words = wording(usual, [step for step, _ in steps.most_common()])
     sightings = tuple(stumble.sighting for stumble in group)
-    filed = (context.filed_under(sighting, KINDS) for sighting in sightings)
+    filed = (context.filed_under(sighting, {"recovery"}) for sighting in sightings)
     worth = _WORTH.get(usual.remedy.change, _SMALL_WORTH)
     tries = sum(stumble.tries for stumble in group)
-    properties: dict[str, PropertyValue] = {"error": usual.error} if usual.error else {}
     return Finding(
         id=next(filter(None, filed), None) or mint_id(sightings[0], "recovery"),
         kind="recovery",
         sightings=sightings,
         statement=words.statement,
-        title=shorten(words.title, _TITLE_CHARS),
+        title=shorten(words.title, MAX_TITLE_CHARS),
         when=words.when,
         ready=seen.reaches(context.thresholds.recovery, context.thresholds.days),
         score=MAX_SCORE * worth * seen.sessions / (seen.sessions + 2),
         reasons=(f"The agent ran into this {counted(tries, 'time')}, {seen.in_words()}.",),
         sections=(_what_worked(group), _upstream(usual, group)),
-        properties=properties,
+        properties={"error": usual.error} if usual.error else {},
     )
 
 
-def _what_worked(group: list[Stumble]) -> Section:
-    calls = dict.fromkeys(stumble.worked.replace("`", "'") for stumble in reversed(group) if _shows_the_fix(stumble))
+def _what_worked(group: Sequence[Stumble]) -> Section:
+    shows_the_fix = group[0].remedy.change in ("setting", "folder", "drop", "add", "instead", "moved")
+    calls = dict.fromkeys(stumble.worked.replace("`", "'") for stumble in reversed(group) if shows_the_fix)
     return Section("What worked", tuple(Item(f"`{call}`") for call in list(calls)[:MAX_EXAMPLES]))
 
 
-def _shows_the_fix(stumble: Stumble) -> bool:
-    return stumble.remedy.change in ("setting", "folder", "drop", "add", "instead", "moved")
-
-
-def _upstream(usual: Stumble, group: list[Stumble]) -> Section:
-    projects = _projects(group)
+def _upstream(usual: Stumble, group: Sequence[Stumble]) -> Section:
+    projects = len({stumble.sighting.project for stumble in group})
     tool = usual.step.removeprefix(TOOL)
     culprit = "the shell's set-up" if usual.remedy.change in ("absolute", "quote") else f"`{tool.split()[0]}`"
     advice = (
@@ -203,7 +192,3 @@ def _upstream(usual: Stumble, group: list[Stumble]) -> Section:
     )
     is_general = projects >= UPSTREAM_PROJECTS and usual.remedy.change != "first"
     return Section("Fix it upstream", (Item(advice),) if is_general else (), "prose")
-
-
-def _projects(group: list[Stumble]) -> int:
-    return len({stumble.sighting.project for stumble in group})

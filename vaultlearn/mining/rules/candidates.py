@@ -13,13 +13,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import Thresholds
-from vaultlearn.mining.classifier import classify, rarity
+from vaultlearn.mining.classifier import Features, classify, is_common_word, log_odds, predict, probability, rarity
 from vaultlearn.mining.clauses import gist, is_chore_request, is_outright_order, is_standing_order, is_told_fact
 from vaultlearn.mining.miner import Recurrence, recurrence
 from vaultlearn.mining.phrasing import as_fact, as_instruction, sentence
-from vaultlearn.mining.rules.cluster import rule_share, same_lesson_odds, vocabulary
-from vaultlearn.mining.rules.extract import Remark
-from vaultlearn.mining.rules.score import CandidateFeatures, Model, log_odds, predict, probability
+from vaultlearn.mining.rules.cluster import same_lesson_odds, vocabulary
+from vaultlearn.mining.rules.extract import Model, Remark
 from vaultlearn.model.lesson import Kind, Sighting, mint_id
 from vaultlearn.search.contradictions import values
 from vaultlearn.shell.programs import VERBS
@@ -30,8 +29,11 @@ MAX_SAMPLE_TURNS = 12  # the latest, which bounds the work for a cluster
 MIN_CORE_SHARE = 0.7  # of a cluster's clauses that a word is in, for it to be what they are about
 MIN_ECHOED_SHARE = 0.6  # of a sentence's words that other sessions have too; with less it is about its own task
 MIN_TYPICAL_SHARE = 0.3
-MIN_CHORE_PROBABILITY = 0.2  # where the words that its clauses share are those of a chore too
+MIN_CHORE_PROBABILITY = 0.2
 MIN_VERBATIM_WORDS = 4
+PLAIN_RULE_CHANCE = 0.55  # that it is worth a note, for each session in which it was said
+MAX_BLAND_WORDS = 2
+BLAND_WEIGHT = -1.0  # in log-odds
 
 _CONSEQUENTIAL = re.compile(
     r"(?:^|, | and | then |\bif [^,.]{1,60} (?=\w+\.$))"
@@ -83,26 +85,19 @@ class Candidate:
         return recurrence(self.sightings)
 
     @cached_property
-    def core(self) -> list[str]:
-        counts = Counter(each for remark in self.sample for each in vocabulary(remark.clause).stems)
-        return [each for each, count in counts.items() if count >= max(2, MIN_CORE_SHARE * len(self.sample))]
-
-    @cached_property
-    def features(self) -> CandidateFeatures:
+    def features(self) -> Features:
         sample, seen = self.sample, self.seen
         pairs = (pair for pair in combinations(sample, 2) if pair[0].sighting.session != pair[1].sighting.session)
-        themes = sum((Counter(remark.themes) for remark in sample), Counter[str]())
+        themes = {theme for remark in sample for theme in remark.themes}
         return {
             "sessions": math.log(seen.sessions),
             "times a session": math.log(seen.times / seen.sessions),
             "agreement": fmean([same_lesson_odds(*pair, self.model) for pair in pairs] or [0]),
             "strength": fmean(remark.strength for remark in sample),
-            "rule": fmean(log_odds(remark.rule) for remark in sample) / 2,
-            "chore": fmean(remark.chore for remark in sample),
-            "theme": max(themes.values(), default=0) / len(sample),
+            "rule": fmean(log_odds(probability(each.strength) * each.rule_share) for each in sample) / 2,
+            "theme": max((fmean([each.themes.get(theme, 0) for each in sample]) for theme in themes), default=0),
             "imperative": fmean(next(iter(words(gist(remark.clause))), "") in VERBS for remark in sample),
-            "stems": fmean(math.log(1 + len(vocabulary(remark.clause).stems)) for remark in sample),
-            "unsure": fmean(remark.doubt == "unsure" for remark in sample),
+            "cues": fmean(bool(remark.cues) for remark in sample),
         }
 
     @cached_property
@@ -111,9 +106,14 @@ class Candidate:
         if self.is_chore or self.is_foreign:
             return self.model.min_listed_once * (1 - 1 / self.seen.sessions)
         is_plain = self.is_ordered or self._is_restated
-        floor = 1 - (1 - self.model.min_ready) ** self.seen.sessions if is_plain else 0
+        floor = 1 - (1 - PLAIN_RULE_CHANCE) ** self.seen.sessions if is_plain else 0
         weights = self.model.recurring if self.seen.sessions > 1 else self.model.once
         return max(probability(predict(weights, self.features)), round(floor, 3))
+
+    @cached_property
+    def score(self) -> float:
+        is_bland = self.is_listed and self.is_bland
+        return probability(log_odds(self.likelihood) + BLAND_WEIGHT) if is_bland else self.likelihood
 
     @property
     def is_foreign(self) -> bool:
@@ -125,21 +125,26 @@ class Candidate:
 
     @cached_property
     def is_chore(self) -> bool:
+        """Whether it is a bare request, or its clauses have no more in common than one."""
         if self.members[0].bare_request:
             return True
-        is_likely = fmean(remark.chore for remark in self.sample) >= MIN_CHORE_PROBABILITY
-        return is_likely and not self.is_ordered and is_chore_request(" ".join(self.core))
+        shares = (classify(remark.clause).labels.chore for remark in self.sample)
+        if len(self.sample) < 2 or fmean(shares) < MIN_CHORE_PROBABILITY:
+            return False
+        counts = Counter(each for remark in self.sample for each in vocabulary(remark.clause).stems)
+        core = (each for each, count in counts.items() if count >= MIN_CORE_SHARE * len(self.sample))
+        return is_chore_request(" ".join(core)) and not self.is_ordered
 
     @cached_property
     def is_ordered(self) -> bool:
         """Whether it was given for good, in a sentence that stands alone: "never…", "from now on…"."""
-        speaker = self._speaker
+        speaker = self._speaker if any(is_standing_order(remark.clause) for remark in self.sample) else None
         return bool(speaker and is_outright_order(speaker.clause))
 
     @property
     def _is_restated(self) -> bool:
         """Whether a sentence that reads as a rule came back in another session in much the same words."""
-        if self.kind == "routine" or not (speaker := self._speaker):
+        if self.seen.sessions == 1 or self.kind == "routine" or not (speaker := self._speaker):
             return False
         labels, stems = classify(speaker.clause).labels, vocabulary(speaker.clause).stems
         others = (each for each in self.sample if each.sighting.session != speaker.sighting.session)
@@ -155,9 +160,11 @@ class Candidate:
             return self.seen.sessions > 1 and bool(self.members[0].bare_request)
         if self.is_foreign:
             return self.seen.sessions > 1 and len(words(_GRAMMAR.sub("", self.members[0].clause))) >= MIN_VERBATIM_WORDS
-        if self.seen.sessions > 1:
-            return self.likelihood >= self.model.min_listed
-        return self.is_ordered or (self.kind != "routine" and self.likelihood >= self.model.min_listed_once)
+        if self.is_ordered or (self.seen.sessions > 1 and self.likelihood >= self.model.min_listed):
+            return True
+        # A rule that would be listed if it were said once is no worse for being said again.
+        alone = probability(predict(self.model.once, self.features))
+        return alone >= self.model.min_listed_once and self.kind != "routine"
 
     def is_ready(self, thresholds: Thresholds) -> bool:
         if self.is_chore or self.is_foreign or self.members[-1].doubt == "void":
@@ -165,10 +172,10 @@ class Candidate:
         return self.is_ordered or (self.recurs(thresholds) and self.likelihood >= self.model.min_ready)
 
     def recurs(self, thresholds: Thresholds) -> bool:
-        """Doubtful remarks don't count. What was never put as an order takes one more session."""
+        """Doubtful remarks don't count. Clauses that are only loosely alike meet by chance, so they need more."""
         sure = [remark.sighting for remark in self.remarks if not remark.doubt]
-        sessions = getattr(thresholds, self.kind) + (self.wording.needs_wording and not self.features["imperative"])
-        return bool(sure) and recurrence(sure).reaches(sessions, thresholds.days)
+        is_loose = self.features["agreement"] < 0 and not self._is_restated
+        return bool(sure) and recurrence(sure).reaches(getattr(thresholds, self.kind) + is_loose, thresholds.days)
 
     @cached_property
     def kind(self) -> Kind:
@@ -180,7 +187,7 @@ class Candidate:
         # "always run the linter" is a rule the first time that it is said, and so is "don't run it".
         is_rule = fmean(is_standing_order(clause) or bool(stance(clause).unwanted) for clause in clauses) >= 1 / 2
         is_rule |= any(map(is_outright_order, clauses))
-        if not is_rule and fmean(map(rule_share, self.sample)) < 0.5:
+        if not is_rule and fmean(remark.rule_share for remark in self.sample) < 0.5:
             return "routine"
         labels = [classify(clause).labels for clause in clauses]
         is_fact = sum(each.fact - each.rule for each in labels) > 0 and not any(map(as_instruction, clauses))
@@ -204,6 +211,14 @@ class Candidate:
         unwanted = stance(statement).unwanted
         verbs = (found[1].lower() for found in _CONSEQUENTIAL.finditer(statement))
         return next((verb for verb in verbs if stem(verb) not in unwanted), "")
+
+    @property
+    def is_bland(self) -> bool:
+        """A routine in a word or two that everyone uses: "add a test"."""
+        if self.seen.sessions == 1 or self.is_chore or self.kind != "routine" or self.wording.needs_wording:
+            return False
+        stems = content_words(self.wording.statement)
+        return len(stems) <= MAX_BLAND_WORDS and all(map(is_common_word, stems))
 
     @property
     def is_request(self) -> bool:

@@ -4,23 +4,22 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
-from statistics import fmean
+from operator import mul
 from typing import NamedTuple
 
-from vaultlearn.mining.classifier import rarity
+from vaultlearn.mining.classifier import Features, log_odds, predict, rarity
 from vaultlearn.mining.clauses import is_standing_order
 from vaultlearn.mining.clustering import Similarity
-from vaultlearn.mining.rules.extract import Remark
-from vaultlearn.mining.rules.score import CandidateFeatures, Model, log_odds, predict, shipped_model
+from vaultlearn.mining.rules.extract import Model, Remark, shipped_model
 from vaultlearn.search.contradictions import contradicts, differ_in_value
 from vaultlearn.text.negation import opposes, stance
-from vaultlearn.text.words import FUNCTION_WORDS, overlap, stem, words
+from vaultlearn.text.words import content_words, overlap, words
 
 MAX_WORD_TERMS = 8
 THEME_TERM_WEIGHT = 10  # a sure theme counts a little more than the rarest word
 MAX_SHARED_RARITY = 25
 MIN_BAN_OVERLAP = 0.8
+MIN_CONTRADICTING_OVERLAP = 0.5
 
 _PLACE = re.compile(r"https?://\S+|\b(?:in|for) this (?:repo|repository|project|codebase)\b", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z]{3})")
@@ -29,14 +28,12 @@ _HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z]{3})")
 class ClauseWords(NamedTuple):
     stems: frozenset[str]
     mass: float  # their summed squared rarity
-    phrases: frozenset[tuple[str, str]]
 
 
 @lru_cache(maxsize=20_000)
 def vocabulary(clause: str) -> ClauseWords:
-    stems = [stem(word) for word in words(_HUMP.sub(" ", _PLACE.sub("", clause))) if word not in FUNCTION_WORDS]
-    mass = math.fsum(rarity(each) ** 2 for each in set(stems)) or 1
-    return ClauseWords(frozenset(stems), mass, frozenset(pairwise(stems)))
+    stems = content_words(_HUMP.sub(" ", _PLACE.sub("", clause)))
+    return ClauseWords(stems, math.fsum(rarity(each) ** 2 for each in stems) or 1)
 
 
 def cluster_key(remark: Remark) -> str:
@@ -63,7 +60,7 @@ def affinity(remark: Remark, members: Sequence[Remark], model: Model | None = No
     if cluster_key(remark):
         return 1
     model = model or shipped_model()
-    fit = fmean(same_lesson_odds(remark, member, model) for member in members) - log_odds(model.min_same)
+    fit = sum(same_lesson_odds(remark, member, model) for member in members) / len(members) - log_odds(model.min_same)
     if _repeats(remark.clause, members[0].clause):
         fit = max(fit, 1)
     return 0 if fit <= 0 or any(_disagree(remark, member) for member in members) else fit
@@ -79,51 +76,34 @@ def same_lesson_odds(first: Remark, second: Remark, model: Model) -> float:
     return predict(model.pair, pair_features(first, second))
 
 
-def pair_features(first: Remark, second: Remark) -> CandidateFeatures:
+def pair_features(first: Remark, second: Remark) -> Features:
     """A rule comes back inside another task, so a rare word in common says more than the share of them."""
     one, other = vocabulary(first.clause), vocabulary(second.clause)
-    shared = [rarity(each) for each in one.stems & other.stems]
-    mass = math.fsum(each * each for each in shared)
-    cosine = mass / math.sqrt(one.mass * other.mass)
-    both = first.themes.keys() & second.themes.keys()
-    themes = math.sqrt(math.fsum(math.sqrt(first.themes[each] * second.themes[each]) for each in both))
-    weaker, stronger = sorted((first.strength, second.strength))
-    least_rule, most_rule = sorted((rule_share(first), rule_share(second)))
+    shared = list(map(rarity, one.stems & other.stems))
+    themes = [math.sqrt(share * second.themes[name]) for name, share in first.themes.items() if name in second.themes]
     return {
-        "themes": themes,
-        "themes squared": themes * themes,
-        "cosine": cosine,
-        "themes and cosine": themes * cosine,
-        "rules": least_rule,
-        "rules and themes": least_rule * themes,
-        "rules and cosine": least_rule * cosine,
-        "contained": mass / min(one.mass, other.mass),
+        "themes": math.sqrt(sum(themes)),
+        "contained": math.fsum(map(mul, shared, shared)) / min(one.mass, other.mass),
         "rarity": math.sqrt(min(MAX_SHARED_RARITY, math.fsum(shared))) / 3,
-        "phrases": math.sqrt(min(2, len(one.phrases & other.phrases))),
-        "weaker": weaker / 2,
-        "stronger": stronger / 2,
-        "other kind": most_rule - least_rule,
-        "same session": first.sighting.session == second.sighting.session,
+        "weaker": min(first.strength, second.strength) / 2,
+        "stronger": max(first.strength, second.strength) / 2,
+        "rules": min(first.rule_share, second.rule_share),
+        "other kind": abs(first.rule_share - second.rule_share),
         "actions": overlap(first.actions, second.actions),
-        "answers": overlap(first.answer, second.answer),
-        "restated": _restated(one.stems - other.stems, second, one) + _restated(other.stems - one.stems, first, other),
+        "restated": _restated(one.stems, other.stems, second) + _restated(other.stems, one.stems, first),
     }
 
 
-def _restated(missing: frozenset[str], remark: Remark, whole: ClauseWords) -> float:
+def _restated(other: frozenset[str], own: frozenset[str], remark: Remark) -> float:
     """How much of another clause the agent supplied when it answered this one."""
-    return len(missing & remark.answer) / (len(whole.stems) or 1)
-
-
-def rule_share(remark: Remark) -> float:
-    """The probability that it is a rule or a fact, if it teaches anything."""
-    return remark.rule / (remark.rule + remark.routine or 1)
+    return len((other & remark.answer) - own) / (len(other) or 1)
 
 
 def _disagree(first: Remark, second: Remark) -> bool:
     """A routine may name another file each time. A rule with another value is another rule."""
     one, other = first.clause, second.clause
-    if opposes(one, other) or contradicts(one, other):
+    is_rule = any(is_standing_order(each.clause) or each.rule_share > 1 / 2 for each in (first, second))
+    if (is_rule or ("`" in one and "`" in other)) and differ_in_value(one, other):
         return True
-    is_rule = any(is_standing_order(each.clause) or each.rule > each.routine for each in (first, second))
-    return (is_rule or ("`" in one and "`" in other)) and differ_in_value(one, other)
+    is_near = overlap(vocabulary(one).stems, vocabulary(other).stems) >= MIN_CONTRADICTING_OVERLAP
+    return opposes(one, other) or (is_near and contradicts(one, other))

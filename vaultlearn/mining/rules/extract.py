@@ -2,14 +2,25 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from importlib.resources import files
+from itertools import islice, zip_longest
 from statistics import fmean
 
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import Struct, field, json
 
-from vaultlearn.mining.classifier import Labels, classify, feature_scale, features, is_common_word, is_known_feature
+from vaultlearn.mining.classifier import (
+    Features,
+    Labels,
+    classify,
+    features,
+    is_common_word,
+    is_known_feature,
+    log_odds,
+    predict,
+    probability,
+)
 from vaultlearn.mining.clauses import (
     MIN_PASTED_PROBABILITY,
     is_chore_request,
@@ -18,9 +29,8 @@ from vaultlearn.mining.clauses import (
     own_paragraphs,
     paragraph_clauses,
 )
-from vaultlearn.mining.phrasing import as_instruction
-from vaultlearn.mining.rules.meaning import Doubt, Utterance, utterances
-from vaultlearn.mining.rules.score import CandidateFeatures, Model, log_odds, predict, probability, shipped_model
+from vaultlearn.mining.miner import sighting_of
+from vaultlearn.mining.rules.meaning import Clause, Doubt, Passage
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.mining.turns import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.model.lesson import Sighting
@@ -28,7 +38,8 @@ from vaultlearn.model.session import Event, Reply, Session, ToolCall
 from vaultlearn.shell.programs import PLUMBING
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, stem, words
 
-MIN_KEPT_PROBABILITY = 0.06  # of teaching something; it bounds the work of clustering
+MODEL_FILE = "weights.json"
+MIN_KEPT_PROBABILITY = 0.1  # of teaching something; it bounds the work of clustering
 MAX_CLAUSES_PER_TURN = 40
 MAX_TYPED_CHARACTERS = 100  # a turn this short is no paste
 MAX_SHORT_CHARACTERS = 160  # and one this short seldom is, however well it is written
@@ -37,13 +48,24 @@ MAX_DEED_CHARACTERS = 60
 MAX_ACTIONS = 5
 MAX_ANSWER_CHARACTERS = 200
 
-_MARKS = {
-    "norm": re.compile(
-        r"\b(?:don'?t|do not|never|always|should(?:n'?t)?|instead|rather|prefer|no need)\b|, not ", re.I
-    ),
-    "we or you": re.compile(r"(?<!can )(?<!could )\b(?:we|our|you|your)\b", re.IGNORECASE),
-    "colon": re.compile(r":$"),
-}
+
+class Model(Struct, frozen=True):
+    """Weights by feature, and the probabilities at which to act. `training/rules.py` fits them all."""
+
+    rule: dict[str, float]  # that a clause states a rule or a fact
+    routine: dict[str, float]  # that it asks for a step of the person's own way of working
+    pair: dict[str, float]  # that two clauses teach one lesson
+    recurring: dict[str, float]  # that most of a cluster's turns teach one lesson that is worth a note
+    once: dict[str, float]  # the same for a cluster within one session
+    min_same: float  # at which a clause joins a cluster, on average over its members
+    min_listed: float
+    min_listed_once: float
+    min_ready: float
+
+
+@cache
+def shipped_model() -> Model:
+    return json.decode(files(__package__).joinpath(MODEL_FILE).read_bytes(), type=Model)
 
 
 class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -53,9 +75,8 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     clause: str
     wording: str = ""  # with the conditions and exceptions around it, if there are any
     doubt: Doubt = ""
-    rule: float = 0.0  # the model's probabilities
-    routine: float = 0.0
-    chore: float = 0.0
+    strength: float = 0.0  # the log-odds that it teaches something
+    rule_share: float = 0.0  # the probability that this is a rule or a fact, and no routine
     themes: Mapping[str, float] = field(default_factory=dict)
     cues: tuple[Cue, ...] = ()
     bare_request: str = ""  # the theme of the chore that it asks for, if it asks for no more
@@ -63,102 +84,114 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     actions: frozenset[str] = frozenset()  # the first commands, files and skills with which the agent answered
     answer: frozenset[str] = frozenset()  # the stems with which it began
 
-    @property
-    def strength(self) -> float:
-        """The log-odds that it teaches something."""
-        return log_odds(self.rule + self.routine)
+
+class TypedTurn:
+    """Most clauses teach nothing, so what only a remark needs is worked out when it is asked for."""
+
+    def __init__(self, session: Session, exchange: Exchange, next_turn: str) -> None:
+        self._session, self._exchange = session, exchange
+        self._passage = Passage(exchange.turn.text, _typed_lines(exchange.turn.text), next_turn)
+        telling = (clause for clause in self._passage.clauses() if content_words(clause.text))
+        self.clauses = list(islice(telling, MAX_CLAUSES_PER_TURN))
+        self._cues, self._deed = cues_of(exchange), deed_of(exchange.after)
+
+    def features(self, clause: Clause) -> Features:
+        return {**clause_features(clause.text), **self._features}
+
+    def is_foreign(self, clause: Clause) -> bool:
+        return _is_other_script(clause.text) or (self._in_other_language and _is_foreign(clause.text))
+
+    def remark(self, clause: Clause, strength: float = 0, rule_share: float = 0) -> Remark:
+        before, turn, after = self._exchange
+        wording, quote, doubt = self._passage.in_context(clause)
+        foreign = self.is_foreign(clause)
+        themes = {} if foreign else classify(clause.text).themes
+        chore = max(themes, key=themes.__getitem__, default="chore") if is_chore_request(clause.text) else ""
+        is_one_request = len(self.clauses) == 1 and len(turn.text) <= MAX_DEED_CHARACTERS
+        return Remark(
+            sighting_of(self._session, turn, quote, last_act(before)),
+            clause.text,
+            wording if wording != clause.text else "",
+            doubt,
+            strength,
+            rule_share,
+            themes,
+            self._cues,
+            bare_request=self._deed if foreign and is_one_request else chore,
+            foreign=foreign,
+            actions=_first_actions(after),
+            answer=_opening_stems(after),
+        )
+
+    @cached_property
+    def _features(self) -> Features:
+        actions = [event.action for event in self._exchange.after if isinstance(event, ToolCall)]
+        labels = zip(*(classify(clause.text).labels for clause in self.clauses), strict=True)
+        return {
+            **{f"<{cue}>": 1.0 for cue in self._cues},
+            **{f"<turn's {name}>": _scaled(fmean(shares)) for name, shares in zip(Labels._fields, labels, strict=True)},
+            "<characters>": math.log2(min(len(self._exchange.turn.text), 2000) / 64) / 2,
+            "<clauses>": math.log2(len(self.clauses)) / 2,
+            "<calls>": math.log2(1 + min(31, len(actions))) / 3,
+            "<led to edits>": "edit" in actions,
+            "<led to git>": bool(self._deed),
+        }
+
+    @cached_property
+    def _in_other_language(self) -> bool:
+        """A stray line of output has unknown words too, so it takes the whole turn."""
+        return _is_foreign(" ".join(clause.text for clause in self.clauses))
 
 
 def extract_remarks(session: Session) -> list[Remark]:
-    scored = (with_scores(remark, found, shipped_model()) for remark, found in read_remarks(session))
-    return list(filter(is_worth_keeping, scored))
+    remarks = []
+    for turn in typed_turns(session):
+        for clause in turn.clauses:
+            strength, rule_share = scores(turn.features(clause), shipped_model())
+            is_plain = turn.is_foreign(clause) or is_chore_request(clause.text)
+            if is_plain or may_teach(clause.text, strength):
+                remarks.append(turn.remark(clause, strength, rule_share))
+    return remarks
 
 
-def with_scores(remark: Remark, found: CandidateFeatures, model: Model) -> Remark:
-    heads = (model.rule, model.routine, model.chore)
-    rule, routine, chore = (round(probability(predict(weights, found)), 3) for weights in heads)
-    return replace(remark, rule=rule, routine=routine, chore=chore)
-
-
-def is_worth_keeping(remark: Remark) -> bool:
-    is_likely = remark.rule + remark.routine >= MIN_KEPT_PROBABILITY
-    return bool(is_likely or remark.foreign or remark.bare_request or is_standing_order(remark.clause))
-
-
-def read_remarks(session: Session) -> Iterator[tuple[Remark, CandidateFeatures]]:
-    """Every typed clause, not yet scored, with what the model is given of it."""
-    # A command's arguments, and a pick among the agent's options, belong to their task.
+def typed_turns(session: Session) -> Iterator[TypedTurn]:
+    """A command's arguments, and a pick among the agent's options, belong to their task."""
     typed = [exchange for exchange in exchanges(session) if exchange.turn.how not in ("command", "answer")]
-    for place, exchange in enumerate(typed):
-        turn, next_turn = exchange.turn, "".join(each.turn.text for each in typed[place + 1 : place + 2])
-        said = [
-            each for each in utterances(turn.text, _typed_lines(turn.text), next_turn) if content_words(each.clause)
-        ]
-        if not (said := said[:MAX_CLAUSES_PER_TURN]):
-            continue
-        cues, after, deed = cues_of(exchange), last_act(exchange.before), deed_of(exchange.after)
-        of_turn = _turn_features(exchange, said, cues) | {"first turn": place == 0, "led to git": bool(deed)}
-        actions, answer = _first_actions(exchange.after), _opening_stems(exchange.after)
-        # A stray line of output has unknown words too, so it takes the whole turn.
-        in_other_language = is_foreign(" ".join(each.clause for each in said))
-        is_one_request = len(said) == 1 and len(turn.text) <= MAX_DEED_CHARACTERS
-        for order, (clause, wording, quote, doubt) in enumerate(said):
-            foreign = _is_other_script(clause) or (in_other_language and is_foreign(clause))
-            themes = {} if foreign else classify(clause).themes
-            chore = max(themes, key=themes.__getitem__, default="chore") if is_chore_request(clause) else ""
-            remark = Remark(
-                Sighting(turn.key, session.id, session.agent, turn.at, "person", quote, after, session.project),
-                clause,
-                wording if wording != clause else "",
-                doubt,
-                themes=themes,
-                cues=cues,
-                bare_request=deed if foreign and is_one_request else chore,
-                foreign=foreign,
-                actions=actions,
-                answer=answer,
-            )
-            position = {"first clause": order == 0, "last clause": order == len(said) - 1}
-            yield remark, {**clause_features(clause), **of_turn, **position}
+    for exchange, following in zip_longest(typed, typed[1:]):
+        yield TypedTurn(session, exchange, following.turn.text if following else "")
+
+
+def scores(found: Features, model: Model) -> tuple[float, float]:
+    """A remark's strength and its rule share."""
+    rule, routine = probability(predict(model.rule, found)), probability(predict(model.routine, found))
+    return round(log_odds(rule + routine), 2), round(rule / (rule + routine or 1), 3)
+
+
+def may_teach(clause: str, strength: float) -> bool:
+    """Real histories hold too few plain rules and facts for the model to learn them, so those are always kept."""
+    labels = classify(clause).labels
+    is_plain = is_standing_order(clause) or labels.rule + labels.fact > (1 - labels.pasted) / 2
+    return is_plain or probability(strength) >= MIN_KEPT_PROBABILITY
 
 
 def remark_of(statement: str, model: Model) -> Remark:
     """A note's statement, read as if it were said."""
-    remark = Remark(Sighting("", "", "", "", "person", statement), statement, themes=classify(statement).themes)
-    return with_scores(remark, {**clause_features(statement), **_label_features("turn's ", [statement])}, model)
+    labels, themes = classify(statement)
+    of_turn = {f"<turn's {name}>": _scaled(share) for name, share in labels._asdict().items()}
+    strength, rule_share = scores({**clause_features(statement), **of_turn}, model)
+    return Remark(Sighting("", "", "", "", "person", statement), statement, "", "", strength, rule_share, themes)
 
 
-def clause_features(clause: str) -> dict[str, float]:
-    found = features(clause)
+def clause_features(clause: str) -> Features:
     return {
-        **dict.fromkeys(sorted(f"word:{name}" for name in found if is_known_feature(name)), feature_scale(len(found))),
-        **_label_features("", [clause]),
-        **{name: bool(mark.search(clause)) for name, mark in _MARKS.items()},
-        "best theme": math.log(max(classify(clause).themes.values(), default=0) + 0.01) / 2,
-        "standing order": is_standing_order(clause),
-        "outright order": is_outright_order(clause),
-        "bare request": is_chore_request(clause),
-        "instruction": bool(as_instruction(clause)),
-        "stems": math.log2(1 + len(content_words(clause))) / 2,
+        **features(clause),
+        **{f"<{name}>": _scaled(share) for name, share in zip(Labels._fields, classify(clause).labels, strict=True)},
+        "<standing order>": is_standing_order(clause),
     }
 
 
-def _label_features(prefix: str, clauses: Sequence[str]) -> dict[str, float]:
-    by_label = zip(Labels._fields, *(classify(clause).labels for clause in clauses), strict=True)
-    return {prefix + name: fmean(math.log(share + 0.001) for share in shares) / 2 for name, *shares in by_label}
-
-
-def _turn_features(exchange: Exchange, said: Sequence[Utterance], cues: Sequence[Cue]) -> dict[str, float]:
-    actions = Counter(event.action for event in exchange.after if isinstance(event, ToolCall))
-    return {
-        **dict.fromkeys(cues, 1.0),
-        **_label_features("turn's ", [each.clause for each in said]),
-        "length": math.log2(min(len(exchange.turn.text), 2000) / 64) / 2,
-        "clauses": math.log2(len(said)) / 2,
-        "calls": math.log2(1 + min(31, actions.total())) / 3,
-        "led to edits": "edit" in actions,
-        "queued": exchange.turn.how == "queued",
-    }
+def _scaled(share: float) -> float:
+    return math.log(share + 0.001) / 2
 
 
 def _first_actions(events: Sequence[Event]) -> frozenset[str]:
@@ -180,10 +213,11 @@ def _opening_stems(events: Sequence[Event]) -> frozenset[str]:
     return content_words(" ".join([reply, *subjects]))
 
 
-def is_foreign(text: str) -> bool:
+def _is_foreign(text: str) -> bool:
     """Whether few of its words are known at all, and fewer still are everyday English."""
-    said = [word for word in words(text) if word.isalpha()]
-    known = sum(is_known_feature(stem(word)) for word in said)
+    said = list(filter(str.isalpha, words(text)))
+    if (known := sum(map(is_known_feature, map(stem, said)))) == len(said):
+        return False
     everyday = sum(word in FUNCTION_WORDS or is_common_word(stem(word)) for word in said)
     return known + everyday < len(said) if len(said) > 2 else known < len(said) and not everyday
 

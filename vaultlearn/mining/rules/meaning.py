@@ -2,10 +2,19 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from vaultlearn.mining.clauses import MAX_LINE, MAX_LINES, gist, is_chore_request, is_standing_order, paragraph_clauses
+from vaultlearn.mining.clauses import (
+    CONDITION,
+    MAX_LINE,
+    MAX_LINES,
+    gist,
+    is_chore_request,
+    is_standing_order,
+    paragraph_clauses,
+)
 from vaultlearn.shell.programs import NOUNLIKE, VERBS
 from vaultlearn.text.negation import stance
 from vaultlearn.text.words import content_words, sentences, words
@@ -17,6 +26,7 @@ MAX_QUOTE_CHARACTERS = 240  # of a whole turn, and of each neighbour in a longer
 MAX_EXCEPTION_DISTANCE = 2  # in sentences
 MAX_LABEL_WORDS = 4
 
+# Patterns that are searched for in every sentence are given it in lower case, which is several times as fast.
 _ITEM = re.compile(r"\s*(?:[-*•–—]|\d{1,2}[.)]|[a-z]\))\s")
 _PLAIN_HEADING = content_words("""
     rules ground house conventions guidelines preferences notes reminders things points few couple two three general
@@ -29,7 +39,6 @@ _OPEN_ORDER = re.compile(
 )
 _BARE_ORDER = re.compile(r"(?:you )?(?:(?:must |do ?)n[o']?t|(?:must )?never|always|avoid)(?: ever)?", re.IGNORECASE)
 _OPEN_BAN = re.compile(r"\W*(?:you )?(?:(?:must |do ?)n[o']?t|(?:must )?never|avoid)(?: \w+){0,4}:", re.IGNORECASE)
-_CONDITION = re.compile(r"(?:when(?:ever)?|if|before|after|while|during|unless|once|for|in|on)\b", re.IGNORECASE)
 _POINTS_AHEAD = re.compile(r"\b(?:the following|below|(?:of|do) these)\b", re.IGNORECASE)
 _FORBIDS_ABOVE = re.compile(
     r"^(?=.*(?:\b(?:never|not|avoid|banned|forbidden)|n't)\b).*\b(?:(?:the|of) above|(?:those|these) are|of those\W*$)",
@@ -53,8 +62,7 @@ _FOR_THE_MOMENT = re.compile(
     r"|(?:this|the current) (?:session|conversation|chat|morning|afternoon|week|sprint)|one-off"
     r"|(?:until|till) (?:noon|then|lunch|\w{3,6}day|\d|i(?:'m| am| get) back)"
     r"|for the next (?:\w+ )?(?:minute|hour|day)s?"
-    rf"|(?:only|just) (?:\w+ )?(?:for|in) this {_OCCASION}|this {_OCCASION} only)\b",
-    re.IGNORECASE,
+    rf"|(?:only|just) (?:\w+ )?(?:for|in) this {_OCCASION}|this {_OCCASION} only)\b"
 )
 _FOR_THIS_TASK = re.compile(rf"\b(?:for|in|during) (?:the rest of )?this {_OCCASION}\b", re.IGNORECASE)
 _FOR_GOOD = re.compile(r"\b(?:from now on|going forward|in (?:the )?future|not (?:just|only))\b", re.IGNORECASE)
@@ -63,8 +71,7 @@ _RETRACTION = re.compile(
     r"|(?:ignore|forget|disregard) (?:that|it|what i|the above|my last)|take (?:that|it) back|changed my mind"
     r"|i was wrong|my (?:bad|mistake)|(?:sorry|oops),? wrong"
     r"|(?:actually|wait),? (?:no|wait)|no,? wait|correction:)"
-    r"|^\*\w+$|(?:^|, )(?:actually|oops|sorry|wait),? (?:use|don'?t|make)\b",
-    re.IGNORECASE,
+    r"|^\*\w+$|(?:^|, )(?:actually|oops|sorry|wait),? (?:use|don'?t|make)\b"
 )
 # After a sentence of the same turn, these may undo it or disown it.
 _SECOND_THOUGHT = re.compile(
@@ -73,31 +80,29 @@ _SECOND_THOUGHT = re.compile(
     re.IGNORECASE,
 )
 _REPORTING = (
-    r"(?<!\bi )(?<!\bi just )(?<!\bwe )"
-    r"\b(?:says|said|wrote|writes|sent|posted|suggests|thinks|(?:suggested|recommend(?:s|ed))(?= this| that|:))\b"
+    r"(?=[swprt])(?<!\bi )(?<!\bi just )(?<!\bwe )"
+    r"(?:says|said|wrote|writes|sent|posted|suggests|thinks|(?:suggested|recommend(?:s|ed))(?= this| that|:))\b"
 )
 _SOMEONE_ELSES = (
-    r"\b(?:got|received|found|copied|pasted|forwarded|saw|came|(?:this|that)(?: is|'s)|above is) (?:\S+ ){0,5}from "
+    r"(?:got|received|found|copied|pasted|forwarded|saw|came|(?:this|that)(?: is|'s)|above is) (?:\S+ ){0,5}from "
     r"(?:an?|the|our|my|one of|some\w*)\b"
 )
 _LEAD_IN = re.compile(
-    rf"{_SOMEONE_ELSES}|{_REPORTING}(?: (?:me|us))?(?: this| the following)?\W*$|\bwhat do you (?:think|make)\b"
-    r"|\bhere(?:'s| is) (?:what (?!i |we )|(?:an?|the|their|his|her) (?:\w+ )?(?:e?mail|message|post|prompt|reply))"
-    r"|\b(?:translate|summari[sz]e|proofread|reword|rephrase|reply to|respond to) (?:this|the following)\b|^thoughts\b"
-    r"|^(?:i'm )?pasting\b|^(?:write|draft) (?:me )?an? (?:\w+ )?(?:prompt|e?mail|letter|post|announcement)\b",
-    re.IGNORECASE,
+    rf"\b(?=\w)(?:{_SOMEONE_ELSES}|{_REPORTING}(?: (?:me|us))?(?: this| the following)?\W*$"
+    r"|here(?:'s| is) (?:what (?!i |we )|(?:an?|the|their|his|her) (?:\w+ )?(?:e?mail|message|post|prompt|reply))"
+    r"|(?:translate|summari[sz]e|proofread|reword|rephrase|reply to|respond to) (?:this|the following)\b|^thoughts\b"
+    r"|what do you (?:think|make)\b|^(?:i'm )?pasting\b"
+    r"|^(?:write|draft) (?:me )?an? (?:\w+ )?(?:prompt|e?mail|letter|post|announcement)\b)"
 )
 _INTRODUCING = re.compile(r"\b(?:this|these|here|following|below)\b(?! (?:repo|project|codebase))", re.IGNORECASE)
 _SETTING = re.compile(r"(?:(?:we|you)(?:'re| are)|this is) (?:now |only )?(?:on|in|working|about|for)\b", re.IGNORECASE)
-_LEAD_OUT = re.compile(_SOMEONE_ELSES, re.IGNORECASE)
-_REPORTED = re.compile(rf"{_REPORTING}|\baccording to\b|^[\"“]|[\"“](?:always|never|don'?t)\b", re.IGNORECASE)
+_LEAD_OUT = re.compile(rf"\b{_SOMEONE_ELSES}", re.IGNORECASE)
+_REPORTED = re.compile(rf"\b(?:{_REPORTING}|according to\b)|^[\"“]|[\"“](?:always|never|don'?t)\b", re.IGNORECASE)
 
 
-class Utterance(NamedTuple):
-    clause: str  # under its heading, if that is part of the order
-    wording: str  # with every condition and exception
-    quote: str  # verbatim, with the words around it
-    doubt: Doubt
+class Clause(NamedTuple):
+    text: str  # under its heading, if that is part of the order
+    place: int  # of its sentence
 
 
 class _Sentence(NamedTuple):
@@ -110,34 +115,76 @@ class _Sentence(NamedTuple):
     is_adrift: bool  # a "Never:" further up may or may not reach it
 
 
-def utterances(text: str, typed_lines: Collection[str], next_turn: str = "") -> Iterator[Utterance]:
-    """Of the lines that the person typed. The opening of their next turn may take this one back."""
-    said = list(_sentences(text, typed_lines))
-    afterthought = next(iter(sentences(next_turn[:MAX_QUOTE_CHARACTERS])), "")
-    of_turn = _doubt_on_turn(said, afterthought)
-    retractions = [place for place, sentence in enumerate(said) if _RETRACTION.search(sentence.text)]
-    undoing = (_SECOND_THOUGHT.match(each.text) or _FORBIDS_ABOVE.match(each.text) for each in said)
-    first_sure = max((place for place, found in enumerate(undoing) if found and said[place].is_typed), default=0)
-    for place in _own_places(said):
-        sentence, exception = said[place], _exception_to(said, place)
+class Passage:
+    """A turn's typed lines. The opening of the person's next turn may take them back."""
+
+    def __init__(self, text: str, typed_lines: Collection[str], next_turn: str = "") -> None:
+        self._text, self._next_turn = text, next_turn
+        self._said = list(_sentences(text, typed_lines))
+
+    def clauses(self) -> Iterator[Clause]:
+        for place in _own_places(self._said):
+            sentence = self._said[place]
+            headed, is_clear = _under_headings(sentence)
+            if headed != sentence.text and (is_clear or len(words(sentence.headings[-1])) <= MAX_LABEL_WORDS):
+                yield Clause(headed, place)
+            elif is_chore_request(sentence.text):  # "commit and push" is one request
+                yield Clause(sentence.text, place)
+            else:
+                yield from (Clause(text, place) for text in paragraph_clauses((sentence.text,)))
+
+    def in_context(self, clause: Clause) -> tuple[str, str, Doubt]:
+        """Its wording with every condition and exception, its quote with the words around, and any doubt."""
+        sentence, exception = self._said[clause.place], _exception_to(self._said, clause.place)
         headed, is_clear = _under_headings(sentence)
-        is_fragment = sentence.text.endswith(":") or (_LIMIT.match(sentence.text) and "," not in sentence.text)
-        doubts = {
-            _doubt_on_sentence(" ".join([*sentence.headings, sentence.text, exception]), of_turn),
-            *(_doubt_from_retraction(said, place, later) for later in retractions),
-            "unsure" if sentence.is_adrift and not stance(sentence.text).unwanted else "",
-            "" if is_clear and place >= first_sure and not is_fragment and not _is_framed(said, place) else "unsure",
-        }
-        doubt: Doubt = "void" if "void" in doubts else "unsure" if "unsure" in doubts else ""
-        quote = _quote(text, said, place, exception)
-        is_bound = headed != sentence.text and (is_clear or len(words(sentence.headings[-1])) <= MAX_LABEL_WORDS)
-        is_whole = is_bound or is_chore_request(sentence.text)  # "commit and push" is one request
-        for clause in [headed if is_bound else sentence.text] if is_whole else paragraph_clauses((sentence.text,)):
-            rest = sentence.text.replace(clause, "")
-            runs_on = rest.startswith((":", " that "))
-            is_qualified = headed != sentence.text or runs_on or _QUALIFIER.search(rest) or _CONDITION.match(gist(rest))
-            wording = headed if is_qualified else clause
-            yield Utterance(clause, f"{wording.rstrip('.!')}. {exception}" if exception else wording, quote, doubt)
+        rest = sentence.text.replace(clause.text, "")
+        runs_on = rest.startswith((":", " that "))
+        is_qualified = headed != sentence.text or runs_on or _QUALIFIER.search(rest) or CONDITION.match(gist(rest))
+        wording = headed if is_qualified else clause.text
+        return (
+            f"{wording.rstrip('.!')}. {exception}" if exception else wording,
+            _quote(self._text, self._said, clause.place, exception),
+            self._doubt(clause.place, exception) or ("" if is_clear else "unsure"),
+        )
+
+    def _doubt(self, place: int, exception: str) -> Doubt:
+        sentence, following = self._said[place], self._said[place + 1 : place + 2]
+        text = " ".join([*sentence.headings, sentence.text, exception])
+        is_for_task = _FOR_THIS_TASK.search(text) and (is_standing_order(text) or stance(text).unwanted)
+        if self._on_turn == "void" or is_for_task or _is_passing(text):
+            return "void"
+        if place < self._first_sure and any(_RETRACTION.search(each.text.lower()) for each in following):
+            return "void"
+        doubts = (
+            place < self._first_sure,
+            self._on_turn and not _FOR_GOOD.search(text),
+            _REPORTED.search(text) or _DEPENDENT.match(text),
+            sentence.is_adrift and not stance(sentence.text).unwanted,
+            sentence.text.endswith(":") or (_LIMIT.match(sentence.text) and "," not in sentence.text),
+            _is_framed(self._said, place),
+        )
+        return "unsure" if any(doubts) else ""
+
+    @cached_property
+    def _first_sure(self) -> int:
+        """The place of the first sentence that nothing in it or after it may undo."""
+        for place, sentence in reversed(list(enumerate(self._said))):
+            if _RETRACTION.search(sentence.text.lower()):
+                return place + 1
+            if sentence.is_typed and (_SECOND_THOUGHT.match(sentence.text) or _FORBIDS_ABOVE.match(sentence.text)):
+                return place
+        return 0
+
+    @cached_property
+    def _on_turn(self) -> Doubt:
+        """What "this is only for today" or "scratch that", in a sentence of its own, does to all the rest."""
+        afterthought = next(iter(sentences(self._next_turn[:MAX_QUOTE_CHARACTERS])), "")
+        if _RETRACTION.search(afterthought.lower()):
+            return "void"
+        limits = list(filter(_is_passing, (*(each.text for each in self._said if each.is_typed), afterthought)))
+        if any(len(content_words(_FOR_THE_MOMENT.sub("", limit.lower()))) <= 1 for limit in limits):
+            return "void"
+        return "unsure" if any(limit != afterthought for limit in limits) or _LIMIT.match(afterthought) else ""
 
 
 def _sentences(text: str, typed_lines: Collection[str]) -> Iterator[_Sentence]:
@@ -180,7 +227,7 @@ def _governs(sentence: str) -> bool:
         return False
     if _BARE_ORDER.fullmatch(core) or (_POINTS_AHEAD.search(core) and _OPEN_ORDER.fullmatch(core)):
         return True
-    if not _CONDITION.match(core) or "," in core:
+    if not CONDITION.match(core) or "," in core:
         return False
     said = words(core)
     gives_order = any(word in VERBS - NOUNLIKE and before not in ("you", "we", "i") for before, word in pairwise(said))
@@ -191,7 +238,7 @@ def _own_places(said: Sequence[_Sentence]) -> Iterator[int]:
     """Leaves out the lines below "got this from a customer", and those above it where it comes last."""
     if said and _LEAD_OUT.search(said[-1].text) and said[-1].line > said[0].line:
         return
-    lead = next((sentence for sentence in said if sentence.is_typed and _LEAD_IN.search(sentence.text)), None)
+    lead = next((sentence for sentence in said if sentence.is_typed and _LEAD_IN.search(sentence.text.lower())), None)
     for place, sentence in enumerate(said):
         if sentence.is_typed and not (lead and sentence.start > lead.start) and not _governs(sentence.text):
             yield place
@@ -206,12 +253,12 @@ def _under_headings(sentence: _Sentence) -> tuple[str, bool]:
         if order := _OPEN_ORDER.fullmatch(core):
             is_doubled = stance(text).unwanted and not order["order"].lower().startswith("always")
             is_clear &= (
-                not is_doubled and (sentence.is_item or len(sentence.headings) == 1) and not _CONDITION.match(text)
+                not is_doubled and (sentence.is_item or len(sentence.headings) == 1) and not CONDITION.match(text)
             )
             text = f"{order['order']} {rest}"
         elif content_words(core) <= _PLAIN_HEADING and not stance(f"{core} rules").unwanted:
             continue
-        elif _CONDITION.match(core) and not stance(f"{core} rules").unwanted:
+        elif CONDITION.match(core) and not stance(f"{core} rules").unwanted:
             text = f"{core}, {rest}"
         else:
             text, is_clear = f"{core}: {text}", False
@@ -244,32 +291,8 @@ def _exception_to(said: Sequence[_Sentence], place: int) -> str:
     return ""
 
 
-def _doubt_on_turn(said: Sequence[_Sentence], afterthought: str) -> Doubt:
-    """What "this is only for today" or "scratch that", in a sentence of its own, does to all the rest."""
-    if _RETRACTION.search(afterthought):
-        return "void"
-    limits = [each for each in (*(each.text for each in said if each.is_typed), afterthought) if _is_passing(each)]
-    if any(len(content_words(_FOR_THE_MOMENT.sub("", limit))) <= 1 for limit in limits):
-        return "void"
-    return "unsure" if any(limit != afterthought for limit in limits) or _LIMIT.match(afterthought) else ""
-
-
 def _is_passing(text: str) -> bool:
-    return bool(_FOR_THE_MOMENT.search(text)) and not _FOR_GOOD.search(text)
-
-
-def _doubt_on_sentence(text: str, of_turn: Doubt) -> Doubt:
-    if _is_passing(text) or (_FOR_THIS_TASK.search(text) and (is_standing_order(text) or stance(text).unwanted)):
-        return "void"
-    if _FOR_GOOD.search(text) and of_turn == "unsure":
-        return ""
-    return of_turn or ("unsure" if _REPORTED.search(text) or _DEPENDENT.match(text) else "")
-
-
-def _doubt_from_retraction(said: Sequence[_Sentence], place: int, retraction: int) -> Doubt:
-    if retraction == place:
-        return "unsure"
-    return "" if retraction < place else "void" if retraction == place + 1 else "unsure"
+    return bool(_FOR_THE_MOMENT.search(text.lower())) and not _FOR_GOOD.search(text)
 
 
 def _quote(text: str, said: Sequence[_Sentence], place: int, exception: str) -> str:

@@ -2,19 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import Thresholds
+from vaultlearn.mining.classifier import log_odds, probability
 from vaultlearn.mining.miner import MiningContext, taken_by
 from vaultlearn.mining.phrasing import has_stock_wording, own_wording, sentence, title_of, trigger_of
 from vaultlearn.mining.rules.candidates import Candidate
 from vaultlearn.mining.rules.cluster import affinity
-from vaultlearn.mining.rules.extract import Remark, remark_of
-from vaultlearn.mining.rules.score import Model, log_odds, probability, shipped_model
+from vaultlearn.mining.rules.extract import Model, Remark, remark_of, shipped_model
 from vaultlearn.mining.turns import Cue
 from vaultlearn.model.graph import WrittenRule
 from vaultlearn.model.lesson import (
@@ -32,7 +31,8 @@ from vaultlearn.model.lesson import (
     digest,
 )
 from vaultlearn.model.times import day
-from vaultlearn.search.similarity import LIKELY, Lookup, Opponents, WordIndex
+from vaultlearn.search.contradictions import contradicts
+from vaultlearn.search.similarity import LIKELY, Lookup, WordIndex, share_scope
 from vaultlearn.text.negation import stance
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import content_words, overlap
@@ -55,11 +55,6 @@ CUES_IN_WORDS: dict[Cue, str] = {
 _KEPT_PROPERTIES = ("deliver-as", "written-in", CHORE)
 
 
-class Factor(NamedTuple):
-    reason: str
-    weight: float = 0.0  # added to the log-odds
-
-
 def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext, model: Model | None = None) -> list[Finding]:
     model = model or shipped_model()
     is_discovery = taken_by({"discovery"}, context)
@@ -67,7 +62,7 @@ def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext, model: M
         [remark for remark in cluster if not is_discovery(replace(remark.sighting, quote=remark.clause))]
         for cluster in context.clusters
     )
-    candidates = sorted((Candidate(each, model) for each in clusters if each), key=lambda each: -each.likelihood)
+    candidates = sorted((Candidate(each, model) for each in clusters if each), key=lambda each: -each.score)
     notes = _Notes(context, model)
     findings: dict[str, Finding] = {}
     for found in candidates:
@@ -91,13 +86,11 @@ class _Notes:
 
     def __init__(self, context: MiningContext, model: Model) -> None:
         self._context, self._model = context, model
+        self._as_remark = cache(partial(remark_of, model=model))
         self.said = [each for each in context.lessons.values() if each.kind in SAID_KINDS and each.status != "merged"]
         self.current = {lesson.id: lesson for lesson in self.said}
         self._index = WordIndex((lesson.statement, lesson.id) for lesson in self.said)
-        self._filed: dict[str, list[tuple[str, str]]] = defaultdict(list)  # each turn's lessons, with their quotes
-        for lesson in self.said:
-            for sighting in context.filed.get(lesson.id, lesson.evidence):
-                self._filed[sighting.turn].append((lesson.id, sighting.quote))
+        self._claimed: dict[str, list[str]] = defaultdict(list)  # each turn's findings
 
     def add(self, candidate: Candidate, finding: Finding) -> None:
         known = self.current.get(finding.id)
@@ -111,7 +104,7 @@ class _Notes:
             self._index.add(finding.statement, finding.id)
         self.current[finding.id] = replace(known, scope=tuple(sorted(scope)), evidence=candidate.sightings)
         for sighting in finding.sightings:
-            self._filed[sighting.turn].append((finding.id, ""))
+            self._claimed[sighting.turn].append(finding.id)
 
     def host_of(self, candidate: Candidate) -> Lesson | None:
         """The note that it founded, else one that holds its quotes, else one that says the same."""
@@ -121,12 +114,14 @@ class _Notes:
         for lesson_id, count in held.most_common():
             if 2 * count >= min(len(candidate.remarks), len(self._context.filed.get(lesson_id, ()))):
                 return self._context.lessons[lesson_id]
-        related = [each for each in self._related(candidate) if each.id in self._context.lessons]
-        same = (each for each in related if candidate.is_listed and each.statement == candidate.wording.statement)
-        theirs = (each for each in related if not _is_ours(each) and self._says(each, candidate))
+        near = self._theirs.near(candidate.sample[-1].clause, MIN_RELATED_OVERLAP)[:MAX_RELATED_LESSONS]
+        theirs = (lesson for _, lesson in near if self._says(lesson, candidate))
+        if not candidate.is_listed:
+            return next(theirs, None)
+        statement = candidate.wording.statement
+        same = (each for each in self.said if each.statement == statement)
         # A new note is rare enough to be checked by meaning too, so that a rejected lesson stays rejected.
-        reworded = self._theirs.alike(candidate.wording.statement) if candidate.is_listed else ()
-        return next(chain(same, theirs, reworded), None)
+        return next(chain(same, theirs, self._theirs.alike(statement)), None)
 
     def has_better(self, candidate: Candidate) -> bool:
         """Whether a likelier note says the same, or was drawn from the same turn, which this clause then explains."""
@@ -134,13 +129,13 @@ class _Notes:
             return False
         if candidate.is_ordered:
             wanted, unwanted = stance(candidate.wording.statement)
-            holders = (stance(self.current[each].statement) for each, _ in self._filed[candidate.sightings[0].turn])
+            holders = (stance(each.statement) for each in self._drawn_from(candidate.sightings[0].turn))
             return candidate.seen.times == 1 and any(wanted <= yes and unwanted <= no for yes, no in holders)
-        better = [lesson for lesson in self._related(candidate) if lesson.score >= candidate.likelihood]
+        better = [lesson for lesson in self._related(candidate) if lesson.score >= candidate.score]
         if any(self._says(lesson, candidate) for lesson in better if not lesson.is_chore):
             return True
         return (candidate.seen.sessions == 1 or candidate.is_foreign) and all(
-            any(self.current[each].score >= round(candidate.likelihood, 2) for each, _ in self._filed[sighting.turn])
+            any(each.score >= round(candidate.score, 2) for each in self._drawn_from(sighting.turn))
             for sighting in candidate.sightings
         )
 
@@ -149,6 +144,12 @@ class _Notes:
         stems = content_words(candidate.wording.statement)
         judged = (lesson for lesson in self._related(candidate) if lesson.status in VERDICT_WEIGHTS)
         return sum(VERDICT_WEIGHTS[each.status] * overlap(stems, content_words(each.statement)) for each in judged)
+
+    def rivals(self, lesson_id: str) -> list[Lesson]:
+        """The rules that contradict this one in one of its projects."""
+        lesson = self.current[lesson_id]
+        near = filter(_is_rule, self._near(lesson.statement, lesson_id)) if _is_rule(lesson) else ()
+        return [each for each in near if share_scope(lesson, each) and contradicts(lesson.statement, each.statement)]
 
     def written_rule(self, candidate: Candidate) -> WrittenRule | None:
         projects = {GLOBAL_SCOPE, *(each.project.casefold() or GLOBAL_SCOPE for each in candidate.sightings)}
@@ -168,27 +169,32 @@ class _Notes:
 
     def _holders(self, remark: Remark, candidate: Candidate) -> Iterator[str]:
         """One turn can teach two lessons, so the note must also quote this very clause, or be worded from it."""
-        for lesson_id, quote in self._filed.get(remark.sighting.turn, ()):
-            if not quote:
-                continue
+        for lesson_id, quote in self._context.quotes_of(remark.sighting.turn):
             lesson = self._context.lessons[lesson_id]
             pairs = [(quote, remark.clause)]
             if _is_ours(lesson) and not _is_outdated(lesson):
                 pairs = [(lesson.statement, each.wording or each.clause) for each in candidate.remarks]
-            if any(overlap(*map(content_words, pair)) >= MIN_SAME_QUOTE_OVERLAP for pair in pairs):
+            shared = max(overlap(*map(content_words, pair)) for pair in pairs)
+            if lesson_id in self.current and shared >= MIN_SAME_QUOTE_OVERLAP:
                 yield lesson_id
 
+    def _drawn_from(self, turn: str) -> list[Lesson]:
+        filed = (lesson_id for lesson_id, _ in self._context.quotes_of(turn))
+        return [self.current[each] for each in chain(filed, self._claimed[turn]) if each in self.current]
+
     def _related(self, candidate: Candidate) -> list[Lesson]:
-        near = self._index.near(candidate.sample[-1].clause, MIN_RELATED_OVERLAP)
-        others = dict.fromkeys(lesson_id for _, lesson_id in near if lesson_id != candidate.id)
-        return [self.current[lesson_id] for lesson_id in others][:MAX_RELATED_LESSONS]
+        return self._near(candidate.sample[-1].clause, candidate.id)[:MAX_RELATED_LESSONS]
+
+    def _near(self, text: str, own_id: str) -> list[Lesson]:
+        near = dict.fromkeys(lesson_id for _, lesson_id in self._index.near(text, MIN_RELATED_OVERLAP))
+        return [self.current[lesson_id] for lesson_id in near if lesson_id != own_id]
 
     def _says(self, lesson: Lesson, candidate: Candidate) -> bool:
         if candidate.is_void:
             return False
         if candidate.is_foreign or candidate.is_chore:
             return content_words(lesson.statement) == content_words(candidate.wording.statement)
-        return affinity(remark_of(lesson.statement, self._model), candidate.sample, self._model) > 0
+        return affinity(self._as_remark(lesson.statement), candidate.sample, self._model) > 0
 
 
 def _is_ours(lesson: Lesson) -> bool:
@@ -197,15 +203,19 @@ def _is_ours(lesson: Lesson) -> bool:
     return is_open and not lesson.is_reworded and WORDED_BY not in lesson.properties
 
 
+def _is_rule(lesson: Lesson) -> bool:
+    return lesson.status not in ("rejected", "retired") and not (lesson.needs_wording or lesson.is_chore)
+
+
 def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, thresholds: Thresholds) -> Finding:
     statement, needs_wording = candidate.wording
-    factors = list(_own_factors(candidate))
+    factors = dict.fromkeys(_reasons(candidate), 0.0)  # each with what it adds to the log-odds
     if leaning := notes.leaning(candidate):
-        factors.append(Factor(f"Your verdicts on lessons like it {'raise' if leaning > 0 else 'lower'} it.", leaning))
+        factors[f"Your verdicts on lessons like it {'raise' if leaning > 0 else 'lower'} it."] = leaning
     properties: dict[str, PropertyValue] = {CHORE: True} if candidate.is_chore else {}
     properties |= {"deliver-as": "skill"} if candidate.is_request else {}
     if rule := notes.written_rule(candidate):
-        factors.append(_written_factor(candidate, rule))
+        factors |= _written_factor(candidate, rule)
         properties["written-in"] = rule.source
     finding = Finding(
         id=host.id if host else candidate.id,
@@ -217,8 +227,8 @@ def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, threshold
         needs_wording=needs_wording,
         ready=candidate.is_ready(thresholds),
         withdrawn=candidate.is_void,
-        score=round(probability(log_odds(candidate.likelihood) + sum(factor.weight for factor in factors)), 2),
-        reasons=tuple(factor.reason for factor in factors),
+        score=round(probability(log_odds(candidate.score) + sum(factors.values())), 2),
+        reasons=tuple(factors),
         sections=(Section("Already written down", (Item(f"`{rule.source}` says: {rule.text}"),)),) if rule else (),
         properties=properties,
     )
@@ -229,68 +239,57 @@ def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, threshold
     return replace(finding, ready=ready, withdrawn=False, score=max(finding.score, host.score))
 
 
-def _own_factors(candidate: Candidate) -> Iterator[Factor]:
+def _reasons(candidate: Candidate) -> Iterator[str]:
     """What the model went by, and what it can't tell, in words."""
     seen = candidate.seen
-    yield Factor(f"You said it {_times(seen.times)}{f', {seen.in_words()}' if seen.times > 1 else ''}.")
+    yield f"You said it {_times(seen.times)}{f', {seen.in_words()}' if seen.times > 1 else ''}."
     if candidate.is_chore:
-        yield Factor("It is an everyday request that teaches an agent nothing. Promoting it makes a skill.")
+        yield "It is an everyday request that teaches an agent nothing. Promoting it makes a skill."
         return
     if candidate.is_foreign:
-        yield Factor("It recurs word for word, but only a judge can read this language: run `vaultlearn sync --llm`.")
+        yield "It recurs word for word, but only a judge can read this language: run `vaultlearn sync --llm`."
         return
-    counts = Counter(cue for remark in candidate.remarks for cue in remark.cues)
+    counts = Counter(cue for remark in candidate.remarks for cue in remark.cues if candidate.kind != "routine")
+    is_unsure = all(each.doubt for each in candidate.remarks)
     reasons = {
         "It is a standing order.": candidate.is_ordered,
         "All on one day, so it may belong to one task.": seen.sessions > 1 and seen.days == 1,
-        **{
-            f"{said} ({_times(counts[cue])}).": counts[cue]
-            for cue, said in CUES_IN_WORDS.items()
-            if candidate.kind != "routine"
-        },
+        **{f"{said} ({_times(counts[cue])}).": counts[cue] for cue, said in CUES_IN_WORDS.items()},
         "You took it back, or gave it for the moment only.": candidate.members[-1].doubt == "void",
-        "The words around it may change its meaning, so read the quotes.": all(
-            each.doubt for each in candidate.remarks
-        ),
+        "The words around it may change its meaning, so read the quotes.": is_unsure,
+        "It says little. Add when or how you want it done.": candidate.is_bland,
         "It is a request, so it makes a skill that you invoke.": candidate.is_request,
         "No sentence of yours states it alone, so it needs your wording.": candidate.wording.needs_wording,
     }
-    yield from (Factor(reason) for reason, holds in reasons.items() if holds)
+    yield from (reason for reason, holds in reasons.items() if holds)
 
 
 def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count) or counted(count, "time")
 
 
-def _written_factor(candidate: Candidate, rule: WrittenRule) -> Factor:
+def _written_factor(candidate: Candidate, rule: WrittenRule) -> dict[str, float]:
     """Only a session that began once the line was written had been given it."""
     earlier = {each.session for each in candidate.sightings if not rule.written or each.at <= rule.written}
     since = sum(each.session not in earlier for each in candidate.sightings)
     if since and not candidate.is_request:
         said = f"It was written down by {day(rule.written)} and you have said it {_times(since)} since"
-        return Factor(f"{said}, so the agent is ignoring that rule.", IGNORED_WEIGHT)
-    return Factor(f"It is already written down in `{rule.source}`.", WRITTEN_WEIGHT)
+        return {f"{said}, so the agent is ignoring that rule.": IGNORED_WEIGHT}
+    return {f"It is already written down in `{rule.source}`.": WRITTEN_WEIGHT}
 
 
 def _with_conflicts(findings: dict[str, Finding], notes: _Notes) -> list[Finding]:
     """Lessons that can't both hold in one project stay two notes, and only the later can be ready."""
-    rules = {
-        lesson.id: lesson
-        for lesson in notes.current.values()
-        if lesson.status not in ("rejected", "retired") and not (lesson.needs_wording or lesson.is_chore)
-    }
-    opponents = Opponents(rules.values())
-    rivals = {lesson_id: opponents.of(rules[lesson_id]) for lesson_id in findings if lesson_id in rules}
-    for lesson in {other.id: other for others in rivals.values() for other in others}.values():
+    rivals = {lesson_id: notes.rivals(lesson_id) for lesson_id in findings}
+    for lesson in list(chain.from_iterable(rivals.values())):
         if lesson.id not in findings and lesson.status in OPEN_STATUSES:
-            findings[lesson.id], rivals[lesson.id] = _as_it_stands(lesson), opponents.of(lesson)
-    return [
-        _in_conflict(each, rules[each.id], rivals[each.id]) if rivals.get(each.id) else each
-        for each in findings.values()
-    ]
+            findings[lesson.id], rivals[lesson.id] = _as_it_stands(lesson), notes.rivals(lesson.id)
+    return [_in_conflict(each, notes.current[each.id], rivals[each.id]) for each in findings.values()]
 
 
 def _in_conflict(finding: Finding, lesson: Lesson, rivals: Sequence[Lesson]) -> Finding:
+    if not rivals:
+        return finding
     is_earlier = [_last_said(other) <= _last_said(lesson) for other in rivals]
     items = tuple(
         Item(f"{'Earlier' if earlier else 'Later'}, you said otherwise: {other.statement}", other.id)
