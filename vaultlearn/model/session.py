@@ -13,6 +13,7 @@ from vaultlearn.model.times import days_between, shifted
 
 Action = Literal["shell", "read", "edit", "search", "web", "agent", "skill", "ask", "other"]
 CallOutcome = Literal["ok", "failed", "timeout", "rejected", "denied", "interrupted", "unknown"]
+When = str | float | None  # a time as a log gives it: ISO, or seconds or milliseconds since 1970
 
 
 class Turn(Struct, frozen=True, tag="turn", omit_defaults=True, gc=False):

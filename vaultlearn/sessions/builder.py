@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from vaultlearn.model.session import CallOutcome, Event, Interruption, Reply, Session, ToolCall, Turn
+from vaultlearn.model.session import CallOutcome, Event, Interruption, Reply, Session, ToolCall, Turn, When
 from vaultlearn.model.times import days_between, stamp_of
 from vaultlearn.sessions.authorship import is_attended
-from vaultlearn.sessions.logfile import Log, When
+from vaultlearn.sessions.logfile import Log
 from vaultlearn.sessions.tools import describe
 from vaultlearn.sessions.user_text import invokes_our_skill, open_note, typed_words
 from vaultlearn.text.projects import without_credentials
@@ -31,12 +31,12 @@ _OPTION = re.compile(r"(?im)^[#* >-]{0,8}(?:(?:option|approach|alternative) [1-9
 
 
 def head(text: str, limit: int) -> str:
-    return redact(printable(text)) if len(text) <= limit else _part(text, 0, limit).rstrip() + CUT.rstrip()
+    return _whole(text) if len(text) <= limit else _part(text, 0, limit).rstrip() + CUT.rstrip()
 
 
 def head_and_tail(text: str, limit: int, middle: str = CUT) -> str:
     if len(text) <= limit:
-        return redact(printable(text))
+        return _whole(text)
     return _part(text, 0, limit // 2).rstrip() + middle + _part(text, len(text) - limit // 2, len(text)).lstrip()
 
 
@@ -53,7 +53,7 @@ def failure(text: str, limit: int) -> str:
 def reply(text: str, limit: int) -> str:
     """The head and the tail, and a memory note in full. Options keep their openings, for "the second one" to name."""
     if len(text) <= limit:
-        return redact(printable(text))
+        return _whole(text)
     before, _, rest = text.partition("<memory_note>")
     note, closed, after = rest.partition("</memory_note>")
     text = (before + after).strip() if closed else text
@@ -61,6 +61,11 @@ def reply(text: str, limit: int) -> str:
     listed = "\n".join(_part(text, *option.span()) for option in options)
     kept = head_and_tail(text, limit, f" …\n{listed}\n… " if listed else CUT)
     return f"{kept}\n<memory_note>{head(note, _NOTE_CHARS)}{closed}" if closed else kept
+
+
+@lru_cache(maxsize=2048)  # paths, commands and stock outputs come up again and again
+def _whole(text: str) -> str:
+    return redact(printable(text))
 
 
 def _part(text: str, start: int, end: int) -> str:
@@ -156,15 +161,10 @@ class SessionBuilder:
         elif "vaultlearn-" in subject and (skill := _OUR_SKILL_FILE.search(subject, 0, SUBJECT_CHARS)):
             self.end_if_ours(f"/{skill[1]}")
         kept_subject = head(subject, SUBJECT_CHARS)
-        call = ToolCall(
-            key=_key("call", identity),
-            at=self._time(at),
-            tool=_name(tool),
-            action=action,
-            subject=kept_subject,
-            detail=detail and head(detail, SUBJECT_CHARS if action == "ask" else DETAIL_CHARS),
-            paths=paths and tuple(kept_subject if path == subject else _name(path) for path in paths),
-        )
+        kept_detail = detail and head(detail, SUBJECT_CHARS if action == "ask" else DETAIL_CHARS)
+        kept_paths = tuple([kept_subject if path == subject else _name(path) for path in paths])
+        key, time = _key("call", identity), self._time(at)
+        call = ToolCall(key, time, _name(tool), action, kept_subject, kept_detail, paths=kept_paths)
         if call_id is not None and call.key not in self.waiting.get(call_id, ()):
             self.waiting.setdefault(call_id, []).append(call.key)
         self._add(call)

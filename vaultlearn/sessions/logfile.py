@@ -14,11 +14,11 @@ from typing import IO, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
+from vaultlearn.model.session import When
 from vaultlearn.model.times import from_epoch
 from vaultlearn.text.decoding import decode_text
 
 T = TypeVar("T")
-When = str | float | None  # ISO, or seconds or milliseconds since 1970
 
 MAX_LINE_BYTES = 16 << 20
 MAX_DOCUMENT_BYTES = 64 << 20

@@ -7,20 +7,10 @@ from typing import Any
 import msgspec
 
 from vaultlearn.agents.registry import action_of
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import CallOutcome, Session, When
 from vaultlearn.sessions.authorship import RecordTree
 from vaultlearn.sessions.builder import HowSaid, SessionBuilder
-from vaultlearn.sessions.logfile import (
-    SUB_AGENT,
-    UNKNOWN,
-    Fields,
-    Log,
-    RewoundError,
-    Sample,
-    When,
-    text_beside,
-    text_of,
-)
+from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Fields, Log, RewoundError, Sample, text_beside, text_of
 from vaultlearn.sessions.tools import offered_options
 from vaultlearn.sessions.user_text import between
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import CallOutcome, Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
+from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample
 from vaultlearn.sessions.readers.claude import INTERRUPTED
 from vaultlearn.text.projects import plain_path
 

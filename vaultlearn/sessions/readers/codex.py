@@ -12,19 +12,9 @@ from typing import Any
 
 import msgspec
 
-from vaultlearn.model.session import Session
+from vaultlearn.model.session import Session, When
 from vaultlearn.sessions.builder import HowSaid, SessionBuilder
-from vaultlearn.sessions.logfile import (
-    SUB_AGENT,
-    UNKNOWN,
-    Fields,
-    Log,
-    RewoundError,
-    Sample,
-    When,
-    text_beside,
-    text_of,
-)
+from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Fields, Log, RewoundError, Sample, text_beside, text_of
 from vaultlearn.sessions.readers.codex_calls import CodexCalls, Execution
 from vaultlearn.sessions.user_text import typed_words
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from vaultlearn.model.session import CallOutcome
+from vaultlearn.model.session import CallOutcome, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import Fields, When, decode, text_of
+from vaultlearn.sessions.logfile import Fields, decode, text_of
 from vaultlearn.sessions.tools import describe
 
 _HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time:", "Process ", "Script ")

@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
-from vaultlearn.model.session import Session
+from vaultlearn.model.session import Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Log, Sample, When, text_of
+from vaultlearn.sessions.logfile import UNKNOWN, Log, Sample, text_of
 
 UNKNOWN_OUTCOME = "outcomes that are neither success nor failure"
 _REWARDS = {

@@ -4,9 +4,9 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vaultlearn.model.session import Session
+from vaultlearn.model.session import Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, When
+from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample
 
 _REJECTED = "The user rejected permission"
 # `opencode run` forbids questions to the person, and puts quotes around its argument.

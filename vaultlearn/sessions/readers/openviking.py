@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vaultlearn.model.session import Session
+from vaultlearn.model.session import Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
+from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample
 
 
 def recognises(sample: Sample) -> bool:

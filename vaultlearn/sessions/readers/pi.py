@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import CallOutcome, Session, When
 from vaultlearn.sessions.authorship import RecordTree
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample, When
+from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, Sample
 from vaultlearn.sessions.user_text import without_chat_metadata
 
 _BOOKKEEPING = {

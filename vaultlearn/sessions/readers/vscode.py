@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from vaultlearn.agents.registry import action_of
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import CallOutcome, Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import BROKEN, UNKNOWN, Fields, Log, Sample, When, objects_in, text_beside, text_of
+from vaultlearn.sessions.logfile import BROKEN, UNKNOWN, Fields, Log, Sample, objects_in, text_beside, text_of
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _REFUSALS = (False, {"type": 0}, {"type": 5})  # `isConfirmed`, for a call that was denied or skipped
