@@ -8,7 +8,7 @@ from vaultlearn.review.promote import promote
 from vaultlearn.workspace.workspace import open_workspace
 
 RULE = "Never use pip in this repo, always use uv."
-REPEAT = [said("We need colours here"), ran("pip install rich"), said(RULE), ran("uv add rich"), replied("Done.")]
+REPEAT = [said("Add the rich package"), ran("pip install rich"), said(RULE), ran("uv add rich"), replied("Done.")]
 QUIET = [said("Add the httpx package"), ran("uv add httpx"), replied("Done.")]
 UNRELATED = [said("Fix the rounding"), edited("/work/shop-api/shop/tax.py"), replied("Done.")]
 

@@ -40,7 +40,7 @@ _PREPARES = re.compile(r"\bbuild\b|^git (?:stash|pull)")
 _PLAIN_PATH = re.compile(r"[\w.@/-]{3,100}")
 _HOME = re.compile(r"^/(?:home|Users)/[^/]+/")
 _INLINE_OPTIONS = ("-c", "-e")
-_ADMISSION = re.compile(r"(?:(?:won|doesn|didn|can)['’]t|(?:will|does) not|not going to) work|dead end|wrong approach")
+_ADMISSION = re.compile(r"n['’]t work\b|not (?:going to )?work\b|dead end|wrong approach")
 
 
 class Workaround(Struct, frozen=True, array_like=True, gc=False):

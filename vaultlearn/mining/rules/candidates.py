@@ -18,7 +18,7 @@ from vaultlearn.mining.clauses import gist, is_chore_request, is_outright_order,
 from vaultlearn.mining.miner import Recurrence, recurrence
 from vaultlearn.mining.phrasing import as_fact, as_instruction, sentence
 from vaultlearn.mining.rules.cluster import same_lesson_odds, vocabulary
-from vaultlearn.mining.rules.extract import Model, Remark
+from vaultlearn.mining.rules.extract import MIN_KEPT_PROBABILITY, Model, Remark, reads_as_rule
 from vaultlearn.model.lesson import Kind, Sighting, mint_id
 from vaultlearn.search.contradictions import values
 from vaultlearn.shell.programs import VERBS
@@ -94,7 +94,7 @@ class Candidate:
             "times a session": math.log(seen.times / seen.sessions),
             "agreement": fmean([same_lesson_odds(*pair, self.model) for pair in pairs] or [0]),
             "strength": fmean(remark.strength for remark in sample),
-            "rule": fmean(log_odds(probability(each.strength) * each.rule_share) for each in sample) / 2,
+            "rule": fmean(log_odds(each.rule) for each in sample) / 2,
             "theme": max((fmean([each.themes.get(theme, 0) for each in sample]) for theme in themes), default=0),
             "imperative": fmean(next(iter(words(gist(remark.clause))), "") in VERBS for remark in sample),
             "cues": fmean(bool(remark.cues) for remark in sample),
@@ -146,10 +146,9 @@ class Candidate:
         """Whether a sentence that reads as a rule came back in another session in much the same words."""
         if self.seen.sessions == 1 or self.kind == "routine" or not (speaker := self._speaker):
             return False
-        labels, stems = classify(speaker.clause).labels, vocabulary(speaker.clause).stems
+        stems = vocabulary(speaker.clause).stems
         others = (each for each in self.sample if each.sighting.session != speaker.sighting.session)
-        refused_routine = labels.routine * bool(stance(speaker.clause).unwanted)
-        is_rule = labels.rule + labels.fact + refused_routine > (1 - labels.pasted) / 2
+        is_rule = reads_as_rule(speaker.clause) or bool(stance(speaker.clause).unwanted)
         return is_rule and any(overlap(stems, vocabulary(each.clause).stems) >= MIN_ECHOED_SHARE for each in others)
 
     @cached_property
@@ -160,7 +159,7 @@ class Candidate:
             return self.seen.sessions > 1 and bool(self.members[0].bare_request)
         if self.is_foreign:
             return self.seen.sessions > 1 and len(words(_GRAMMAR.sub("", self.members[0].clause))) >= MIN_VERBATIM_WORDS
-        if self.is_ordered or (self.seen.sessions > 1 and self.likelihood >= self.model.min_listed):
+        if (self.seen.sessions > 1 and self.likelihood >= self.model.min_listed) or self.is_ordered:
             return True
         # A rule that would be listed if it were said once is no worse for being said again.
         alone = probability(predict(self.model.once, self.features))
@@ -187,7 +186,9 @@ class Candidate:
         # "always run the linter" is a rule the first time that it is said, and so is "don't run it".
         is_rule = fmean(is_standing_order(clause) or bool(stance(clause).unwanted) for clause in clauses) >= 1 / 2
         is_rule |= any(map(is_outright_order, clauses))
-        if not is_rule and fmean(remark.rule_share for remark in self.sample) < 0.5:
+        # A task that is given again and again is a routine, however little it reads like either.
+        is_likely = any(each.rule >= MIN_KEPT_PROBABILITY or reads_as_rule(each.clause) for each in self.sample)
+        if not (is_rule or (is_likely and fmean(each.rule_share for each in self.sample) >= 1 / 2)):
             return "routine"
         labels = [classify(clause).labels for clause in clauses]
         is_fact = sum(each.fact - each.rule for each in labels) > 0 and not any(map(as_instruction, clauses))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib.resources import files
 from itertools import islice, zip_longest
@@ -34,7 +34,7 @@ from vaultlearn.mining.rules.meaning import Clause, Doubt, Passage
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.mining.turns import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.model.lesson import Sighting
-from vaultlearn.model.session import Event, Reply, Session, ToolCall
+from vaultlearn.model.session import Reply, Session, ToolCall
 from vaultlearn.shell.programs import PLUMBING
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, stem, words
 
@@ -84,6 +84,10 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     actions: frozenset[str] = frozenset()  # the first commands, files and skills with which the agent answered
     answer: frozenset[str] = frozenset()  # the stems with which it began
 
+    @property
+    def rule(self) -> float:
+        return probability(self.strength) * self.rule_share
+
 
 class TypedTurn:
     """Most clauses teach nothing, so what only a remark needs is worked out when it is asked for."""
@@ -102,7 +106,7 @@ class TypedTurn:
         return _is_other_script(clause.text) or (self._in_other_language and _is_foreign(clause.text))
 
     def remark(self, clause: Clause, strength: float = 0, rule_share: float = 0) -> Remark:
-        before, turn, after = self._exchange
+        before, turn, _ = self._exchange
         wording, quote, doubt = self._passage.in_context(clause)
         foreign = self.is_foreign(clause)
         themes = {} if foreign else classify(clause.text).themes
@@ -119,8 +123,8 @@ class TypedTurn:
             self._cues,
             bare_request=self._deed if foreign and is_one_request else chore,
             foreign=foreign,
-            actions=_first_actions(after),
-            answer=_opening_stems(after),
+            actions=self._actions,
+            answer=self._answer,
         )
 
     @cached_property
@@ -136,6 +140,26 @@ class TypedTurn:
             "<led to edits>": "edit" in actions,
             "<led to git>": bool(self._deed),
         }
+
+    @cached_property
+    def _actions(self) -> frozenset[str]:
+        names: dict[str, None] = {}
+        for call in (event for event in self._exchange.after if isinstance(event, ToolCall)):
+            if call.action == "shell":
+                names |= {step.name: None for step in steps_of(call) if step.name.partition(" ")[0] not in PLUMBING}
+            elif call.action in ("edit", "skill", "agent"):
+                names[call.action if call.action == "agent" else re.split(r"[/\\]", call.subject[-80:])[-1]] = None
+            if len(names) >= MAX_ACTIONS:
+                break
+        return frozenset(list(names)[:MAX_ACTIONS])
+
+    @cached_property
+    def _answer(self) -> frozenset[str]:
+        events = self._exchange.after
+        reply = next((event.text[:MAX_ANSWER_CHARACTERS] for event in events if isinstance(event, Reply)), "")
+        calls = (event for event in events[:MAX_ACTIONS] if isinstance(event, ToolCall))
+        subjects = (call.subject[-80:] for call in calls if call.action in ("edit", "skill", "agent"))
+        return content_words(" ".join([reply, *subjects]))
 
     @cached_property
     def _in_other_language(self) -> bool:
@@ -169,9 +193,12 @@ def scores(found: Features, model: Model) -> tuple[float, float]:
 
 def may_teach(clause: str, strength: float) -> bool:
     """Real histories hold too few plain rules and facts for the model to learn them, so those are always kept."""
+    return probability(strength) >= MIN_KEPT_PROBABILITY or is_standing_order(clause) or reads_as_rule(clause)
+
+
+def reads_as_rule(clause: str) -> bool:
     labels = classify(clause).labels
-    is_plain = is_standing_order(clause) or labels.rule + labels.fact > (1 - labels.pasted) / 2
-    return is_plain or probability(strength) >= MIN_KEPT_PROBABILITY
+    return labels.rule + labels.fact > (1 - labels.pasted) / 2
 
 
 def remark_of(statement: str, model: Model) -> Remark:
@@ -192,25 +219,6 @@ def clause_features(clause: str) -> Features:
 
 def _scaled(share: float) -> float:
     return math.log(share + 0.001) / 2
-
-
-def _first_actions(events: Sequence[Event]) -> frozenset[str]:
-    names: dict[str, None] = {}
-    for call in (event for event in events if isinstance(event, ToolCall)):
-        if call.action == "shell":
-            names |= {step.name: None for step in steps_of(call) if step.name.partition(" ")[0] not in PLUMBING}
-        elif call.action in ("edit", "skill", "agent"):
-            names[call.action if call.action == "agent" else re.split(r"[/\\]", call.subject[-80:])[-1]] = None
-        if len(names) >= MAX_ACTIONS:
-            break
-    return frozenset(list(names)[:MAX_ACTIONS])
-
-
-def _opening_stems(events: Sequence[Event]) -> frozenset[str]:
-    reply = next((event.text[:MAX_ANSWER_CHARACTERS] for event in events if isinstance(event, Reply)), "")
-    calls = (event for event in events[:MAX_ACTIONS] if isinstance(event, ToolCall))
-    subjects = (call.subject[-80:] for call in calls if call.action in ("edit", "skill", "agent"))
-    return content_words(" ".join([reply, *subjects]))
 
 
 def _is_foreign(text: str) -> bool:

@@ -120,7 +120,7 @@ class Passage:
 
     def __init__(self, text: str, typed_lines: Collection[str], next_turn: str = "") -> None:
         self._text, self._next_turn = text, next_turn
-        self._said = list(_sentences(text, typed_lines))
+        self._said = list(_sentences(text, typed_lines)) if typed_lines else []
 
     def clauses(self) -> Iterator[Clause]:
         for place in _own_places(self._said):
