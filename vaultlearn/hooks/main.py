@@ -12,9 +12,10 @@ from vaultlearn.hooks.context import HookContext
 from vaultlearn.hooks.protocol import HookEvent, render
 from vaultlearn.hooks.snapshot import open_snapshot
 from vaultlearn.hooks.state import SessionState
-from vaultlearn.text.decoding import decode_text, read_small_file
+from vaultlearn.text.decoding import decode_text, read_text
 
 MAX_EVENT_BYTES = 16 << 20
+MAX_SETTINGS_BYTES = 4 << 20
 _VALUED_OPTIONS = ("--vault", "--home")
 
 
@@ -123,13 +124,13 @@ def _is_served_by_install(event: HookEvent) -> bool:
     hooks, project = HOOKS[event.agent], os.environ.get("CLAUDE_PROJECT_DIR") or event.folder
     for path in (os.path.join(AGENTS[event.agent].folder(), hooks.own_file), os.path.join(project, hooks.project_file)):
         try:
-            groups = json.loads(read_small_file(path))["hooks"][event.name]
+            groups = json.loads(read_text(path, MAX_SETTINGS_BYTES))["hooks"][event.name]
             for hook in (hook for group in groups for hook in group["hooks"]):
                 line = " ".join([hook.get("command", ""), *hook.get("args", [])])
                 can_run = "args" not in hook or os.path.isfile(hook["command"])
                 if "vaultlearn" in line and f" hook {event.agent}" in line and can_run:
                     return True
-        except (ValueError, LookupError, TypeError):
+        except (VaultlearnError, OSError, ValueError, LookupError, TypeError):
             continue
     return False
 
@@ -146,7 +147,9 @@ def _is_vault(folder: str) -> bool:
 def _default_vault() -> str:
     import tomllib
 
-    settings = tomllib.loads(read_small_file(os.path.join(paths.base_folder("config"), paths.CONFIG_FILE)))
+    settings = tomllib.loads(
+        read_text(os.path.join(paths.base_folder("config"), paths.CONFIG_FILE), MAX_SETTINGS_BYTES)
+    )
     return str({name.lower().replace("-", "_"): value for name, value in settings.items()}.get("default_vault", ""))
 
 

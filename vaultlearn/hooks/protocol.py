@@ -104,29 +104,21 @@ def render(event: HookEvent, answer: Answer) -> dict[str, object]:
     fields: dict[str, object]
     if event.agent in ("opencode", "pi"):
         fields = {"context": context, "refusal": refusal, "notice": answer.notice}
+    elif event.agent == "cursor" and not refusal:
+        fields = {"additional_context": context}
+    elif event.agent == "cursor" and event.moment == "stop":
+        fields = {"followup_message": refusal}
     elif event.agent == "cursor":
-        fields = _cursor_refusal(event, answer) if refusal else {"additional_context": context}
-    elif refusal:
-        fields = _refusal(event, refusal)
-    else:
+        fields = {"permission": "deny", "user_message": " ".join(answer.refusal), "agent_message": refusal}
+    elif not refusal:
         specific = {"hookEventName": event.name, "additionalContext": context} if context else None
         fields = {"hookSpecificOutput": specific, "systemMessage": answer.notice}
+    elif event.agent == "gemini" or event.moment == "stop":
+        fields = {"decision": "deny" if event.agent == "gemini" else "block", "reason": refusal}
+    else:
+        decision = {"hookEventName": event.name, "permissionDecision": "deny", "permissionDecisionReason": refusal}
+        fields = {"hookSpecificOutput": decision}
     return {name: value for name, value in fields.items() if value}
-
-
-def _refusal(event: HookEvent, reason: str) -> dict[str, object]:
-    if event.agent == "gemini":
-        return {"decision": "deny", "reason": reason}
-    if event.moment == "stop":
-        return {"decision": "block", "reason": reason}
-    decision = {"hookEventName": event.name, "permissionDecision": "deny", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": decision}
-
-
-def _cursor_refusal(event: HookEvent, answer: Answer) -> dict[str, object]:
-    if event.moment == "stop":
-        return {"followup_message": _wrapped(answer.refusal)}
-    return {"permission": "deny", "user_message": " ".join(answer.refusal), "agent_message": _wrapped(answer.refusal)}
 
 
 def _wrapped(lines: list[str]) -> str:

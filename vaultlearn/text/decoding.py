@@ -19,7 +19,7 @@ def encode_like(raw: bytes, text: str, errors: str = "strict") -> bytes:
     return text.encode(json.detect_encoding(raw), errors)
 
 
-def read_within(path: os.PathLike[str], max_bytes: int) -> bytes | None:
+def read_within(path: str | os.PathLike[str], max_bytes: int) -> bytes | None:
     """None if there is no such file."""
     try:
         size = os.path.getsize(path)
@@ -32,7 +32,7 @@ def read_within(path: os.PathLike[str], max_bytes: int) -> bytes | None:
         return file.read()
 
 
-def read_text(path: os.PathLike[str], max_bytes: int) -> str:
+def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     """Empty if there is no such file."""
     try:
         return decode_text(read_within(path, max_bytes) or b"")

@@ -109,7 +109,7 @@ def forget_command(sessions: tuple[str, ...], projects: tuple[str, ...], dry_run
         say_diff(result.diff)
         say(f"This was a dry run. It would erase {_extent(result)}.", err=True)
         return
-    say_change(f"Erased {_extent(result)}.", result.commit, "", result.remarks)
+    say_change(f"Erased {_extent(result)}", result.commit, "", result.remarks)
     for path in result.to_check:
         say(f"Check {path}: it was reworded, or has words of yours that may come from what was erased.")
     if result.history:
