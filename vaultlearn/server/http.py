@@ -1,19 +1,19 @@
 """The HTTP intake: its request bodies, the gate before them, and its routes."""
 
 import math
-import pathlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from fastapi import APIRouter, Depends, FastAPI, Path, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -24,15 +24,15 @@ from vaultlearn.effect.feedback import record_feedback
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.server.receiving import Receiver, RefusedError, SyncTask, session_name
+from vaultlearn.server.receiving import Receiver, RefusedError, TaskState, session_name
 from vaultlearn.server.tokens import Grant, TokenStore
 from vaultlearn.vault.library import is_personal
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import open_workspace
 
 MAX_MESSAGES = 2_000
-SESSION_PATTERN = r"^[\w.:@-]{1,128}$"
 
+SessionId = Annotated[str, StringConstraints(pattern=r"^[\w.:@-]{1,128}$")]
 Name = Annotated[str, Field(min_length=1, max_length=256)]
 Project = Annotated[str, Field(pattern=r"^\w[\w .@+-]{0,99}$", description="The name that scopes its lessons.")]
 
@@ -91,7 +91,7 @@ class Result(BaseModel):
 
 
 class EpisodeBody(SessionFields, Result):
-    session: str = Field(pattern=SESSION_PATTERN)
+    session: SessionId
     messages: list[MessageBody] = Field(min_length=1, max_length=MAX_MESSAGES)
 
 
@@ -100,18 +100,10 @@ class Stored(BaseModel):
     repeated: int
 
 
-class TaskState(BaseModel):
-    id: str
-    session: str
-    status: Literal["queued", "done", "failed"] = Field(description="After `failed`, commit again to retry.")
-
-
 class QuestionBody(BaseModel):
     text: str = Field(pattern=r"\w", max_length=20_000, description="The task at hand.")
     project: Project | None = None
-    session: str | None = Field(
-        default=None, pattern=SESSION_PATTERN, description="Lets the lesson's effect be measured."
-    )
+    session: SessionId | None = Field(default=None, description="Lets the lesson's effect be measured.")
 
 
 class RecalledLesson(BaseModel):
@@ -207,7 +199,6 @@ async def _tenant(request: Request) -> Tenant:
 
 
 RequestingTenant = Annotated[Tenant, Depends(_tenant)]
-SessionId = Annotated[str, Path(pattern=SESSION_PATTERN)]
 
 routes = APIRouter(
     prefix="/v1",
@@ -223,16 +214,16 @@ def append_messages(session: SessionId, body: Messages, caller: RequestingTenant
     return Stored(stored=stored, repeated=len(body.messages) - stored)
 
 
-@routes.post("/sessions/{session}/commit", status_code=202, response_model=TaskState)
-def commit_session(session: SessionId, caller: RequestingTenant, body: Result | None = None) -> SyncTask:
+@routes.post("/sessions/{session}/commit", status_code=202)
+def commit_session(session: SessionId, caller: RequestingTenant, body: Result | None = None) -> TaskState:
     """Say how the session ended, and have it mined."""
     if task := caller.receiver.commit(caller.user, session, _as_record(body or Result())):
         return task
     raise HTTPException(404, "There is no such session.")
 
 
-@routes.post("/episodes", status_code=202, response_model=TaskState)
-def add_episode(body: EpisodeBody, caller: RequestingTenant) -> SyncTask:
+@routes.post("/episodes", status_code=202)
+def add_episode(body: EpisodeBody, caller: RequestingTenant) -> TaskState:
     """Add a whole session and commit it."""
     # Without ids of their own, a retry's messages match and those of another run under this session id don't.
     messages = [
@@ -243,8 +234,8 @@ def add_episode(body: EpisodeBody, caller: RequestingTenant) -> SyncTask:
     return commit_session(body.session, caller, Result(outcome=body.outcome, reward=body.reward))
 
 
-@routes.get("/tasks/{task}", response_model=TaskState)
-def poll_task(task: str, caller: RequestingTenant) -> SyncTask:
+@routes.get("/tasks/{task}")
+def poll_task(task: str, caller: RequestingTenant) -> TaskState:
     """See whether a committed session has been mined."""
     if (found := caller.receiver.tasks.get(task)) and found.user == caller.user:
         return found
@@ -275,7 +266,7 @@ def create_app(reporter: Reporter, body_bytes: int, requests_per_second: float, 
     # The interactive pages would load their scripts from another host.
     app = FastAPI(title="vaultlearn", version=__version__, docs_url=None, redoc_url=None)
     tokens = TokenStore()
-    app.state.receiver_of = cache(lambda vault: Receiver(pathlib.Path(vault), reporter))
+    app.state.receiver_of = cache(lambda vault: Receiver(Path(vault), reporter))
     for grant in tokens.grants(only_vault):
         try:
             app.state.receiver_of(grant.vault)  # which takes up the tasks that were queued when the server last stopped

@@ -10,8 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
-from msgspec.structs import replace
+from pydantic import BaseModel, Field
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import ForgetList, Inbound, append_record, read_records
@@ -25,11 +24,11 @@ MAX_REMEMBERED_SESSIONS = 1_000
 SYNC_SECONDS = 3_600
 
 
-class SyncTask(msgspec.Struct, frozen=True):
+class TaskState(BaseModel):
     id: str
-    user: str
+    user: str = Field(exclude=True)
     session: str
-    status: Literal["queued", "done", "failed"] = "queued"
+    status: Literal["queued", "done", "failed"] = Field(description="After `failed`, commit again to retry.")
 
 
 class RefusedError(VaultlearnError):
@@ -51,7 +50,7 @@ class Receiver:
         self._reporter = reporter
         self._inbound = Inbound(self._folder)
         self._task_log = self._folder / "tasks.jsonl"
-        self.tasks = {record["id"]: msgspec.convert(record, SyncTask) for record in read_records(self._task_log)}
+        self.tasks = {record["id"]: TaskState(**record) for record in read_records(self._task_log)}
         self._message_ids = lru_cache(MAX_REMEMBERED_SESSIONS)(self._inbound.message_ids)
         self._lock = threading.Condition()
         threading.Thread(target=self._keep_syncing, daemon=True).start()
@@ -63,7 +62,8 @@ class Receiver:
             raise RefusedError("The vault's owner has erased this session or project.", "Stop sending it.")
         try:
             fields = redact_value(dict(fields))
-            by_id = {_message_id(each): redact_value({**each, "id": ""}) for each in reversed(messages)}
+            # Ids are hashed, since redaction would make one of all that look like secrets.
+            by_id = {_hashed(str(each["id"])): redact_value({**each, "id": ""}) for each in reversed(messages)}
         except ValueError as error:
             raise RefusedError(f"A message was refused: {error}.", "Send it flatter.") from None
         with self._lock:
@@ -85,7 +85,7 @@ class Receiver:
                 known.update(by_id)
         return len(new)
 
-    def commit(self, user: str, session: str, result: Mapping[str, Any]) -> SyncTask | None:
+    def commit(self, user: str, session: str, result: Mapping[str, Any]) -> TaskState | None:
         """Records how the session ended, and queues a sync. None if this user has sent no such session."""
         name = session_name(user, session)
         with self._lock:
@@ -94,13 +94,13 @@ class Receiver:
             if result and result != [{}, *self._inbound.fields(name, "outcome", "reward")][-1]:
                 self._inbound.append(name, result, [])
             # A retry adds nothing to the session, so it gets the same task.
-            identity = repr((name, self._inbound.size(name)))
-            task = SyncTask(hashlib.sha256(identity.encode()).hexdigest()[:20], user, session)
-            if task.id not in self.tasks or self.tasks[task.id].status == "failed":
-                append_record(self._task_log, msgspec.structs.asdict(task))
-                self.tasks[task.id] = task
+            task_id = _hashed(repr((name, self._inbound.size(name))))
+            if task_id not in self.tasks or self.tasks[task_id].status == "failed":
+                task = TaskState(id=task_id, user=user, session=session, status="queued")
+                append_record(self._task_log, dict(task))
+                self.tasks[task_id] = task
                 self._lock.notify()
-            return self.tasks[task.id]
+            return self.tasks[task_id]
 
     def _keep_syncing(self) -> None:
         """One sync answers every task that was queued when it began."""
@@ -110,8 +110,8 @@ class Receiver:
             status = "done" if self._sync() else "failed"
             for task in queued:
                 with self._lock, suppress(OSError):  # at worst, the next server syncs for it again
-                    self.tasks[task.id] = replace(task, status=status)
-                    append_record(self._task_log, msgspec.structs.asdict(self.tasks[task.id]))
+                    self.tasks[task.id] = task.model_copy(update={"status": status})
+                    append_record(self._task_log, dict(self.tasks[task.id]))
 
     def _sync(self) -> bool:
         # In its own process, so that mining neither slows the replies nor keeps its memory.
@@ -126,6 +126,5 @@ class Receiver:
         return True
 
 
-def _message_id(message: Mapping[str, Any]) -> str:
-    """Hashed, since redaction would make one id of all that look like secrets."""
-    return hashlib.sha256(str(message["id"]).encode(errors="replace")).hexdigest()[:20]
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]

@@ -9,18 +9,20 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from vaultlearn.config.settings import LlmSettings
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.judge.backends.base import Completion
+from vaultlearn.judge.backends.base import Completion, counts_in
 from vaultlearn.judge.operations import cleaned
 from vaultlearn.judge.replies import BadReplyError
 from vaultlearn.judge.requests import BusyError, Request, TooLongError
 from vaultlearn.paths import JUDGE_FOLDER, JUDGE_VARIABLE
+from vaultlearn.sessions.logfile import Fields, decode, objects_in
 
 # In place of the agent's own, which is long and is about writing code.
 SYSTEM_PROMPT = "You judge excerpts of logs, and answer in the schema given."
@@ -44,6 +46,7 @@ _UNKNOWN_SETTING = re.compile(r"unknown configuration field `([\w.]+)`")
 _TOO_LONG = re.compile(r"too long|context[ _](?:window|length)|output token|max_output_tokens", re.IGNORECASE)
 _BUSY = re.compile(r"\b(?:429|5\d\d)\b|limit|overloaded|high demand|timed? ?out|connect", re.IGNORECASE)
 _REFUSED = re.compile(r"structured.output|usage policy|refus", re.IGNORECASE)
+_empty_folder = partial(tempfile.TemporaryDirectory, prefix=JUDGE_FOLDER, ignore_cleanup_errors=True)
 
 
 class _AgentCli:
@@ -68,30 +71,32 @@ class _AgentCli:
         for process in list(self._running):
             _stop(process)
 
-    def _run(self, arguments: Sequence[str], prompt: str, folder: Path) -> subprocess.CompletedProcess[str]:
-        command = [self._program, *arguments]
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, JUDGE_VARIABLE: "1", "PWD": str(folder)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        ) as process:
+    def _run(self, *arguments: str, prompt: str = "") -> tuple[str, str]:
+        """Its output and its errors."""
+        with (
+            _empty_folder() as folder,
+            subprocess.Popen(
+                [self._program, *arguments],
+                cwd=folder,
+                env={**os.environ, JUDGE_VARIABLE: "1", "PWD": folder},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            ) as process,
+        ):
             self._running.add(process)
             try:
                 if self._is_closed:
                     raise BusyError("the sync has ended")
-                output, errors = process.communicate(prompt, timeout=self._timeout)
+                return process.communicate(prompt, timeout=self._timeout)
             except subprocess.TimeoutExpired:
                 raise BusyError(f"{self.name} gave no reply in {self._timeout:g} s") from None
             finally:
                 _stop(process)
                 self._running.discard(process)
-        return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
     def _raise_fault(self, message: str) -> NoReturn:
         said = f"{self.name} said: {cleaned(message.strip()[-300:]) or 'nothing'}"
@@ -109,98 +114,75 @@ class ClaudeCli(_AgentCli):
     def ask(self, request: Request) -> Completion:
         arguments = ["-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
         arguments += ["--output-format", "json", "--json-schema", json.dumps(request.schema), *self._model]
-        arguments += ["--system-prompt", SYSTEM_PROMPT]
-        with _empty_folder() as folder:
-            done = self._run(arguments, request.text, folder)
-        result = next((event for event in _events(done.stdout) if event.get("type") == "result"), {})
-        if not result or result.get("is_error"):
-            self._raise_fault(str(result.get("result") or result.get("subtype") or done.stderr or done.stdout))
-        usage = result.get("usage") or {}
-        sent = sum(count or 0 for name, count in usage.items() if name.endswith("input_tokens"))
-        structured = result.get("structured_output")
-        text = str(result.get("result", "")) if structured is None else json.dumps(structured)
-        return Completion(text, sent, usage.get("output_tokens", 0))
+        output, errors = self._run(*arguments, "--system-prompt", SYSTEM_PROMPT, prompt=request.text)
+        result = next((event for event in _events(output) if event["type"] == "result"), Fields())
+        if not result or result["is_error"]:
+            self._raise_fault(result.text("result", "subtype") or errors or output)
+        usage, structured = counts_in(result.part("usage")), result["structured_output"]
+        sent = sum(count for name, count in usage.items() if name.endswith("input_tokens"))
+        text = result.text("result") if structured is None else json.dumps(structured)
+        return Completion(text, sent, usage["output_tokens"])
 
 
 class CodexCli(_AgentCli):
-    name = "codex"
+    """Codex has no one switch for its tools, and ignoring the user's config would lose their provider too."""
 
-    def __init__(self, settings: LlmSettings) -> None:
-        super().__init__(settings)
-        self._probing = threading.Lock()
-        self._probed: tuple[dict[str, str], str] | None = None
+    name = "codex"
+    _probing = threading.Lock()
 
     def ask(self, request: Request) -> Completion:
         arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox", "read-only", *self._model]
-        settings, catalogue = self._without_tools()
-        with _empty_folder() as folder, _empty_folder() as aside:
-            schema = aside / "schema.json"
+        with self._probing:
+            settings, catalogue = dict(self._settings), self._catalogue
+        with _empty_folder() as aside:
+            schema = Path(aside, "schema.json")
             schema.write_text(json.dumps(request.schema), encoding="utf-8")
             for name, text in (("model_instructions_file", SYSTEM_PROMPT), ("model_catalog_json", catalogue)):
                 if text:
-                    (aside / name).write_text(text, encoding="utf-8")
-                    settings = {**settings, name: json.dumps(str(aside / name), ensure_ascii=False)}
-            done = self._run(
-                [*arguments, *_options(settings), "--output-schema", str(schema), "-"], request.text, folder
-            )
-        events = list(_events(done.stdout))
-        last = events[-1] if events else {}
-        if last.get("type") != "turn.completed":
-            self._raise_fault(str(last.get("error", last).get("message") or done.stderr))
-        items = [event.get("item", {}) for event in events]
-        text = next((item["text"] for item in reversed(items) if item.get("type") == "agent_message"), "")
-        usage = last.get("usage") or {}
-        return Completion(text, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+                    Path(aside, name).write_text(text, encoding="utf-8")
+                    settings[name] = json.dumps(os.path.join(aside, name), ensure_ascii=False)
+            arguments += [*_options(settings), "--output-schema", str(schema), "-"]
+            output, errors = self._run(*arguments, prompt=request.text)
+        *events, last = _events(output) or [Fields()]
+        if last["type"] != "turn.completed":
+            self._raise_fault(last.text("error.message", "message") or errors)
+        text = next((event.text("item") for event in reversed(events) if event["item.type"] == "agent_message"), "")
+        usage = counts_in(last.part("usage"))
+        return Completion(text, usage["input_tokens"], usage["output_tokens"])
 
-    def _without_tools(self) -> tuple[dict[str, str], str]:
-        """Codex has no one switch, and ignoring the user's config would lose their provider too."""
-        with self._probing, _empty_folder() as folder:
-            if self._probed is None:
-                settings = self._settings(folder)
-                self._probed = settings, self._catalogue(settings, folder)
-            return self._probed
-
-    def _settings(self, folder: Path) -> dict[str, str]:
+    @cached_property
+    def _settings(self) -> dict[str, str]:
         """Those that the installed release knows, since it refuses any other."""
         settings = {**dict.fromkeys(_CODEX_SWITCHES, "false"), "web_search": '"disabled"', "notify": "[]"}
         while True:
-            listed = self._run(["mcp", "list", "--json", *_options(settings)], "", folder)
-            unknown = _UNKNOWN_SETTING.search(listed.stderr)
+            listed, errors = self._run("mcp", "list", "--json", *_options(settings))
+            unknown = _UNKNOWN_SETTING.search(errors)
             known = {name: value for name, value in settings.items() if not (unknown and name.startswith(unknown[1]))}
             if known == settings:
                 break
             settings = known
         try:
-            servers = ",".join(f"{json.dumps(each['name'])}={{enabled=false}}" for each in json.loads(listed.stdout))
+            servers = ",".join(f"{json.dumps(each['name'])}={{enabled=false}}" for each in json.loads(listed))
         except (ValueError, TypeError, KeyError):
-            self._raise_fault(listed.stderr or listed.stdout)
+            self._raise_fault(errors or listed)
         return {**settings, "mcp_servers": f"{{{servers}}}"}
 
-    def _catalogue(self, settings: Mapping[str, str], folder: Path) -> str:
+    @cached_property
+    def _catalogue(self) -> str:
         """Empty for a release that can't print its own."""
-        try:
-            catalogue = json.loads(self._run(["debug", "models", *_options(settings)], "", folder).stdout)
-            return json.dumps({**catalogue, "models": [model | _TOOLLESS_MODEL for model in catalogue["models"]]})
-        except (ValueError, TypeError, KeyError):
-            return ""
+        catalogue = Fields(self._run("debug", "models", *_options(self._settings))[0])
+        models = [model | _TOOLLESS_MODEL for model in catalogue.parts("models")]
+        return json.dumps(catalogue | {"models": models}) if models else ""
 
 
 def _options(settings: Mapping[str, str]) -> list[str]:
     return [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
 
 
-@contextmanager
-def _empty_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=JUDGE_FOLDER, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
-
-
-def _events(output: str) -> Iterator[dict[str, Any]]:
+def _events(output: str) -> list[Fields]:
     """One JSON object a line, or with Claude Code's `verbose` setting one array of them."""
-    for line in output.split("\n"):
-        with suppress(ValueError):
-            found = json.loads(line)
-            yield from (event for event in (found if isinstance(found, list) else [found]) if isinstance(event, dict))
+    values = map(decode, output.split("\n"))
+    return [event for value in values for event in objects_in(value if isinstance(value, list) else [value])]
 
 
 def _stop(process: subprocess.Popen[str]) -> None:

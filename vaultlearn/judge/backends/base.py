@@ -1,7 +1,8 @@
 """What a back end is, and how it is called with bounded retries inside a budget."""
 
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol
@@ -10,12 +11,20 @@ from vaultlearn.judge.replies import BadReplyError, JudgeReply, parse_reply
 from vaultlearn.judge.requests import BusyError, Request, TooLongError
 from vaultlearn.text.words import count_tokens
 
+WAITS = (2, 10)  # seconds before each retry of a busy back end
+MAX_WAIT_SECONDS = 60
+ReplyOrFault = JudgeReply | Exception
+
 
 class Completion(NamedTuple):
     text: str
     input_tokens: int = 0  # as the model counts them, where it says
     output_tokens: int = 0
     cut_off: bool = False
+
+
+def counts_in(usage: Mapping[str, object]) -> Counter[str]:
+    return Counter({name: count for name, count in usage.items() if isinstance(count, int)})
 
 
 class Backend(Protocol):
@@ -26,16 +35,8 @@ class Backend(Protocol):
         """Ends the attempts that are under way."""
 
 
-WAITS = (2, 10)  # seconds before each retry of a busy back end
-MAX_WAIT_SECONDS = 60
-BAD_REPLY_RETRIES = 1
-
-
 class OverBudgetError(Exception):
     pass
-
-
-ReplyOrFault = JudgeReply | Exception
 
 
 class Caller:
@@ -78,20 +79,19 @@ class Caller:
             self._outcomes.put((request, fault))
 
     def _reply_to(self, backend: Backend, request: Request) -> JudgeReply:
-        waits, retries = list(WAITS), BAD_REPLY_RETRIES
+        """A bad reply is asked for once more."""
+        waits, may_ask_again = list(WAITS), True
         while True:
             try:
                 return self._attempt(backend, request)
             except BusyError as busy:
-                if not waits or busy.retry_after > MAX_WAIT_SECONDS:
+                if not waits or busy.retry_after > MAX_WAIT_SECONDS or not self._pause(busy.retry_after or waits[0]):
                     raise
-                usual = waits.pop(0)
-                if not self._pause(busy.retry_after or usual):
-                    raise
+                del waits[0]
             except BadReplyError as bad:
-                if not retries or isinstance(bad, TooLongError) or self._closed.is_set():
+                if not may_ask_again or isinstance(bad, TooLongError) or self._closed.is_set():
                     raise
-                retries -= 1
+                may_ask_again = False
 
     def _pause(self, seconds: float) -> bool:
         """Returns whether to go on."""

@@ -6,46 +6,26 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NoReturn
 
-import msgspec
 import openai
 
 from vaultlearn.config.settings import LlmSettings
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.judge.backends.base import Completion
+from vaultlearn.judge.backends.base import Completion, counts_in
 from vaultlearn.judge.operations import MAX_STATEMENT_CHARS, cleaned
 from vaultlearn.judge.replies import BadReplyError
 from vaultlearn.judge.requests import BusyError, Request, TooLongError
+from vaultlearn.sessions.logfile import Fields
 
 DEFAULT_MODEL = "gpt-6.1-terra"
 MAX_ITEMS = 100
 CONTEXT_SIZES = (2048, 4096, 8192, 16384, 32768)
 CONTEXT_MARGIN_TOKENS = 8
 
-_FORMATS = ("json_schema", "json_object", "")
+_FORMATS = ("json_schema", "json_object")
 _RETIRED = re.compile(r"model.{0,80}(?:deprecated|retired|shut ?down|not exist|not found)", re.IGNORECASE)
 _REFUSALS = ("content_filter", "content_policy_violation", "invalid_prompt")
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)|too (?:long|large)|maximum.{0,30}tokens", re.IGNORECASE)
 _ABOUT_FORMAT = re.compile(r"response_format|json_schema|json_object|grammar", re.IGNORECASE)
-
-
-class _Message(msgspec.Struct):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Response(msgspec.Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
 
 
 class Endpoint:
@@ -65,7 +45,7 @@ class Endpoint:
 
     def ask(self, request: Request) -> Completion:
         try:
-            completion = _completion(self._post(request))
+            completion = _completion(Fields(self._post(request)))
         except openai.APITimeoutError:
             raise BusyError(f"no reply came in {self._settings.timeout:g} s") from None
         except openai.APIConnectionError:
@@ -80,26 +60,21 @@ class Endpoint:
         self._client.close()
 
     def _post(self, request: Request) -> bytes:
-        while True:
-            form = next(each for each in _FORMATS if each not in self._refused)
-            options: dict[str, Any] = {"response_format": {"type": form}} if form else {}
-            if form == "json_schema":
-                schema = _bounded(request.schema, request)
-                options["response_format"]["json_schema"] = {"name": "reply", "schema": schema, "strict": True}
-            try:
-                response = self._client.chat.completions.with_raw_response.create(
-                    model=self._model,
-                    messages=[
-                        {"role": "system", "content": request.instructions},
-                        {"role": "user", "content": request.material},
-                    ],
-                    **options,
-                )
-                return bytes(response.content)
-            except openai.APIStatusError as error:
-                if not options or not _may_be_about_format(error):
-                    raise
-                self._refused.add(form)
+        """In the strictest format that the server hasn't refused."""
+        form = next((each for each in _FORMATS if each not in self._refused), "")
+        options: dict[str, Any] = {"response_format": {"type": form}} if form else {}
+        if form == "json_schema":
+            schema = _bounded(request.schema, request)
+            options["response_format"]["json_schema"] = {"name": "reply", "schema": schema, "strict": True}
+        said: Any = [{"role": "system", "content": request.instructions}, {"role": "user", "content": request.material}]
+        try:
+            completions = self._client.chat.completions.with_raw_response
+            return bytes(completions.create(model=self._model, messages=said, **options).content)
+        except openai.APIStatusError as error:
+            if not form or not _may_be_about_format(error):
+                raise
+        self._refused.add(form)
+        return self._post(request)
 
     @cached_property
     def _model(self) -> str:
@@ -136,10 +111,8 @@ def _bounded(schema: dict[str, Any], request: Request) -> dict[str, Any]:
     """Without limits, a small model goes on with a list or a string until it is cut off."""
     match schema["type"]:
         case "object":
-            return {
-                **schema,
-                "properties": {key: _bounded(each, request) for key, each in schema["properties"].items()},
-            }
+            properties = {key: _bounded(each, request) for key, each in schema["properties"].items()}
+            return {**schema, "properties": properties}
         case "array":
             most = min(MAX_ITEMS, len(request.passages) + len(request.lessons) + 1)
             return {**schema, "items": _bounded(schema["items"], request), "maxItems": most}
@@ -168,14 +141,11 @@ def _may_be_about_format(error: openai.APIStatusError) -> bool:
     return error.status_code in (400, 422, 501) or bool(_ABOUT_FORMAT.search(error.message))
 
 
-def _completion(body: bytes) -> Completion:
-    try:
-        response = msgspec.json.decode(body, type=_Response)
-        choice = response.choices[0]
-    except (ValueError, IndexError, RecursionError):
-        raise BadReplyError("the server's answer is not a chat completion") from None
-    if choice.message.refusal or choice.finish_reason == "content_filter":
+def _completion(response: Fields) -> Completion:
+    message, ending = response.part("choices.0.message"), response["choices.0.finish_reason"]
+    if not message:
+        raise BadReplyError("the server's answer is not a chat completion")
+    if message["refusal"] or ending == "content_filter":
         raise BadReplyError("the model refused")
-    usage = response.usage or _Usage()
-    text, cut_off = choice.message.content or "", choice.finish_reason == "length"
-    return Completion(text, usage.prompt_tokens or 0, usage.completion_tokens or 0, cut_off)
+    usage = counts_in(response.part("usage"))
+    return Completion(message.text("content"), usage["prompt_tokens"], usage["completion_tokens"], ending == "length")
