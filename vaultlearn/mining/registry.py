@@ -24,14 +24,14 @@ _OF_TOOLS: tuple[Kind, ...] = ("routine", "procedure", "recovery", "discovery")
 # In the order in which they run. Each sees the findings of those before it, so discoveries come before facts.
 _IN_ORDER: tuple[Miner[Any], ...] = (
     Miner(
-        "discovery", 3, Traces, extract_claims, aggregate_discoveries, attrgetter("trail.project"),
+        "discovery", 4, Traces, extract_claims, aggregate_discoveries, attrgetter("trail.project"),
         reads_notes=True, heeds={"discovery"},
     ),
     Miner("said", 12, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity(), heeds=SAID_KINDS),
-    Miner("procedure", 3, Run, extract_runs, aggregate_procedures, attrgetter("project"), heeds=_OF_TOOLS),
-    Miner("recovery", 2, Stumble, extract_stumbles, aggregate_recoveries, recovery_key, heeds=_OF_TOOLS),
+    Miner("procedure", 4, Run, extract_runs, aggregate_procedures, attrgetter("project"), heeds=_OF_TOOLS),
+    Miner("recovery", 3, Stumble, extract_stumbles, aggregate_recoveries, recovery_key, heeds=_OF_TOOLS),
     Miner("contrast", 1, Attempt, extract_attempt, aggregate_contrasts),
-    Miner("decision", 4, Choice, extract_choices, aggregate_decisions, _PROJECT, heeds={"decision"}),
+    Miner("decision", 5, Choice, extract_choices, aggregate_decisions, _PROJECT, heeds={"decision"}),
     Miner("question", 2, Question, extract_questions, aggregate_questions, _PROJECT, reads_notes=True),
 )  # fmt: skip
 MINERS = {miner.name: miner for miner in _IN_ORDER}

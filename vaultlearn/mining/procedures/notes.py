@@ -5,16 +5,16 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import filterfalse, groupby, pairwise
+from itertools import chain, filterfalse, groupby, pairwise, starmap
 from typing import NamedTuple
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.miner import MiningContext, recurrence
-from vaultlearn.mining.procedures.align import Aligned, Run, align, count_sessions, runs_by_nearby_step
+from vaultlearn.mining.procedures.align import Run, Steps, align, count_sessions, runs_by_nearby_step
 from vaultlearn.mining.steps import EDIT, PARAMETER, capitalised, in_words, is_command
 from vaultlearn.model.lesson import OPEN_STATUSES, Finding, Item, Section, mint_id
 from vaultlearn.shell.programs import VERBS, is_everyday, purpose_of
-from vaultlearn.text.terminal import counted, shorten
+from vaultlearn.text.terminal import shorten
 from vaultlearn.text.words import content_words, overlap, words
 
 STEPS, DELIVER_AS, GOAL = "Steps", "deliver-as", "goal"
@@ -50,7 +50,6 @@ _OPEN_ENDED = re.compile(
 _ONE_TASK = re.compile(r"[\d`\"/@#<>]|\b(?:this|that|it|these|those|them)$|^.{80}")
 # Words that a shell takes literally, so that a script holds nothing to quote or expand.
 _LITERAL_COMMAND = re.compile(r"(?!source )[\w./][\w./:=@%+, -]*", re.ASCII)  # shellcheck can't follow `source`
-_REPEATED_OPTION = re.compile(r"( -[\w-]{1,40} …)\1+")
 
 
 class Direction(NamedTuple):
@@ -65,9 +64,8 @@ class Direction(NamedTuple):
 
 
 class Procedure:
-    def __init__(self, aligned: Aligned) -> None:
-        self.aligned, self.steps = aligned, aligned.steps
-        self.runs = [run for run in aligned.runs if run.ended_well]
+    def __init__(self, steps: Steps, anchor: str, runs: list[Run]) -> None:
+        self.steps, self.anchor, self.runs = steps, anchor, runs
         self.sessions = count_sessions(self.runs)
         self.usual = {name: _direction(name, self.runs) for name in self.steps}
         self.telling = list(filterfalse(is_everyday, self.steps))
@@ -82,9 +80,8 @@ class Procedure:
         """What its steps reach, if that is known: "open a pull request"."""
         checks = [name for name in self.steps if purpose_of(name) == "check"]
         goal = next((goal for pattern, goal in _GOALS if any(map(pattern.search, self.steps))), "")
-        follows_edits = sum(run.follows_edits for run in self.runs) * 2 > len(self.runs)
         mostly_checks = len(checks) >= max(2, len(self.steps) / 2) and not all(map(is_everyday, checks))
-        return CHECKING if follows_edits and mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
+        return CHECKING if mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
 
     @cached_property
     def request(self) -> str:
@@ -98,12 +95,11 @@ class Procedure:
             alike = (each for each in sessions if overlap(*map(content_words, (ask, each))) >= MIN_REQUEST_OVERLAP)
             return len({session for each in alike for session in sessions[each]})
 
+        # A request that shares no word with the steps may be any task that they happen to follow.
+        subject = content_words(" ".join([self.purpose, *self.steps]))
         orders = (ask for ask in sessions if content_words(ask) and words(ask)[0] in VERBS)
         best = max(orders, key=lambda ask: (support(ask), len(sessions[ask]), -len(ask)), default="")
-        # A request that shares no word with the steps may be any task that they happen to follow.
-        is_related = content_words(best) & content_words(" ".join([self.purpose, *self.steps]))
-        enough = max(2, OFTEN * count_sessions(runs)) if is_related else max(3, USUAL * count_sessions(runs))
-        is_named = support(best) >= enough and (is_related or not self.purpose)
+        is_named = content_words(best) & subject and support(best) >= max(2, OFTEN * count_sessions(runs))
         return best[0].lower() + best[1:] if is_named else ""
 
     @cached_property
@@ -127,11 +123,9 @@ class Procedure:
     def is_worth_a_note(self) -> bool:
         # A step such as `gh api …` or `python -c …` could do anything, so it says nothing.
         mute = sum(bool(_OPEN_ENDED.fullmatch(self.usual[name].form)) for name in self.telling)
-        if 2 * mute >= len(self.telling) or len(self.runs) < USUAL * len(self.aligned.runs) or not self.topic:
-            return False
-        # Two steps often meet by chance, and so do a rare step and the everyday ones around it.
+        # Two steps often meet by chance.
         is_long = len(self.steps) > 2 or self.sessions >= SESSIONS_FOR_A_PAIR
-        return bool(self.request) or (is_long and (self.aligned.is_usual or not self.purpose))
+        return 2 * mute < len(self.telling) and bool(self.request or (is_long and self.topic))
 
     def repeats(self, better: "Procedure") -> bool:
         """It has the same goal, or it has none that the person named and is mostly the same steps."""
@@ -172,7 +166,7 @@ class Procedure:
 def aggregate_procedures(_runs: Sequence[Run], context: MiningContext) -> list[Finding]:
     findings: dict[str, Finding] = {}
     for runs in context.clusters:
-        found = map(Procedure, align(runs, max(2, context.thresholds.procedure)))
+        found = starmap(Procedure, align(runs, max(2, context.thresholds.procedure)))
         kept: list[Procedure] = []
         for procedure in sorted(filter(Procedure.is_worth_a_note, found), key=lambda one: -one.strength):
             if len(kept) < MAX_PER_PROJECT and not any(map(procedure.repeats, kept)):
@@ -192,13 +186,17 @@ def _has_verdict_as_routine(runs: Sequence[Run], context: MiningContext) -> bool
 
 
 def _finding(procedure: Procedure, context: MiningContext) -> Finding:
-    anchor, runs, thresholds = procedure.aligned.anchor, procedure.runs, context.thresholds
+    anchor, runs, thresholds = procedure.anchor, procedure.runs, context.thresholds
     sightings = tuple(run.sighting(anchor) for run in {run.session: run for run in runs[::-1]}.values())[::-1]
     seen, script = recurrence(sightings), procedure.script(thresholds.procedure)
     usual, goal = list(procedure.usual.values()), procedure.goal.replace("`", "")
     where = f" in {runs[0].project}" if runs[0].project else ""
+    # The note that quotes its anchor, else the project's note with its goal. The steps may change; the note stays.
+    quoting = (context.filed_under(run.sighting(anchor), {"procedure"}) for run in runs)
+    notes = (each for each in context.lessons.values() if each.text_of(GOAL) == procedure.topic)
+    same_goal = (note.id for note in notes if note.applies_to(runs[0].project))
     return Finding(
-        id=_filed_id(procedure, context) or mint_id(sightings[0], f"procedure {anchor}"),
+        id=next(filter(None, chain(quoting, same_goal)), None) or mint_id(sightings[0], f"procedure {anchor}"),
         kind="procedure",
         sightings=sightings,
         statement=f"To {procedure.goal}, {_in_order(usual)}.",
@@ -207,10 +205,7 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
         needs_wording=not (procedure.request or procedure.purpose),
         ready=seen.reaches(thresholds.procedure, thresholds.days),
         score=MAX_SCORE * procedure.strength,
-        reasons=(
-            f"The agent took these steps {seen.in_words()}.",
-            f"{len(runs):,} of {counted(len(procedure.aligned.runs), 'run')} ended well.",
-        ),
+        reasons=(f"The agent took these steps {seen.in_words()}, in work that ended well.",),
         sections=(
             Section(STEPS, tuple(Item(capitalised(one.in_words())) for one in usual), "steps"),
             Section("Variations", tuple(procedure.variations())),
@@ -218,14 +213,6 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
         ),
         properties={DELIVER_AS: procedure.delivery(bool(script)), GOAL: procedure.topic},
     )
-
-
-def _filed_id(procedure: Procedure, context: MiningContext) -> str | None:
-    """The note that quotes its anchor, else the project's note with its goal. The steps may change; it stays."""
-    notes = (each for each in context.lessons.values() if each.text_of(GOAL) == procedure.topic)
-    same_goal = (note.id for note in notes if note.applies_to(procedure.runs[0].project))
-    quoting = (context.filed_under(run.sighting(procedure.aligned.anchor), {"procedure"}) for run in procedure.runs)
-    return next(filter(None, quoting), None) or next(same_goal, None)
 
 
 def _direction(name: str, runs: Sequence[Run]) -> Direction:
@@ -244,11 +231,8 @@ def _shared_form(name: str, forms: list[list[str]]) -> str:
     needed = max(USUAL * len(forms), min(len(forms), 3))
     shared = {word for word, count in counts.items() if count >= (USUAL * len(forms) if word[0] == "-" else needed)}
     typical = max(forms, key=lambda form: (len(shared.intersection(form)), -len(form)))
-    named = name.split()
-    start = next((place for place, word in enumerate(typical) if named[0] in word), 0)
-    kept = [word for word in typical[:start] if word in shared] + typical[start : start + 1]
-    kept += [word if word in shared or word in named else PARAMETER for word in typical[start + 1 :]]
-    return _REPEATED_OPTION.sub(r"\1", " ".join(word for word, _ in groupby(kept)))
+    kept = (word if word in shared or word in name.split() else PARAMETER for word in typical)
+    return " ".join(word for word, _ in groupby(kept)).removeprefix(f"{PARAMETER} ")
 
 
 def _in_order(usual: Sequence[Direction]) -> str:
