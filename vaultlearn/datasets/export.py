@@ -1,85 +1,52 @@
 """`export dataset`: the ledger's sessions and the vault's verdicts as training data."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Literal, get_args
+import heapq
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, get_args
 
-from vaultlearn.datasets import examples
-from vaultlearn.datasets.examples import VERDICTS, Chat, Example, Task, tool_schemas, verdict_example
+from vaultlearn.datasets.examples import MAX_TURN_CHARS, Example, Examples
 from vaultlearn.ledger.sessions import SessionStore
-from vaultlearn.mining.recoveries.extract import LOOK_AHEAD, Stumble, extract_stumbles, worked
-from vaultlearn.mining.steps import steps_of
-from vaultlearn.mining.turns import GOOD_ENDINGS, episode_ending, episodes, session_ending
-from vaultlearn.model.lesson import Lesson
-from vaultlearn.model.session import Event, Reply, Session, ToolCall
-from vaultlearn.text.terminal import one_line
+from vaultlearn.model.lesson import Lesson, Sighting
+from vaultlearn.model.session import Event, Reply, ToolCall, Turn
+from vaultlearn.text.redact import redact
+from vaultlearn.text.terminal import one_line, shorten
+from vaultlearn.text.words import content_words, overlap
 from vaultlearn.vault.catalog import heir_of
-from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, read_catalog
 from vaultlearn.workspace.workspace import Workspace
 
+DatasetKind = Literal["sft", "preference", "unpaired", "revision", "verdicts"]
 Split = Literal["train", "test"]
+Record = dict[str, Any]
+Message = dict[str, Any]
 
+DATASET_KINDS: tuple[DatasetKind, ...] = get_args(DatasetKind)
 FORMAT = 1
 TEST_SHARE = 0.1
-
-DatasetKind = Literal["sft", "preference", "unpaired", "revision", "verdicts"]
-DATASET_KINDS: tuple[DatasetKind, ...] = get_args(DatasetKind)
-Record = dict[str, object]
-
-_BUILDERS = {
-    "sft": examples.sft,
-    "preference": examples.preference,
-    "unpaired": examples.unpaired,
-    "revision": examples.revision,
+MAX_QUOTES = 5
+MAX_NEIGHBOURS = 3
+VERDICTS = {"promoted": "keep", "merged": "merge", "rejected": "drop"}
+INSTRUCTION = (
+    "Review this candidate lesson for a coding agent. "
+    "Answer `keep`, `drop`, or `merge into` and the id of an existing lesson that says the same."
+)
+# The same names whichever agent wrote the log: a tool's arguments, for a call's subject and its detail.
+_ARGUMENTS = {
+    "shell": ("command",),
+    "read": ("path",),
+    "edit": ("path", "text"),
+    "search": ("pattern", "options"),
+    "web": ("address", "question"),
 }
+_OTHER_ARGUMENTS = ("input", "detail")
 
 
 def split_of(group: str, test_share: float) -> Split:
     """By a hash, so that a group stays where it is as the history grows."""
     draw = int.from_bytes(hashlib.sha256(group.encode(errors="replace")).digest()[:4]) / 2**32
     return "test" if draw < test_share else "train"
-
-
-def judged_tasks(session: Session, corrections: Collection[str]) -> list[Task]:
-    """`corrections` holds the keys of the turns that are known to correct the agent."""
-    tasks, fixes = [], _fixes(session)
-    earlier: list[Event] = []
-    for episode in episodes(session):
-        if episode.request is None:
-            continue
-        ending = episode_ending(episode)
-        if episode.reaction is None and session.reward is not None:
-            ending = "finished" if session_ending(session) in GOOD_ENDINGS else "failed"
-        elif episode.reaction and episode.reaction.key in corrections and ending != "accepted":
-            ending = "corrected"
-        reaction = ending if ending == "accepted" or ending == "corrected" else "none"
-        tasks.append(Task(episode.request, episode.events, ending in GOOD_ENDINGS, reaction, fixes, earlier))
-        earlier = [episode.request, *(event for event in episode.events[-1:] if isinstance(event, Reply))]
-    return tasks
-
-
-def _fixes(session: Session) -> dict[str, str]:
-    """The recovery miner passes over a lucky retry, a test that was dodged and a safeguard that was bypassed."""
-    calls = session.calls
-    places = {call.key: place for place, call in enumerate(calls)}
-    fixes = {}
-    for stumble in extract_stumbles(session):
-        place = places.get(stumble.sighting.turn)
-        if place is not None and (fix := _fix_among(calls[place + 1 : place + 1 + LOOK_AHEAD], stumble)):
-            fixes[stumble.sighting.turn] = fix.key
-    return fixes
-
-
-def _fix_among(later: Sequence[ToolCall], stumble: Stumble) -> ToolCall | None:
-    if stumble.remedy.change in ("again", "avoid"):
-        return None
-    for call in filter(worked, later):
-        if stumble.remedy.change == "first":
-            if any(stumble.remedy.value.startswith(step.name) for step in steps_of(call)):
-                return call
-        elif stumble.worked.rstrip("…") in one_line(f"{call.tool} {call.subject}"):
-            return call
-    return None
 
 
 def dataset(
@@ -96,13 +63,63 @@ def dataset(
     if kind == "verdicts":
         yield from _verdict_records(lessons, splits, project, test_share)
         return
-    corrections, chat = _correcting_turns(workspace, lessons), Chat(native=native_tools)
+    corrections = _correcting_turns(workspace, lessons)
     wanted = (each.id for each in store.summaries() if project.casefold() in ("", each.project.casefold()))
     for session in store.each(each for each in wanted if each in splits):
-        if kind != "sft" or session_ending(session) in GOOD_ENDINGS:
-            for example in _BUILDERS[kind](judged_tasks(session, corrections), chat):
-                record = _record(example, splits[session.id], [session.id], session.agent, session.project)
-                yield record | {"tools": tool_schemas(example)} if native_tools else record
+        for example in getattr(Examples(session, corrections), kind)():
+            if columns := _columns(example, native_tools):
+                origin = {"sessions": [session.id], "agent": session.agent, "project": session.project}
+                origin |= {"source": example.about.key, "at": example.about.at, "signal": example.signal}
+                yield {**columns, "split": splits[session.id], "provenance": {"format": FORMAT, **origin}}
+
+
+def _columns(example: Example, native: bool) -> Record | None:
+    """None where it would teach nothing. Each column but the prompt ends with what the assistant said."""
+    columns: Record = {}
+    for name, events in example.columns.items():
+        columns[name] = events if isinstance(events, bool) else _messages(events, native, is_answer=name != "prompt")
+    if [] in columns.values() or ("chosen" in columns and columns["chosen"] == columns["rejected"]):
+        return None
+    messages = (message for column in columns.values() if isinstance(column, list) for message in column)
+    tools = {call["function"]["name"] for message in messages for call in message.get("tool_calls", ())}
+    return columns | {"tools": list(map(_schema, sorted(tools)))} if native else columns
+
+
+def _messages(events: Sequence[Event], native: bool, *, is_answer: bool) -> list[Message]:
+    """Chat templates want roles to alternate, so a reply and the call that follows it are one message."""
+    messages: list[Message] = []
+    for new in (message for event in events for message in _messages_of(event, native)):
+        if messages and messages[-1]["role"] == new["role"]:
+            new["content"] = f"{messages.pop()['content']}\n\n{new['content']}".strip()
+        messages.append(new)
+    while is_answer and messages and messages[-1]["role"] != "assistant":
+        messages.pop()
+    return messages
+
+
+def _messages_of(event: Event, native: bool) -> Iterator[Message]:
+    """With `native` tools, calls go in `tool_calls`. Otherwise they are text, which every chat template can show."""
+    if isinstance(event, Turn):
+        yield {"role": "user", "content": shorten(redact(event.text), MAX_TURN_CHARS)}
+    elif isinstance(event, Reply):
+        yield {"role": "assistant", "content": redact(event.text)}
+    elif isinstance(event, ToolCall):
+        tool = event.tool if event.action == "other" else event.action
+        values = zip(_ARGUMENTS.get(event.action, _OTHER_ARGUMENTS), (event.subject, event.detail), strict=False)
+        call = {"name": tool, "arguments": {name: redact(value) for name, value in values if value}}
+        status = "" if event.outcome in ("ok", "unknown") else f"[{event.outcome}] "
+        result = f"{status}{redact(event.output)}".strip() or f"[{event.outcome}]"
+        if native:
+            yield {"role": "assistant", "content": "", "tool_calls": [{"type": "function", "function": call}]}
+            yield {"role": "tool", "content": result, "name": tool}
+        else:
+            yield {"role": "assistant", "content": f"<tool_call>{json.dumps(call, ensure_ascii=False)}</tool_call>"}
+            yield {"role": "tool", "content": result}
+
+
+def _schema(tool: str) -> Record:
+    properties = {argument: {"type": "string"} for argument in _ARGUMENTS.get(tool, _OTHER_ARGUMENTS)}
+    return {"type": "function", "function": {"name": tool, "parameters": {"type": "object", "properties": properties}}}
 
 
 def _groups(store: SessionStore) -> dict[str, str]:
@@ -121,7 +138,7 @@ def _groups(store: SessionStore) -> dict[str, str]:
 
 def _correcting_turns(workspace: Workspace, lessons: Mapping[str, Lesson]) -> set[str]:
     """Many corrections don't sound like complaints, but the miners and the review have found them."""
-    filed = sightings_by_lesson(workspace, lessons)
+    filed = Filed(workspace, lessons)
     trusted = (each for each in lessons.values() if each.kind == "correction" and each.status in ("ready", "promoted"))
     return {sighting.turn for lesson in trusted for sighting in filed.get(lesson.id, ()) if sighting.role == "person"}
 
@@ -147,11 +164,29 @@ def _verdict_records(
             continue  # the lesson that it was merged into is gone
         quotes = [each for each in lesson.evidence if session_split(each.session) == split]
         beside = [each for each, side in library if side == split]
-        example = verdict_example(lesson, quotes, beside, None if heir is lesson else heir)
-        yield _record(example, split, sorted({each.session for each in quotes}), "", ", ".join(lesson.scope))
+        verdict, merged_into = VERDICTS[lesson.status], [] if heir is lesson else [heir]
+        origin = {
+            "sessions": sorted({each.session for each in quotes}),
+            "agent": "",
+            "project": ", ".join(lesson.scope),
+        }
+        origin |= {"source": lesson.id, "at": quotes[0].at if quotes else "", "signal": verdict}
+        yield {
+            "prompt": [{"role": "user", "content": _review_request(lesson, quotes, merged_into, beside)}],
+            "completion": [{"role": "assistant", "content": f"merge into {heir.id}" if merged_into else verdict}],
+            "split": split,
+            "provenance": {"format": FORMAT, **origin},
+        }
 
 
-def _record(example: Example, split: Split, sessions: list[str], agent: str, project: str) -> Record:
-    origin = {"source": example.source, "at": example.at, "signal": example.signal}
-    provenance = {"format": FORMAT, "sessions": sessions, "agent": agent, "project": project, **origin}
-    return {**example.columns, "split": split, "provenance": provenance}
+def _review_request(lesson: Lesson, quotes: Sequence[Sighting], heirs: list[Lesson], library: Sequence[Lesson]) -> str:
+    """Every example lists its nearest lessons, so that being shown some doesn't give a merge away."""
+    words = content_words(lesson.statement)
+    others = (other for other in library if other not in (lesson, *heirs))
+    nearest = heapq.nlargest(MAX_NEIGHBOURS, others, key=lambda other: overlap(words, content_words(other.statement)))
+    lines = [INSTRUCTION, "", f"Candidate ({lesson.kind}): {lesson.statement}"]
+    if said := [f"- {each.role}: {shorten(one_line(each.quote), 300)}" for each in quotes[:MAX_QUOTES]]:
+        lines += ["", "Evidence:", *said]
+    if shown := sorted(f"- {other.id}: {other.statement}" for other in [*heirs, *nearest][:MAX_NEIGHBOURS]):
+        lines += ["", "Existing lessons:", *shown]
+    return redact("\n".join(lines))
