@@ -99,6 +99,13 @@ def test_the_days_work_is_no_decision(cli, tmp_path):
     assert decisions(cli, tmp_path / "logs") == []
 
 
+def test_what_speaks_for_the_winner_is_not_held_against_the_others(cli, vault, tmp_path):
+    decide(tmp_path / "logs", answer="Option 2, because dropping a customer must be instant.")
+    [decision] = decisions(cli, tmp_path / "logs")
+    note = (vault / decision["path"]).read_text("utf-8")
+    assert "One shared table. The agent noted against it: “every query needs a filter”" in note
+
+
 def test_a_repeated_decision_is_one_note_and_never_ready(cli, tmp_path):
     decide(tmp_path / "logs")
     [first] = decisions(cli, tmp_path / "logs")

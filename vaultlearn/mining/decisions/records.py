@@ -237,12 +237,16 @@ def _decision(choice: Choice) -> Iterator[Item]:
 
 
 def _alternatives(choice: Choice, record: Record) -> Iterator[Item]:
-    why = f"It lost: “{reason}”" if (reason := _reason(choice)) else ""
-    for option in choice.options:
-        against = why or (option.drawback and f"The agent noted against it: “{option.drawback}”")
-        yield Item(f"{option.label}. {'Chosen.' if option == choice.chosen else against or 'No reason was given.'}")
-    for label in () if choice.options else _losers(choice):
-        yield Item(f"{sentence(label)} {why or 'No reason was given.'}")
+    reason = _reason(choice)
+    options = [(each.label, each.drawback) for each in choice.options] or [(each, "") for each in _losers(choice)]
+    for label, drawback in options:
+        if choice.chosen and label == choice.chosen.label:
+            outcome = "Chosen."
+        elif content_words(reason) & content_words(label) - record.stems:  # else it speaks for the winner
+            outcome = f"It lost: “{reason}”"
+        else:
+            outcome = f"The agent noted against it: “{drawback}”" if drawback else "No reason was given."
+        yield Item(f"{sentence(label)} {outcome}")
     if choice.built and _UNDOING.search(choice.sighting.quote):
         yield Item(f"What the agent had just written in {_listed(choice.built)} was tried, and undone.")
     if earlier := record.supersedes:
