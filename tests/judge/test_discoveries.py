@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.judge import add, judged, settle
+from tests.support.judge import add, configure, judged, settle
 from tests.support.logs import edited, ran, replied, said, write_log
 
 ERROR = "QuotaExceeded: bucket listing denied"
@@ -90,3 +90,19 @@ def test_a_later_sync_overturns_it(cli, vault, logs):
     [lesson] = judged(cli)
     assert lesson["status"] == "seen"
     assert "stale credentials file" in (vault / lesson["path"]).read_text().partition("## Caveats")[2]
+
+
+def test_diagnoses_of_one_subject_share_a_request_however_far_apart(cli, tmp_path):
+    subjects = {
+        "emulator": "the storage emulator ignores the region flag, so bucket listings reach the live account",
+        "scheduler": "the cron scheduler drops a job whose timezone changes overnight, so the backup never starts",
+    }
+    first, second = subjects.values()
+    for day, subject in enumerate([first] * 9 + [second] * 12 + [first] * 3, 1):
+        steps = [said(f"Look into ticket {day}"), replied(f"The root cause of ticket {day} is that {subject}. " * 3)]
+        write_log(tmp_path / "logs", f"s{day}", day, steps)
+    configure(request_tokens=3000)
+    asked, _ = settle(cli, tmp_path / "logs", lambda _question: {})
+    shares = [[len(each.turns(word)) for word in subjects] for each in asked if each.prompt == "diagnoses"]
+    assert len(shares) == 2
+    assert all(min(share) <= 1 for share in shares)  # requests are of one length, so one passage may spill over

@@ -3,7 +3,9 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
+import numpy as np
 from msgspec.structs import replace
 
 from vaultlearn.judge.passages import OFFERED, both_ends
@@ -21,6 +23,7 @@ from vaultlearn.judge.requests import (
 from vaultlearn.judge.state import SAME_EVIDENCE, JudgeContext, Known, principle_sources
 from vaultlearn.model.lesson import SAID_KINDS
 from vaultlearn.model.session import Session
+from vaultlearn.search.tfidf import Vocabulary
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import count_tokens
 
@@ -31,6 +34,7 @@ MAX_TURNS_SHARE = 0.42
 MAX_COMMANDS_SHARE = 0.04
 MAX_READING_SHARE = 0.72
 LENGTHS = (1600, 1200, 800, 600, 450, 350, 250, 180, 120, 80)  # of a turn, tried in turn until all of them fit
+REGROUPINGS = 6
 MAX_KNOWN_LESSONS = 80
 TOKENS_PER_LESSON = 70
 MIN_LESSONS_FOR_PRINCIPLES = 8
@@ -88,7 +92,35 @@ def _best_passages(
     name: str, passages: Sequence[Passage], context: JudgeContext, room: float, size: int
 ) -> list[Request]:
     best = sorted(passages, key=lambda passage: passage.worth)[::-1]  # of equals, the newest first
-    return _most_that_fit(lambda count: _batches(name, _in_order(best[:count]), context, size), len(best), room)
+    by_time = _most_that_fit(lambda count: _batches(name, _in_order(best[:count]), context, size), len(best), room)
+    if len(by_time) < 2:
+        return by_time
+    groups = _by_subject([request.passages for request in by_time])
+
+    def build(count: int) -> list[Request]:
+        chosen = {each.quotes[0] for each in best[:count]}
+        ordered = [each for group in groups for each in _in_order(group) if chosen.intersection(each.quotes)]
+        return [replace(each, passages=_in_order(each.passages)) for each in _batches(name, ordered, context, size)]
+
+    return _most_that_fit(build, len(best), room)  # more headings leave room for fewer passages
+
+
+def _by_subject(groups: Sequence[Sequence[Passage]]) -> list[list[Passage]]:
+    """As many groups, of one length, by k-means. A model sees that a claim came back only if it reads both."""
+    passages = [passage for group in groups for passage in group]
+    vocabulary = Vocabulary([""] * len(passages), [passage.text for passage in passages])
+    labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    lengths = np.array([count_tokens(passage_line(passage)) for passage in passages])
+    for _ in range(REGROUPINGS):
+        affinity = -np.eye(len(groups))[labels]  # a passage's likeness to itself doesn't count
+        for row, label in enumerate(labels):
+            affinity[:, label] += vocabulary.like_texts(row)
+        affinity -= affinity.mean(axis=1, keepdims=True)
+        room = np.full(len(groups), lengths.sum() / len(groups))
+        for row in np.argsort(-affinity.max(axis=1), kind="stable"):
+            labels[row] = np.where(room > 0, affinity[row], -np.inf).argmax()
+            room[labels[row]] -= lengths[row]
+    return [list(compress(passages, labels == label)) for label in range(len(groups))]
 
 
 def _most_that_fit(build: Callable[[int], list[Request]], most: int, room: float) -> list[Request]:
@@ -96,13 +128,13 @@ def _most_that_fit(build: Callable[[int], list[Request]], most: int, room: float
     return build(count)
 
 
-def _in_order(passages: Iterable[Passage]) -> list[Passage]:
+def _in_order(passages: Iterable[Passage]) -> tuple[Passage, ...]:
     """By day and session, so that each heading comes once."""
     began: dict[str, str] = {}
     by_time = sorted(passages, key=lambda passage: passage.quotes[0].sighting.at)
     for passage in by_time:
         began.setdefault(passage.heading, passage.quotes[0].sighting.at)
-    return sorted(by_time, key=lambda passage: (began[passage.heading], passage.heading))
+    return tuple(sorted(by_time, key=lambda passage: (began[passage.heading], passage.heading)))
 
 
 def _batches(name: str, passages: Sequence[Passage], context: JudgeContext, size: int) -> list[Request]:
