@@ -87,14 +87,8 @@ def _is_prose(line: str) -> bool:
 
 
 MAX_CLAUSE = 300
-MIN_RUN_ON_CHARACTERS = 100
 
 _JOINT = re.compile(r"(?:[,;] (?:and |but |so )?| and )(?:then |also |afterwards |maybe |please ){0,3}| then ", re.I)
-_RUN_ON = re.compile(
-    r"(?:, (?:and |but |so |then |also )?|: | and | but | <- )"
-    r"(?=(?:i|i'm|we|it|it's|this|there|they|why|can|could|is|are|do|does|don't|doesn't|maybe|let's) )",
-    re.IGNORECASE,
-)
 _DICTATION = re.compile(
     r"\b(?:(?:claude|agents?|gemini|skill)[. ]md|memory|instructions?(?: file)?|rules file)\b`?(?: [\w']+){0,4}?"
     r"(?P<joint> that |: )(?=\S+ \S+ \S)",
@@ -128,7 +122,7 @@ def clauses(text: str) -> list[str]:
 @lru_cache(maxsize=1024)  # several miners ask about each turn
 def paragraph_clauses(lines: tuple[str, ...]) -> tuple[str, ...]:
     parts: Iterable[str] = lines
-    for split in (sentences, _dictated, _thoughts, _requests):
+    for split in (sentences, _dictated, _requests):
         parts = [piece for part in parts for piece in split(part)]
     return tuple(part.strip()[:MAX_CLAUSE] for part in parts if any(map(str.isalpha, part)))
 
@@ -149,17 +143,6 @@ def _dictated(sentence: str) -> tuple[str, ...]:
         return (sentence,)
     frame, rule = sentence[: found.start("joint")], sentence[found.end() :]
     return (rule,) if _RECALLED.search(frame) else (frame, rule)
-
-
-def _thoughts(sentence: str) -> Iterator[str]:
-    """Splits a run-on sentence where a new subject or question begins. A condition stays with what follows it."""
-    start = 0
-    for joint in _RUN_ON.finditer(sentence if len(sentence) > MIN_RUN_ON_CHARACTERS else ""):
-        before = sentence[start : joint.start()]
-        if len(before) > 20 and _is_balanced(before) and not CONDITION.match(gist(before[:60])):
-            yield before
-            start = joint.end()
-    yield sentence[start:]
 
 
 def _is_balanced(text: str) -> bool:

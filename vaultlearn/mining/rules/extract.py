@@ -12,7 +12,6 @@ from msgspec import Struct, field, json
 
 from vaultlearn.mining.classifier import (
     Features,
-    Labels,
     classify,
     features,
     is_common_word,
@@ -130,10 +129,8 @@ class TypedTurn:
     @cached_property
     def _features(self) -> Features:
         actions = [event.action for event in self._exchange.after if isinstance(event, ToolCall)]
-        labels = zip(*(classify(clause.text).labels for clause in self.clauses), strict=True)
         return {
             **{f"<{cue}>": 1.0 for cue in self._cues},
-            **{f"<turn's {name}>": _scaled(fmean(shares)) for name, shares in zip(Labels._fields, labels, strict=True)},
             "<characters>": math.log2(min(len(self._exchange.turn.text), 2000) / 64) / 2,
             "<clauses>": math.log2(len(self.clauses)) / 2,
             "<calls>": math.log2(1 + min(31, len(actions))) / 3,
@@ -203,22 +200,13 @@ def reads_as_rule(clause: str) -> bool:
 
 def remark_of(statement: str, model: Model) -> Remark:
     """A note's statement, read as if it were said."""
-    labels, themes = classify(statement)
-    of_turn = {f"<turn's {name}>": _scaled(share) for name, share in labels._asdict().items()}
-    strength, rule_share = scores({**clause_features(statement), **of_turn}, model)
-    return Remark(Sighting("", "", "", "", "person", statement), statement, "", "", strength, rule_share, themes)
+    sighting, themes = Sighting("", "", "", "", "person", statement), classify(statement).themes
+    return Remark(sighting, statement, "", "", *scores(clause_features(statement), model), themes)
 
 
 def clause_features(clause: str) -> Features:
-    return {
-        **features(clause),
-        **{f"<{name}>": _scaled(share) for name, share in zip(Labels._fields, classify(clause).labels, strict=True)},
-        "<standing order>": is_standing_order(clause),
-    }
-
-
-def _scaled(share: float) -> float:
-    return math.log(share + 0.001) / 2
+    labels = {f"<{name}>": math.log(share + 0.001) / 2 for name, share in classify(clause).labels._asdict().items()}
+    return {**features(clause), **labels, "<standing order>": is_standing_order(clause)}
 
 
 def _is_foreign(text: str) -> bool:
