@@ -86,17 +86,32 @@ def test_a_decision_goes_from_logs_to_a_promoted_record(cli, vault, tmp_path):
     assert subjects(vault)[0].startswith("Promote")
 
 
-def test_a_bare_pick_reaches_back_past_a_question(cli, tmp_path):
-    steps = [said(ASK), replied(OFFER), said("How long would a migration take?"), replied("Minutes."), said("2")]
-    write_log(tmp_path / "logs", "one", 0, steps)
-    [decision] = decisions(cli, tmp_path / "logs")
-    assert "One table per tenant" in decision["statement"]
+def decided(*events):
+    return mine(MINERS["decision"], [session(1, *events)])
 
 
-def test_the_days_work_is_no_decision(cli, tmp_path):
+def test_a_bare_pick_reaches_back_past_a_question():
+    [decision] = decided(turn(ASK), reply(OFFER), turn("How long would a migration take?"), reply(), turn("2"))
+    assert "One table per tenant" in decision.statement
+
+
+def test_the_days_work_is_no_decision():
     chores = ["ok, let's commit this and open a PR", "I think the test is flaky, rerun it", "should we use redis here?"]
-    write_log(tmp_path / "logs", "one", 0, [step for text in chores for step in (replied("Done."), said(text))])
-    assert decisions(cli, tmp_path / "logs") == []
+    assert decided(*(event for text in chores for event in (reply(), turn(text)))) == []
+
+
+def test_a_request_that_follows_a_pick_is_no_reason():
+    [decision] = decided(turn(ASK), reply(OFFER), turn("Option 2, and add a migration for it"))
+    assert (decision.statement, decision.needs_wording) == (
+        "We chose “One table per tenant” over “One shared table”.",
+        True,
+    )
+
+
+def test_a_decision_that_only_its_note_tells_of_can_be_reversed():
+    [old] = decided(turn(ASK), reply(OFFER), turn(PICK))
+    [new] = mine(MINERS["decision"], [session(5, turn("Why is it slow?"), reply(), turn(REVERSAL))], filed=[old])
+    assert new.properties == {"supersedes": old.id}
 
 
 def test_what_speaks_for_the_winner_is_not_held_against_the_others(cli, vault, tmp_path):
@@ -148,10 +163,10 @@ def test_a_reversal_of_a_promoted_decision_names_it_and_leaves_it_alone(cli, vau
     assert [each["id"] for each in cli.json("list", "--status", "promoted")] == [old["id"]]
 
 
-def test_the_other_choice_in_another_project_reverses_nothing(cli, tmp_path):
-    decide(tmp_path / "logs")
-    decide(tmp_path / "logs", 5, "Option 1, there are thousands of tenants.", cwd="/work/crm")
-    assert sorted(each["scope"] for each in decisions(cli, tmp_path / "logs")) == [["crm"], ["shop-api"]]
+def test_the_other_choice_in_another_project_reverses_nothing():
+    picks = {"shop": PICK, "crm": "Option 1, there are thousands of tenants."}
+    sessions = [session(1, turn(ASK), reply(OFFER), turn(pick), project=name) for name, pick in picks.items()]
+    assert [each.withdrawn for each in mine(MINERS["decision"], sessions)] == [False, False]
 
 
 @pytest.mark.parametrize(
@@ -171,5 +186,5 @@ def test_the_other_choice_in_another_project_reverses_nothing(cli, tmp_path):
     ],
 )
 def test_a_record_needs_no_offer_but_a_subject_and_a_reason(text, statement, needs_wording):
-    [decision] = mine(MINERS["decision"], [session(1, turn("Look at the shop"), reply(), turn(text))])
+    [decision] = decided(turn("Look at the shop"), reply(), turn(text))
     assert (decision.statement, decision.needs_wording) == (statement, needs_wording)

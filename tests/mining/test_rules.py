@@ -4,16 +4,23 @@ import json
 import os
 import subprocess
 from datetime import datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from tests.support.calls import edit, reply, session, turn
 from tests.support.cli import Cli
 from tests.support.history import CHANGESET, UV, lesson_about
-from tests.support.logs import edited, ran, replied, said, write_log
+from tests.support.logs import ran, replied, said, write_log
+from tests.support.mining import mine_in_memory
 from training.examples import read_examples
 from training.themes import WEIGHTS, fingerprint
+from vaultlearn.config.settings import Thresholds
+from vaultlearn.mining.miner import MiningContext
+from vaultlearn.mining.registry import MINERS
 from vaultlearn.model.lesson import SAID_KINDS
+from vaultlearn.search.embedder import LexicalEmbedder
 
 
 @pytest.fixture
@@ -35,6 +42,16 @@ def say(cli, tmp_path):
     return say
 
 
+def found(*texts, then=()):
+    """The same with no vault, best first."""
+    sessions = [
+        session(day, turn(f"Fix the rounding in invoice {day}"), "ls", turn(text), *then, reply())
+        for day, text in enumerate(texts, 1)
+    ]
+    context = MiningContext({}, {}, LexicalEmbedder(), Thresholds(), "", SimpleNamespace(written_rules=tuple))
+    return sorted(mine_in_memory(MINERS["said"], sessions, context), key=lambda each: (not each.ready, -each.score))
+
+
 def note(cli, lesson):
     return (cli.vault / lesson["path"]).read_text(encoding="utf-8")
 
@@ -44,10 +61,10 @@ def test_the_shipped_weights_are_those_of_the_examples():
     assert about["fingerprint"] == fingerprint(read_examples()), "run: uv run python -m training.themes"
 
 
-def test_rewordings_of_a_routine_are_one_lesson(say):
-    [lesson] = say("can we add a test for that?", "please add a regression test", "write a test for it too")
-    assert (lesson["kind"], lesson["sessions"]) == ("routine", 3)
-    assert "test" in lesson["statement"]
+def test_rewordings_of_a_routine_are_one_lesson():
+    [lesson] = found("can we add a test for that?", "please add a regression test", "write a test for it too")
+    assert (lesson.kind, len(lesson.sightings)) == ("routine", 3)
+    assert "test" in lesson.statement
 
 
 @pytest.mark.parametrize(
@@ -62,14 +79,14 @@ def test_rewordings_of_a_routine_are_one_lesson(say):
         ),
     ],
 )
-def test_a_standing_order_is_ready_at_once(say, text, kind, statement):
-    [lesson] = say(text)
-    assert (lesson["kind"], lesson["status"], lesson["statement"]) == (kind, "ready", statement)
+def test_a_standing_order_is_ready_at_once(text, kind, statement):
+    [lesson] = found(text)
+    assert (lesson.kind, lesson.ready, lesson.statement) == (kind, True, statement)
 
 
-def test_talk_about_the_task_and_pasted_rules_teach_nothing(say):
+def test_talk_about_the_task_and_pasted_rules_teach_nothing():
     review = "look at this:\n\n## Review\n\nAlways wrap errors. Never use globals."
-    assert say(*["make the button blue", "it always crashes on save", "yes, continue", review] * 2) == []
+    assert found(*["make the button blue", "it always crashes on save", "yes, continue", review] * 2) == []
 
 
 def test_a_burst_on_one_day_is_not_ready(cli, tmp_path):
@@ -82,15 +99,15 @@ def test_a_burst_on_one_day_is_not_ready(cli, tmp_path):
 @pytest.mark.parametrize(
     "text", ["push the branch", "always push to the review remote", "always run the formatter and push", "deploy it"]
 )
-def test_a_request_is_no_standing_permission(say, cli, text):
-    [lesson] = say(text, text, text)
-    assert "deliver-as: skill" in note(cli, lesson).replace('"', "")
+def test_a_request_is_no_standing_permission(text):
+    [lesson] = found(text, text, text)
+    assert lesson.properties["deliver-as"] == "skill"
 
 
 @pytest.mark.parametrize("text", ["never commit and push on Fridays", "from now on commit messages must be in French"])
-def test_a_rule_about_such_a_step_stays_a_rule(say, cli, text):
-    [lesson] = say(text)
-    assert "deliver-as" not in note(cli, lesson)
+def test_a_rule_about_such_a_step_stays_a_rule(text):
+    [lesson] = found(text)
+    assert "deliver-as" not in lesson.properties
 
 
 def test_a_specific_rule_outranks_a_more_frequent_request(say):
@@ -99,9 +116,9 @@ def test_a_specific_rule_outranks_a_more_frequent_request(say):
     assert second["sessions"] == 5
 
 
-def test_a_bland_routine_ranks_below_a_rule(say):
-    first, second = say(*["add a test"] * 4, UV, UV)
-    assert ("uv" in first["statement"], second["statement"]) == (True, "Add a test.")
+def test_a_bland_routine_ranks_below_a_rule():
+    first, second = found(*["add a test"] * 4, UV, UV)
+    assert ("uv" in first.statement, second.statement) == (True, "Add a test.")
 
 
 def test_opposites_stay_apart_and_the_later_one_leads(say, cli):
@@ -139,9 +156,9 @@ def test_verdicts_move_lessons_like_them(say, cli):
     assert lesson_about(cli, "shell scripts")["score"] < before["score"]
 
 
-def test_what_the_agent_did_next_tells_a_chore_in_any_language(say, cli):
-    [lesson] = say("schieb das bitte hoch", "envoie tout sur le serveur", then=[ran("git push")])
-    assert "chore: true" in note(cli, lesson)
+def test_what_the_agent_did_next_tells_a_chore_in_any_language():
+    [lesson] = found("schieb das bitte hoch", "envoie tout sur le serveur", then=["git push"])
+    assert lesson.properties["chore"]
 
 
 def write_rules(path, text, when):
@@ -189,9 +206,9 @@ def test_our_own_block_and_an_opposite_line_do_not_count_as_written(say, cli, ho
     assert "Already written down" not in note(cli, lesson)
 
 
-def test_a_turn_gives_two_lessons_only_for_two_orders(say):
-    lessons = say("Never use pip, use uv. We use uv in this repo. Always put fixtures in conftest files.")
-    assert sorted("uv" in lesson["statement"] for lesson in lessons) == [False, True]
+def test_a_turn_gives_two_lessons_only_for_two_orders():
+    lessons = found("Never use pip, use uv. We use uv in this repo. Always put fixtures in conftest files.")
+    assert sorted("uv" in lesson.statement for lesson in lessons) == [False, True]
 
 
 @pytest.mark.parametrize("at_once", [True, False])
@@ -213,28 +230,28 @@ def test_mining_the_same_turns_again_adds_nothing(say):
     assert [lesson["evidence"] for lesson in say("yes, continue")] == [lesson["evidence"] for lesson in first]
 
 
-def test_refusing_a_routine_is_a_correction(say):
-    [lesson] = say("Don't update the changelog", "no, please don't update the changelog file")
-    assert (lesson["kind"], lesson["status"]) == ("correction", "ready")
+def test_refusing_a_routine_is_a_correction():
+    [lesson] = found("Don't update the changelog", "no, please don't update the changelog file")
+    assert (lesson.kind, lesson.ready) == ("correction", True)
 
 
-def test_a_rule_that_comes_back_inside_another_task_is_one_lesson(say):
-    [lesson] = say(
+def test_a_rule_that_comes_back_inside_another_task_is_one_lesson():
+    [lesson] = found(
         "we always go through the ledger_txn helper when we move money between accounts",
         "refunds should use ledger_txn like everything else, never a plain update",
-        then=[edited("src/refunds.py")],
+        then=[edit("src/refunds.py")],
     )
-    assert lesson["sessions"] == 2
+    assert len(lesson.sightings) == 2
 
 
-def test_rules_that_only_share_everyday_words_stay_apart(say):
-    lessons = say("always put new tests under the spec folder", "always put new icons under the assets folder")
-    assert [lesson["sessions"] for lesson in lessons] == [1, 1]
+def test_rules_that_only_share_everyday_words_stay_apart():
+    lessons = found("always put new tests under the spec folder", "always put new icons under the assets folder")
+    assert [len(lesson.sightings) for lesson in lessons] == [1, 1]
 
 
-def test_a_rule_dictated_to_the_instruction_file_is_the_lesson(say):
-    lessons = say("add to AGENTS.md that we never log request bodies", then=[edited("AGENTS.md")])
-    assert [lesson["statement"] for lesson in lessons] == ["Never log request bodies."]
+def test_a_rule_dictated_to_the_instruction_file_is_the_lesson():
+    lessons = found("add to AGENTS.md that we never log request bodies", then=[edit("AGENTS.md")])
+    assert [lesson.statement for lesson in lessons] == ["Never log request bodies."]
 
 
 @pytest.mark.parametrize(
@@ -245,15 +262,15 @@ def test_a_rule_dictated_to_the_instruction_file_is_the_lesson(say):
         "create a draft PR for the reviewers",
     ],
 )
-def test_a_request_in_the_persons_own_words_is_no_standing_permission(say, cli, text):
-    [lesson] = say(text, text, text, then=[ran("git status"), ran("git diff"), ran("git log")])
-    assert "deliver-as: skill" in note(cli, lesson).replace('"', "")
+def test_a_request_in_the_persons_own_words_is_no_standing_permission(text):
+    [lesson] = found(text, text, text, then=["git status", "git diff", "git log"])
+    assert lesson.properties["deliver-as"] == "skill"
 
 
 @pytest.mark.parametrize("text", ["All dates must be stored in UTC.", "The staging database is read-only."])
-def test_a_well_written_line_is_not_taken_for_a_paste(say, text):
-    [lesson] = say(text, text)
-    assert lesson["statement"] == text
+def test_a_well_written_line_is_not_taken_for_a_paste(text):
+    [lesson] = found(text, text)
+    assert lesson.statement == text
 
 
 def test_a_change_of_mind_in_a_later_sync_takes_the_earlier_note_out_of_ready(say, cli):
