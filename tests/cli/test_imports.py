@@ -38,6 +38,10 @@ def test_an_idle_sync(vault, logs):
     assert not imported & (HEAVY | {"yaml", "rich"})
 
 
+def test_the_help():
+    assert not imported_by("--help") & (HEAVY - {"numpy"})
+
+
 def test_list(vault, cli, logs):
     imported = imported_by("list", "--vault", vault)
     assert "click" in imported

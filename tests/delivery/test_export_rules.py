@@ -6,8 +6,9 @@ import yaml
 from tests.support.cli import Cli
 from tests.support.history import contents, edit
 from tests.support.promoted import add_promoted, new_project
-from vaultlearn.config.folders import user_config_path
+from vaultlearn.config.folders import data_folder, user_config_path
 from vaultlearn.config.loader import save_setting
+from vaultlearn.delivery.export.managed_block import with_block
 from vaultlearn.hooks.main import answer
 
 UV = "Install packages with `uv`, never pip."
@@ -63,6 +64,24 @@ def test_a_hand_written_file_keeps_its_bytes_and_gets_no_rival(cli, project, uv)
     assert cli.json("export", "rules")["changes"] == {}
     cli("export", "rules", "--remove")
     assert contents(project) == {"CLAUDE.md": original}
+
+
+def test_a_save_that_comes_while_the_block_is_worked_out_wins(cli, project, uv, monkeypatch):
+    def save_meanwhile(*arguments):
+        (project / "AGENTS.md").write_text("# Saved meanwhile\n")
+        return with_block(*arguments)
+
+    (project / "AGENTS.md").write_text("# Shop\n")
+    monkeypatch.setattr("vaultlearn.delivery.export.target.with_block", save_meanwhile)
+    assert "Your edit was kept" in cli("export", "rules", status=1).stderr
+    assert (project / "AGENTS.md").read_text() == "# Saved meanwhile\n"
+
+
+def test_a_damaged_register_of_exports_is_named_and_written_anew(cli, vault, project, uv):
+    cli("export", "rules")
+    (data_folder(vault) / "exports.json").write_text('{"format": 1, "exp')
+    assert "is damaged" in cli("export", "rules").stderr
+    assert "are in step" in cli("doctor").stdout
 
 
 def test_a_link_stays_a_link_and_gets_one_block(cli, project, uv):

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from vaultlearn.config.folders import data_folder
@@ -30,6 +32,15 @@ def test_the_last_outcome_counts_and_only_a_retry_shares_a_task(cli, vault, rece
     tasks = [receiver.commit("ci", "run", {"outcome": outcome}).id for outcome in outcomes]
     assert (len(set(tasks)), tasks[2]) == (3, tasks[3])
     assert stored(cli, vault)["ci/run"].reward == 1
+
+
+def test_a_failed_sync_is_told_to_the_client_even_with_the_servers_output_closed(vault, monkeypatch):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(subprocess, "run", closed)
+    monkeypatch.setattr(Reporter, "notice", closed)
+    assert Receiver(vault, Reporter())._sync() is False
 
 
 def test_each_session_gets_its_own_project(cli, vault, receiver):

@@ -42,7 +42,6 @@ class Hooks:
 
 
 class Agent(SimpleNamespace):
-    name: str
     title: str
     own: tuple[str, ...] = ()  # the place of its own folder
     logs: tuple[Logs, ...]
@@ -98,9 +97,8 @@ _CURSOR_EVENTS = {
 }
 _PLUGIN_EVENTS = {name: name for name in ("start", "prompt", "call", "result", "failure", "compacted", "stop", "end")}
 
-_ROWS = (
-    Agent(
-        name="claude",
+AGENTS = {
+    "claude": Agent(
         title="Claude Code",
         own=("$CLAUDE_CONFIG_DIR", "~/.claude"),
         logs=(Logs("{own}/projects"), Logs("{own}/history.jsonl")),
@@ -120,8 +118,7 @@ _ROWS = (
         ),
         resume="claude --resume",
     ),
-    Agent(
-        name="codex",
+    "codex": Agent(
         title="Codex",
         own=("$CODEX_HOME", "~/.codex"),
         logs=(
@@ -145,8 +142,7 @@ _ROWS = (
         ),
         resume="codex resume",
     ),
-    Agent(
-        name="gemini",
+    "gemini": Agent(
         title="Gemini CLI",
         own=("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
         logs=(
@@ -172,8 +168,7 @@ _ROWS = (
         ),
         resume="gemini --resume",
     ),
-    Agent(
-        name="cursor",
+    "cursor": Agent(
         title="Cursor",
         own=("~/.cursor",),
         logs=(
@@ -197,8 +192,7 @@ _ROWS = (
         ),
         resume="cursor-agent --resume",
     ),
-    Agent(
-        name="opencode",
+    "opencode": Agent(
         title="OpenCode",
         own=("$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
         logs=(Logs("$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode", only="opencode*.db"),),
@@ -212,8 +206,7 @@ _ROWS = (
         ),
         resume="opencode --session",
     ),
-    Agent(
-        name="pi",
+    "pi": Agent(
         title="Pi",
         own=("$PI_CODING_AGENT_DIR", "~/.pi/agent"),
         logs=(Logs("$PI_CODING_AGENT_SESSION_DIR", "{own}/sessions"),),
@@ -226,35 +219,30 @@ _ROWS = (
         ),
         resume="pi --session",
     ),
-    Agent(
-        name="copilot",
+    "copilot": Agent(
         title="Copilot CLI",
         own=("$COPILOT_HOME", "~/.copilot"),
         logs=(Logs("{own}/session-state"),),
         tools={"shell": "run_in_terminal", "edit": "str_replace_editor str_replace_based_edit_tool", "search": "rg"},
         resume="copilot --resume",
     ),
-    Agent(
-        name="openclaw",
+    "openclaw": Agent(
         title="OpenClaw",
         own=("$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME/.openclaw", "~/.openclaw"),
         logs=(Logs("{own}/agents", suffixes=".jsonl .zst openclaw-agent.sqlite"),),
         tools={"shell": "exec", "agent": "sessions_spawn"},
     ),
-    Agent(
-        name="cowork",
+    "cowork": Agent(
         title="Claude Cowork",
         logs=(Logs("{apps}/Claude/local-agent-mode-sessions", only="*/*/local_*/.claude/projects/*/*.jsonl"),),
         tools={"shell": "mcp__workspace__bash"},
     ),
-    Agent(
-        name="claudian",
+    "claudian": Agent(
         title="Claudian",
         logs=(Logs("{vault}/.claude/sessions"), Logs("{vault}/.claudian/sessions")),
         tools={"read": "open_note"},
     ),
-    Agent(
-        name="vscode",
+    "vscode": Agent(
         title="VS Code Copilot Chat",
         logs=(
             Logs("{editor}/workspaceStorage", only="*/chatSessions/*.json*"),
@@ -270,8 +258,7 @@ _ROWS = (
             "agent": "runSubagent",
         },
     ),
-    Agent(
-        name="cline",
+    "cline": Agent(
         title="Cline",
         own=("$CLINE_DIR", "~/.cline"),
         logs=(
@@ -285,23 +272,20 @@ _ROWS = (
             "search": "search_codebase searchFiles listFilesTopLevel listFilesRecursive",
         },
     ),
-    Agent(
-        name="roo",
+    "roo": Agent(
         title="Roo Code",
         logs=(Logs("{editor}/globalStorage/rooveterinaryinc.roo-cline/tasks", only="*/ui_messages.json"),),
         tools={"edit": "appliedDiff insertContent searchAndReplace"},
     ),
-    Agent(
-        name="kilo",
+    "kilo": Agent(
         title="Kilo Code",
         logs=(
             Logs("$XDG_DATA_HOME/kilo", "~/.local/share/kilo", only="kilo*.db"),
             Logs("{editor}/globalStorage/kilocode.kilo-code/tasks", only="*/ui_messages.json"),
         ),
     ),
-)
-AGENTS = {agent.name: agent for agent in _ROWS}
-HOOKS = {agent.name: agent.hooks for agent in _ROWS if agent.hooks}
+}
+HOOKS = {name: agent.hooks for name, agent in AGENTS.items() if agent.hooks}
 
 _COMMON_TOOLS = {
     "shell": "bash shell sh terminal run_command execute_bash execute_command",
@@ -320,7 +304,7 @@ def _tool_key(tool: str) -> str:
 
 _ACTIONS = {
     _tool_key(tool): action
-    for tools in (_COMMON_TOOLS, *(agent.tools for agent in _ROWS))
+    for tools in (_COMMON_TOOLS, *(agent.tools for agent in AGENTS.values()))
     for action, names in tools.items()
     for tool in names.split()
 }

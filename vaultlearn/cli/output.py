@@ -8,17 +8,15 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
 
 import click
 import msgspec
 
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.terminal import printable, shorten
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 MAX_PROSE_WIDTH = 110
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -91,8 +89,6 @@ def may_ask() -> bool:
 
 
 class TerminalReporter(Reporter):
-    _bars: "Progress | None" = None  # a bar inside another joins its display
-
     def notice(self, message: str) -> None:
         click.echo(printable(message), file=sys.stderr)
 
@@ -106,13 +102,14 @@ class TerminalReporter(Reporter):
         if not total or not sys.stderr.isatty():
             yield lambda _units: None
             return
-        from rich.console import Console
         from rich.progress import Progress
 
-        with ExitStack() as stack:
-            if (bars := self._bars) is None:
-                bars = self._bars = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                stack.callback(setattr, self, "_bars", None)
-            task = bars.add_task(label, total=total)
-            stack.callback(bars.remove_task, task)
-            yield lambda units: bars.advance(task, units)
+        with Progress(console=self._console, transient=True) as bar:
+            yield partial(bar.advance, bar.add_task(label, total=total))
+
+    @cached_property
+    def _console(self) -> Any:
+        """One for all bars, so that a bar inside another joins its display."""
+        from rich.console import Console
+
+        return Console(stderr=True)

@@ -55,14 +55,12 @@ def is_outdated(agent: str, text: str, events: Sequence[str]) -> bool:
 
 def add_hooks(agent: str, text: str, command: Sequence[str], events: Sequence[str]) -> tuple[str, list[Insertion]]:
     """Raises ValueError for a file of another shape. No hook has a matcher, so each fires for every source and tool."""
-    additions: list[tuple[tuple[str, ...], object]] = [
-        (("hooks", event), [_entry(agent, event, command)]) for event in events
-    ]
+    additions: dict[tuple[str, ...], object] = {("hooks", each, ""): _entry(agent, each, command) for each in events}
     if agent == "cursor" and not parse(text).child("version"):
-        additions.insert(0, (("version",), 1))
+        additions = {("version",): 1, **additions}
     spans = []
-    for path, value in additions:
-        offset, added = _addition(text, parse(text), path, value)
+    for path, value in additions.items():
+        offset, added = insertion(text, path, value)
         text = text[:offset] + added + text[offset:]
         spans.append((offset, len(added)))
     return text, spans
@@ -78,28 +76,10 @@ def remove_hooks(text: str) -> str:
     return text
 
 
-def has_claude_plugin(text: str) -> bool:
-    """Whether Claude Code's settings have our plugin, from whichever marketplace, turned on."""
-    enabled = parse(text).child("enabledPlugins")
-    return any(each.key.startswith("vaultlearn@") and each.value for each in (enabled.children if enabled else ()))
-
-
-def _addition(text: str, node: JsonNode, path: tuple[str, ...], value: object) -> tuple[int, str]:
-    if not isinstance(node.value, dict if path else list):
-        raise ValueError(f"`{node.key or 'the whole file'}` is not {'an object' if path else 'a list'}")
-    if not path:
-        return insertion(text, node, value[0] if isinstance(value, list) else value)
-    if inner := node.child(path[0]):
-        return _addition(text, inner, path[1:], value)
-    return insertion(text, node, {path[1]: value} if path[1:] else value, path[0])
-
-
 def _entry(agent: str, event: str, command: Sequence[str]) -> dict[str, object]:
-    if agent == "cursor":
-        return {**_invocation(agent, command), "timeout": TIMEOUT_SECONDS}
     seconds = END_TIMEOUT_SECONDS if event == "SessionEnd" else TIMEOUT_SECONDS
-    timeout = seconds * (1000 if agent == "gemini" else 1)
-    return {"hooks": [{"type": "command", **_invocation(agent, command), "timeout": timeout}]}
+    hook = {**_invocation(agent, command), "timeout": seconds * 1000 if agent == "gemini" else seconds}
+    return hook if agent == "cursor" else {"hooks": [{"type": "command", **hook}]}
 
 
 def _invocation(agent: str, command: Sequence[str]) -> dict[str, object]:

@@ -39,7 +39,6 @@ class _Receipt(msgspec.Struct, frozen=True):
 
     agent: str
     path: str
-    project: str = ""
     digest: str = ""  # of the file as we left it
     spans: list[Insertion] = []
     made: list[str] = []  # the file and folders that were not there, innermost first
@@ -48,10 +47,9 @@ class _Receipt(msgspec.Struct, frozen=True):
 class HookFile:
     """An agent's settings, or the place of our plugin for it, as it is now."""
 
-    def __init__(self, agent: str, path: Path, project: str = "") -> None:
+    def __init__(self, agent: str, path: Path) -> None:
         self.agent = agent
         self.path = path
-        self._project = project  # the one folder that it serves, if it is not for every project
         self._receipt = _receipts().get(str(path)) or _Receipt(agent, str(path))
         self._content = read_within(path, MAX_SETTINGS_BYTES)
         with _explained(path):
@@ -60,8 +58,10 @@ class HookFile:
 
     @property
     def has_hooks(self) -> bool:
-        """Claude Code's plugin brings its own, and leaves no command here."""
-        return bool(self.command) or (self.agent == "claude" and hook_entries.has_claude_plugin(self._text))
+        """Claude Code's plugin, from whichever marketplace, brings its own and leaves no command here."""
+        plugins = parse(self._text).child("enabledPlugins") if self.agent == "claude" else None
+        enabled = [each.key for each in plugins.children if each.value] if plugins else []
+        return bool(self.command) or any(name.startswith("vaultlearn@") for name in enabled)
 
     def is_outdated(self, workspace: Workspace) -> bool:
         return bool(self.command) and hook_entries.is_outdated(self.agent, self._text, self._events(workspace))
@@ -76,7 +76,7 @@ class HookFile:
         change = FileChange(str(self.path), self._content, text.encode())
         if not dry_run and change.after != change.before:
             missing = [str(each) for each in (self.path, *self.path.parents) if not os.path.lexists(each)]
-            _save(_Receipt(self.agent, change.path, self._project, _digest(text), spans, missing or self._receipt.made))
+            _save(_Receipt(self.agent, change.path, _digest(text), spans, missing or self._receipt.made))
             apply_elsewhere(self.path.parent, Plan((change,)))
         return change
 
@@ -128,7 +128,7 @@ def settings_file(agent: str, project: Path | None = None) -> Path:
 
 
 def install(workspace: Workspace, agent: str, project: Path | None, *, dry_run: bool = False) -> FileChange:
-    file = HookFile(agent, settings_file(agent, project), str(project or ""))
+    file = HookFile(agent, settings_file(agent, project))
     if not dry_run:
         with workspace.locked():
             write_snapshot(workspace, read_catalog(workspace))
@@ -149,12 +149,12 @@ def refresh_hooks(workspace: Workspace) -> None:
 
 def installations() -> list[HookFile]:
     """The files that run our hooks, for whichever vault."""
-    places = {(agent, settings_file(agent)): "" for agent in HOOKS}
-    places |= {(receipt.agent, Path(receipt.path)): receipt.project for receipt in _receipts().values()}
+    places = [(agent, settings_file(agent)) for agent in HOOKS]
+    places += [(receipt.agent, Path(receipt.path)) for receipt in _receipts().values()]
     found = []
-    for (agent, path), project in places.items():
+    for agent, path in dict.fromkeys(places):
         with suppress(VaultlearnError, OSError, ValueError):  # an agent can't run a hook from such a file either
-            if path.exists() and (file := HookFile(agent, path, project)).has_hooks:
+            if path.exists() and (file := HookFile(agent, path)).has_hooks:
                 found.append(file)
     return found
 

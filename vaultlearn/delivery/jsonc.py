@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -53,8 +54,15 @@ def parse(text: str) -> JsonNode:
     return JsonNode(plain)
 
 
-def insertion(text: str, container: JsonNode, value: object, key: str = "") -> tuple[int, str]:
-    """Where to put what text, so that the value ends the object or array in the file's own layout."""
+def insertion(text: str, path: Sequence[str], value: object) -> tuple[int, str]:
+    """Where to put what text, in the file's own layout, for the value to be at `path`. "" there is a list's end."""
+    container, (key, *missing) = parse(text), path
+    while missing and (inner := container.child(key)):
+        container, (key, *missing) = inner, missing
+    if not isinstance(container.value, dict if key else list):
+        raise ValueError(f"`{container.key or 'the whole file'}` is not {'an object' if key else 'a list'}")
+    for name in reversed(missing):
+        value = {name: value} if name else [value]
     newline = "\r\n" if "\r\n" in text else "\n"
     unit = found[1] if (found := re.search(r'^([ \t]+)"', text, re.MULTILINE)) else "  "
     line = text[text.rfind("\n", 0, container.opening) + 1 :]

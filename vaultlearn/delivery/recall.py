@@ -124,20 +124,21 @@ class Library:
         self._projects = Projects(workspace)
         self._indexed = self._projects.rescoped(deliverable(vault.catalog))
         self.lessons = [each for each in self._indexed if not (shared_only and is_personal(each, vault.folders))]
+        self._scopes = {name.casefold() for lesson in self.lessons for name in lesson.scope}
 
     def project_named(self, reference: str) -> str:
         """A project can be given by its name, its origin or a folder in it."""
-        return reference if self._has_lessons_for(reference) else self._projects.resolve(reference)
+        project = reference if reference.casefold() in self._scopes else self._projects.resolve(reference)
+        if not self._knows(project):
+            self.workspace.reporter.notice(f"No project is called `{project}`, so only global lessons were searched.")
+        return project
 
     def project_at(self, folder: Path) -> str | None:
         """None for the vault, and for a folder that is no project's."""
         project, place = self._projects.known().name_at(str(folder)), locate(str(folder))
         is_in_vault = folder.resolve().is_relative_to(self.workspace.root)
-        is_a_project = (place.is_checkout or self.knows(place.short_name)) and not is_in_vault
-        return project if is_a_project or self.knows(project) else None
-
-    def knows(self, project: str) -> bool:
-        return self._has_lessons_for(project) or project in self._projects.names()
+        is_a_project = (place.is_checkout or self._knows(place.short_name)) and not is_in_vault
+        return project if is_a_project or self._knows(project) else None
 
     def recall(self, task: str, project: str | None, limit: int = LIMIT, tokens: int = TOKENS) -> list[Recalled]:
         """Best first. With no project, every project's lessons are searched."""
@@ -161,8 +162,8 @@ class Library:
                 tokens -= count_tokens(line)
         return recalled
 
-    def _has_lessons_for(self, project: str) -> bool:
-        return any(project.casefold() == name.casefold() for lesson in self.lessons for name in lesson.scope)
+    def _knows(self, project: str) -> bool:
+        return project.casefold() in self._scopes or project in self._projects.names()
 
     def _cosines(self, parts: Sequence[str], lessons: Mapping[str, Lesson]) -> list[dict[str, float]] | None:
         """The lessons have an index to themselves, so a recall never waits for the person's own notes to be indexed."""
@@ -214,8 +215,6 @@ def recall(
     library = Library(workspace, shared_only=shared_only)
     if project is not None:
         project = library.project_named(project)
-        if not library.knows(project):
-            workspace.reporter.notice(f"No project is called `{project}`, so only global lessons were searched.")
     elif folder:
         project = library.project_at(folder)
     recalled = library.recall(task, project, limit, tokens)

@@ -121,7 +121,8 @@ class Receiver:
             subprocess.run(command, input=b"", capture_output=True, timeout=SYNC_SECONDS, check=True)
         except (OSError, subprocess.SubprocessError) as error:
             said = (getattr(error, "stderr", None) or b"").decode(errors="replace")
-            self._reporter.notice(f"The sync of {self.vault} failed. {said or error}")
+            with suppress(OSError):  # a closed terminal must not end the thread that syncs
+                self._reporter.notice(f"The sync of {self.vault} failed. {said or error}")
             return False
         return True
 

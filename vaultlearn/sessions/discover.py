@@ -44,13 +44,13 @@ def usual_sources(vault: Path) -> list[Source]:
     sources: dict[Path, Source] = {}
     for home in dict.fromkeys(("", _windows_home())):
         starts = {"{vault}": [str(vault)], **_application_folders(home)}
-        for agent in AGENTS.values():
+        for name, agent in AGENTS.items():
             for logs in agent.logs:
                 start, _, rest = logs.place[0].partition("/")
                 is_main = not home and logs is agent.logs[0] and start not in starts
                 paths = [f"{up}/{rest}" for up in starts[start]] if start in starts else [agent.path(logs.place, home)]
                 for path in map(Path, paths if is_main else filter(os.path.exists, paths)):
-                    sources.setdefault(path, Source(path, agent.name, logs.suffixes, logs.only))
+                    sources.setdefault(path, Source(path, name, logs.suffixes, logs.only))
     return list(sources.values())
 
 

@@ -10,7 +10,9 @@ from vaultlearn.config.settings import AGENT_NAMES, AgentName
 from vaultlearn.datasets.export import DATASET_KINDS, TEST_SHARE, DatasetKind, dataset
 from vaultlearn.delivery.export.run import Export, View, export, home_export, project_export
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.model.lesson import FileChange, Plan
 from vaultlearn.text.terminal import counted
+from vaultlearn.workspace.apply import plan_diff
 from vaultlearn.workspace.workspace import Workspace
 
 HELP: dict[View, str] = {
@@ -93,28 +95,35 @@ def _view_command(view: View) -> click.Command:
 
 
 def _export(workspace: Workspace, target: Export, *, check: bool, dry_run: bool, force: bool, remove: bool) -> None:
-    report = export(workspace, target, write=not (check or dry_run), force=force, remove=remove)
-    for remark in report.remarks:
+    plan = export(workspace, target, write=not (check or dry_run), force=force, remove=remove)
+    for remark in plan.remarks:
         workspace.reporter.notice(remark)
-    say_json(report)
-    if report.diff and (check or dry_run):
-        say_diff(report.diff)
+    changes = {change.path: _verb(change) for change in plan.changes.values()}
+    diff = plan_diff(Plan(tuple(plan.changes.values())))
+    held = {"root": target.root, "project": target.project, "lessons": sorted(plan.lessons), "files": plan.files}
+    say_json(held | {"changes": changes, "edited": plan.edited, "remarks": plan.remarks, "diff": diff})
+    if diff and (check or dry_run):
+        say_diff(diff)
     else:
-        for path, verb in report.changes.items():
+        for path, verb in changes.items():
             say(f"{verb:8} {path}")
-        if report.lessons:
-            size = f"{counted(len(report.lessons), 'lesson')} in {counted(len(report.files), 'file')} at {report.root}"
-            say(f"Exported {size}." if report.changes or report.edited else f"Already in step: {size}.")
-        elif not report.changes:
+        if plan.lessons:
+            size = f"{counted(len(plan.lessons), 'lesson')} in {counted(len(plan.files), 'file')} at {target.root}"
+            say(f"Exported {size}." if changes or plan.edited else f"Already in step: {size}.")
+        elif not changes:
             no_lesson = f"No promoted lesson makes {target.view} here, so nothing was written."
             say("Nothing to remove." if remove else no_lesson)
-    if report.edited:
+    if plan.edited:
         raise VaultlearnError(
-            f"Left as you edited them, and out of step: {', '.join(report.edited)}.",
+            f"Left as you edited them, and out of step: {', '.join(plan.edited)}.",
             "Move the edits to the lessons' notes. Then delete these files, or export again with --force.",
         )
-    if check and report.changes:
-        raise VaultlearnError(f"Out of step: {', '.join(report.changes)}.", f"Run: {target.command}")
+    if check and changes:
+        raise VaultlearnError(f"Out of step: {', '.join(changes)}.", f"Run: {target.command}")
+
+
+def _verb(change: FileChange) -> str:
+    return "created" if change.before is None else "removed" if change.after is None else "updated"
 
 
 @click.group("export", commands=[export_dataset, *map(_view_command, HELP)])

@@ -5,7 +5,6 @@ import click
 
 from vaultlearn.cli.options import command, dry_run_option, open_vault
 from vaultlearn.cli.output import say, say_change, say_json, wants_json
-from vaultlearn.review.links import add_link, suggest_links
 
 SHOWN = 10
 
@@ -26,6 +25,8 @@ def links_command(note: str | None, limit: int | None, target: str | None, dry_r
     NOTE is a note's name, its path, or a lesson's id. Without it, the whole vault is searched. Nothing is changed
     unless you pass --apply, which lists the link under the note's Related heading.
     """
+    from vaultlearn.review.links import add_link, suggest_links  # networkx would slow `--help`
+
     if target is not None:
         if note is None:
             raise click.UsageError("--apply needs the NOTE that gets the link: vaultlearn links NOTE --apply OTHER")

@@ -139,7 +139,7 @@ def _within(budget: int, rules: Sequence[Lesson]) -> list[Lesson]:
 def _plan_block(plan: ExportPlan, path: Path, rules: Sequence[Lesson]) -> None:
     plan.lessons.update(rule.id for rule in rules)
     if rules and needs_import(plan, path):
-        plan.put(path, f"@{SHARED}\n".encode())
+        plan.put(path, None, f"@{SHARED}\n".encode())
         return
     block = "" if imports_shared(plan, path) else lesson_list(rules)
     content = plan.set_block(path, block)

@@ -14,19 +14,18 @@ from vaultlearn.delivery.export.rules import plan_rules
 from vaultlearn.delivery.export.skills import plan_skills, plan_subagents
 from vaultlearn.delivery.export.target import ExportPlan
 from vaultlearn.delivery.snapshot import deliverable
-from vaultlearn.errors import NewerFormatError, VaultlearnError
-from vaultlearn.model.lesson import GLOBAL_SCOPE, FileChange, Lesson, Plan
+from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger import journals
+from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Plan
 from vaultlearn.model.reporting import Check
 from vaultlearn.text.projects import checkout_root, is_home
 from vaultlearn.text.terminal import counted
 from vaultlearn.vault.library import is_personal
-from vaultlearn.vault.writing import read_if_present
-from vaultlearn.workspace.apply import apply_elsewhere, plan_diff
+from vaultlearn.workspace.apply import apply_elsewhere
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import Workspace
 
-FORMAT = 1
 REGISTER = "exports.json"
 
 View = Literal["rules", "skills", "agents"]
@@ -50,7 +49,7 @@ class Export(msgspec.Struct, frozen=True):
 
 
 class _Register(msgspec.Struct):
-    format: int = FORMAT
+    format: int = journals.FORMAT
     exports: list[Export] = []
     made: dict[str, bool] = {}  # for each folder that an export wrote into, whether an export made it
 
@@ -58,11 +57,8 @@ class _Register(msgspec.Struct):
 def _read_register(workspace: Workspace) -> _Register:
     path = workspace.data_folder / REGISTER
     try:
-        fields = msgspec.json.decode(read_if_present(path) or b"{}", type=dict)
-        if (version := msgspec.convert(fields.get("format", FORMAT), int)) > FORMAT:
-            raise NewerFormatError(str(path), version, FORMAT)
-        return msgspec.convert(fields, _Register)
-    except msgspec.DecodeError:
+        return msgspec.convert(next(journals.read_records(path), None), _Register) if path.exists() else _Register()
+    except msgspec.ValidationError:
         workspace.reporter.warn(f"{path} is damaged, so earlier exports are not watched until you run them again.")
         return _Register()
 
@@ -70,17 +66,6 @@ def _read_register(workspace: Workspace) -> _Register:
 def known_exports(workspace: Workspace) -> list[Export]:
     """Those whose folder is still there."""
     return [each for each in _read_register(workspace).exports if Path(each.root).is_dir()]
-
-
-class ExportReport(msgspec.Struct, frozen=True):
-    root: str
-    project: str  # "*" for the home folder
-    lessons: list[str]
-    files: list[str]  # all that hold lessons
-    changes: dict[str, Literal["created", "updated", "removed"]]
-    edited: list[str]  # generated files that the person changed, left as they are
-    remarks: list[str]
-    diff: str
 
 
 def project_export(
@@ -108,7 +93,7 @@ def home_export(view: View, agents: Sequence[AgentName] = ()) -> Export:
 
 def export(
     workspace: Workspace, target: Export, *, write: bool = True, force: bool = False, remove: bool = False
-) -> ExportReport:
+) -> ExportPlan:
     """With `remove`, takes out all that earlier exports wrote. With `force`, edits and others' lessons are lost."""
     with workspace.locked():
         catalog = read_catalog(workspace)
@@ -122,16 +107,7 @@ def export(
             )
         if write:
             _write(workspace, target, plan, follow=not remove)
-    return ExportReport(
-        root=target.root,
-        project=target.project,
-        lessons=sorted(plan.lessons),
-        files=plan.files,
-        changes={change.path: _verb(change) for change in plan.changes.values()},
-        edited=plan.edited,
-        remarks=plan.remarks,
-        diff=plan_diff(Plan(tuple(plan.changes.values()))),
-    )
+    return plan
 
 
 def _plan(workspace: Workspace, target: Export, library: Sequence[Lesson], *, force: bool = False) -> ExportPlan:
@@ -184,10 +160,6 @@ def _remove_folders_that_we_made(removed: Path, made: dict[str, bool]) -> None:
                 break
             folder.rmdir()
             made.pop(key, None)
-
-
-def _verb(change: FileChange) -> Literal["created", "updated", "removed"]:
-    return "created" if change.before is None else "removed" if change.after is None else "updated"
 
 
 def refresh_exports(workspace: Workspace) -> None:

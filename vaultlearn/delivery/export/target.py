@@ -58,8 +58,8 @@ class ExportPlan:
         """Returns the file as it will be."""
         before = read_within(path, MAX_FILE_BYTES)
         after = with_block(self.name(path), before, lessons)
-        self.exported_before |= lesson_ids_in(self.name(path), text_of(path))
-        self.put(path, b"" if after is None and before and _is_linked(path) else after)
+        self.exported_before |= lesson_ids_in(self.name(path), _text(before))
+        self.put(path, before, b"" if after is None and before and _is_linked(path) else after)
         if lessons:
             self.files.append(self.name(path))
         return after or b""
@@ -68,17 +68,19 @@ class ExportPlan:
         """Writes the wanted files, and removes those of ours that are `around` and no longer wanted."""
         self.files += map(self.name, sorted(wanted))
         for path in sorted({*wanted, *filter(_signature_of, around)}):
-            current, signature = text_of(path), _signature_of(path)
+            before = read_within(path, MAX_FILE_BYTES)
+            current, signature = _text(before), _signature_of(path)
             new = _signed(path, wanted[path]) if path in wanted else ""
             if new and _digest(current) == _digest(new):
                 continue
-            if path.exists() and signature != _digest(current) and not (self._force and signature):
+            if before is not None and signature != _digest(current) and not (self._force and signature):
                 self.edited.append(self.name(path))
             else:
-                self.put(path, new.replace("\n", newline_of(current)).encode() or None)
+                self.put(path, before, new.replace("\n", newline_of(current)).encode() or None)
 
-    def put(self, path: Path, after: bytes | None) -> None:
-        if (before := read_within(path, MAX_FILE_BYTES)) == after:
+    def put(self, path: Path, before: bytes | None, after: bytes | None) -> None:
+        """`before` is what `after` was made from, so that a save in between stops the export."""
+        if before == after:
             return
         # A cloned project's links could point at any file. Those in the home folder are the person's own.
         target = Path(os.path.realpath(path))
@@ -92,7 +94,11 @@ class ExportPlan:
 
 
 def text_of(path: Path) -> str:
-    return decode_text(read_within(path, MAX_FILE_BYTES) or b"", "replace")
+    return _text(read_within(path, MAX_FILE_BYTES))
+
+
+def _text(content: bytes | None) -> str:
+    return decode_text(content or b"", "replace")
 
 
 def is_taken(path: Path) -> bool:
