@@ -10,7 +10,7 @@ from tests.support.logs import called, ran, records, replied, said, write_record
 from tests.support.promoted import new_project
 from vaultlearn.hooks.main import answer
 from vaultlearn.server.mcp import build_server
-from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, read_catalog
 from vaultlearn.workspace.workspace import open_workspace
 
 RULE = "Always run the linter before committing"
@@ -72,8 +72,8 @@ def what_is_known(vault):
     """Each lesson that is about the linter, with all of its evidence."""
     with open_workspace(vault) as workspace:
         lessons = read_catalog(workspace).lessons
-        sightings = sightings_by_lesson(workspace, lessons)
-    return [(each, sightings[each.id]) for each in lessons.values() if "linter" in f"{each} {sightings[each.id]}"]
+        sightings = Filed(workspace, lessons)
+        return [(each, sightings[each.id]) for each in lessons.values() if "linter" in f"{each} {sightings[each.id]}"]
 
 
 def test_rounds_of_delivery_and_sync_add_no_evidence(cli, vault, tmp_path):

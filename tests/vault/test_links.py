@@ -62,8 +62,7 @@ def test_skimming_misses_no_link(pieces):
         assert {link.target for link in parse_links(body)} <= {link.target for link in skimmed}
 
 
-def test_what_only_looks_like_a_link_is_none(vault_of, monkeypatch):
-    monkeypatch.setattr("vaultlearn.vault.scan.MIN_NOTES_FOR_PROGRESS", 1)
+def test_what_only_looks_like_a_link_is_none(vault_of):
     vault = vault_of({"Queues.md": "", "Code.md": "Type `[[Queues]]`.", "Prose.md": "See [[Queues]]."})
     assert [source for source, _ in vault.links_to("Queues.md")] == ["Prose.md"]
     assert vault.describe("Code.md").links == ()
@@ -169,11 +168,11 @@ def test_a_damaged_cache_of_notes_is_made_again(vault_of):
 
 
 def test_only_a_changed_note_is_parsed_again(vault_of, monkeypatch):
-    assert vault_of({"A.md": "[[B]]", "B.md": "[[A]]"}).notes
+    assert vault_of({"A.md": "[[B]]", "B.md": "[[A]]"}).describe_all()
     parsed = []
     monkeypatch.setattr("vaultlearn.vault.scan.parse_links", lambda body: parsed.append(body) or [])
-    assert vault_of({"B.md": "No link now"}).describe("A.md").links == ("B.md",)
-    assert parsed == ["No link now"]
+    assert vault_of({"B.md": "Still [[A]]"}).describe_all()[0].links == ("B.md",)
+    assert parsed == ["Still [[A]]"]
 
 
 def test_links_that_we_listed_are_not_the_persons(vault_of):

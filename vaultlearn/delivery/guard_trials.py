@@ -15,7 +15,7 @@ from vaultlearn.delivery.snapshot import deliverable, write_snapshot
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model.lesson import Lesson
-from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, read_catalog
 from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import Workspace
 
@@ -55,7 +55,7 @@ def try_guard(workspace: Workspace, reference: str, changes: Mapping[str, Any]) 
     lesson = catalog.resolve(reference)
     pinned = workspace.user.delivery.guards.get(lesson.id)
     rule = _draft(lesson, pinned, changes)
-    teaching = {sighting.turn for sighting in sightings_by_lesson(workspace, catalog.lessons).get(lesson.id, [])}
+    teaching = {sighting.turn for sighting in Filed(workspace, catalog.lessons).get(lesson.id, [])}
     store = SessionStore(workspace.ledger)
     [scoped] = Projects(workspace).rescoped([lesson])
     in_scope = [summary.id for summary in store.summaries() if scoped.applies_to(summary.project)]

@@ -3,23 +3,25 @@
 import hashlib
 import re
 from bisect import bisect
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from vaultlearn.config.settings import GuardRule
 from vaultlearn.delivery.guards import GuardHit, either, replay
 from vaultlearn.delivery.log import Delivery
 from vaultlearn.delivery.snapshot import role_of
 from vaultlearn.effect.statistics import Opportunity, Reach
-from vaultlearn.ledger.sessions import SessionStore, SessionSummary
+from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.ledger.signals import SignalStore
-from vaultlearn.mining.activity import ACTIVITY, Activity
+from vaultlearn.mining.activity import ACTIVITY, Activity, checksums
 from vaultlearn.model import times
-from vaultlearn.model.lesson import Lesson, Sighting
+from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Sighting
 from vaultlearn.model.session import Session
 from vaultlearn.model.times import stamp_of
 from vaultlearn.review.amend import REVISED
@@ -68,12 +70,19 @@ class History:
         """The ids of the sessions that did the work, in any project."""
         found = self.running(work.commands)
         for glob in work.paths:
-            literal = literal_part(glob)
-            fitting = (path for path in self._by("paths") if literal in path and path_fits(path, glob))
-            found.update(*(self._by("paths")[path] for path in fitting))
-        shared = Counter(session for word in work.words for session in self._by("words").get(word, ()))
-        needed = max(min(MIN_SHARED_WORDS, len(work.words)), len(work.words) // 3)
-        found.update(session for session, count in shared.items() if count >= needed)
+            literal, fits = literal_part(glob), cache(partial(path_fits, glob=glob))
+            likely = (
+                (each.session, path)
+                for each in self.activities
+                if literal in each.paths
+                for path in each.paths.splitlines()
+            )
+            found.update(session for session, path in likely if literal in path and fits(path))
+        if work.words:
+            stems, owners = self._words
+            shared = np.bincount(owners[np.isin(stems, np.frombuffer(checksums(work.words), np.uint32))])
+            needed = max(min(MIN_SHARED_WORDS, len(work.words)), len(work.words) // 3)
+            found.update(self.activities[row].session for row in np.flatnonzero(shared >= needed).tolist())
         return found.union(self._editing if work.any_edit else (), self._using_shell if work.any_command else ())
 
     def open_at(self, moment: str) -> list[Activity]:
@@ -92,12 +101,19 @@ class History:
         latest = max(tried, key=lambda activity: activity.started, default=None)
         return latest if latest and any(_names(command, name) for name in latest.missing) else None
 
+    @cached_property
+    def _words(self) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
+        """The checksum of every stem of every session, and the place of that session."""
+        stems = np.frombuffer(b"".join(activity.words for activity in self.activities), np.uint32)
+        counts = [len(activity.words) // stems.itemsize for activity in self.activities]
+        return stems, np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
     def _make_index(self, field: str) -> dict[str, list[str]]:
         """The sessions under each value of that field of their activities."""
         sessions = defaultdict(list)
         for activity in self.activities:
             for value in getattr(activity, field):
-                sessions[value.casefold() if field == "paths" else value].append(activity.session)
+                sessions[value].append(activity.session)
         return sessions
 
 
@@ -117,13 +133,14 @@ _TEST_COMMANDS = ("test", "pytest", "jest", "vitest", "rspec")
 
 
 def load_history(workspace: Workspace) -> History:
-    sessions = SessionStore(workspace.ledger).summaries()
+    sessions = SessionStore(workspace.ledger).revisions()
     return History(_per_session(workspace, ACTIVITY.name, ACTIVITY.method, sessions, ACTIVITY.extract, Activity))
 
 
 def guard_hits(workspace: Workspace, lesson: Lesson, rule: GuardRule) -> list[GuardHit]:
     """Where the guard has spoken, or would have before it was on, so that both sides are counted alike."""
-    sessions = [each for each in SessionStore(workspace.ledger).summaries() if lesson.applies_to(each.project)]
+    summaries = SessionStore(workspace.ledger).summaries()
+    sessions = {each.id: each.revision for each in summaries if lesson.applies_to(each.project)}
     method = f"{ACTIVITY.version}:{hashlib.sha256(msgspec.json.encode(rule)).hexdigest()[:8]}:"
     return _per_session(
         workspace, f"guard:{lesson.id}", method, sessions, lambda each: replay(rule, each, ())[:1], GuardHit
@@ -163,14 +180,14 @@ def _per_session(
     workspace: Workspace,
     name: str,
     method: str,
-    sessions: Sequence[SessionSummary],
+    revisions: Mapping[str, str],
     summarise: Callable[[Session], Sequence[Summary]],
     shape: type[Summary],
 ) -> list[Summary]:
     """Kept with the miners' signals, so that forgetting a session erases these too."""
     store = SignalStore(workspace.ledger)
     known = store.revisions(name)
-    wanted = {each.id: method + each.revision for each in sessions}
+    wanted = {session: method + revision for session, revision in revisions.items()}
     if behind := [session for session, revision in wanted.items() if known.get(session) != revision]:
         with workspace.locked(), workspace.ledger.transaction():
             for session in SessionStore(workspace.ledger).each(behind):
@@ -215,16 +232,17 @@ def timeline_of(
     failing = history.failing(work.commands)
     repeating = failing | repeated_at.keys() if is_repeated_by_failing(lesson) else set(repeated_at)
     relevant, received = history.doing(work) | repeating, _by_session(deliveries, history)
-    in_scope = set(filter(lesson.applies_to, history.projects))
+    scope = {name.casefold() for name in lesson.scope}
+    in_scope = {project for project in history.projects if GLOBAL_SCOPE in scope or project.casefold() in scope}
     timeline = Timeline(work, since, [], [])
-    for activity in history.activities:
+    for activity in [each for each in history.activities if each.project in in_scope and each.session in relevant]:
         session = activity.session
-        if activity.project in in_scope and session in relevant:
-            given = received.get(session, ())
-            reach = "delivered" if activity.project in written else _reach(given, repeated_at.get(session, ""))
-            stumbled = session in failing if work.commands else activity.is_rough
-            opportunity = Opportunity(activity.started, activity.agent, session in repeating, stumbled, reach)
-            (timeline.after if activity.started >= since else timeline.before).append(opportunity)
+        given = received.get(session)
+        reach = _reach(given, repeated_at.get(session, "")) if given else "missed"
+        reach = "delivered" if activity.project in written else reach
+        stumbled = session in failing if work.commands else activity.is_rough
+        opportunity = Opportunity(activity.started, activity.agent, session in repeating, stumbled, reach)
+        (timeline.after if activity.started >= since else timeline.before).append(opportunity)
     return timeline
 
 
@@ -263,7 +281,7 @@ def _by_session(deliveries: Iterable[Delivery], history: History) -> dict[str, l
 def _reach(given: Sequence[Delivery], repeated_at: str) -> Reach:
     delivered = [each for each in given if each.outcome != "withheld"]
     if not delivered:
-        return "withheld" if given else "missed"
+        return "withheld"
     first = delivered[0]
     if not repeated_at or first.event == "start" or first.outcome in GUARD_OUTCOMES:
         return "delivered"

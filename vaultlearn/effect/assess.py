@@ -17,7 +17,7 @@ from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
 from vaultlearn.model.standing import TrackRecord, record_of
 from vaultlearn.search.similarity import Opponents
 from vaultlearn.vault.catalog import Catalog, heir_of
-from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, read_catalog
 from vaultlearn.workspace.projects import Projects, folders_by_project
 from vaultlearn.workspace.workspace import Workspace
 
@@ -47,7 +47,7 @@ class Assessor:
         self._workspace = workspace
         self._catalog = catalog
         self.history = load_history(workspace)
-        self.sightings = sightings_by_lesson(workspace, catalog.lessons)
+        self.sightings = Filed(workspace, catalog.lessons)
         self.deliveries = read_deliveries(workspace)
         self._delivered: dict[str, list[Delivery]] = defaultdict(list)
         for delivery in self.deliveries:

@@ -21,7 +21,7 @@ from vaultlearn.text.decoding import read_text
 from vaultlearn.text.projects import checkout_root
 from vaultlearn.text.words import count_tokens, words
 from vaultlearn.workspace.instruction_rules import MAIN_FILES, MAX_BYTES, rules_in
-from vaultlearn.workspace.lessons import read_catalog, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, read_catalog
 from vaultlearn.workspace.projects import Projects, project_of
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
@@ -94,7 +94,7 @@ class _Auditor:
         catalog = read_catalog(workspace)
         self.history = load_history(workspace)
         self._project = project
-        self._sightings = sightings_by_lesson(workspace, catalog.lessons)
+        self._sightings = Filed(workspace, catalog.lessons)
         self._checkouts = Checkouts({project: [root]}, self.history)
         self._rules, self._rivals = Opponents(rules), Opponents(rival_lessons(catalog))
         self._breaches = self._replay(workspace, rules)

@@ -47,7 +47,7 @@ def _tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
 def _promote_by_policy(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
     """One that repeats or contradicts a library lesson would change it, and so is left for `review`."""
     library = catalog.with_status("promoted")
-    for lesson in catalog.inbox():
+    for lesson in catalog.inbox() if workspace.user.upkeep.promote else ():
         twin_mark = f"has-twin:{lesson.id}:{digest(lesson.statement)}"  # finding a twin takes the search index
         if lesson.kind not in workspace.user.upkeep.promote or not _is_the_persons_own(lesson):
             continue

@@ -27,11 +27,15 @@ def listed(values: Iterable[str]) -> str:
 
 def seal(value: bytes) -> bytes:
     """Adds a checksum. SQLite notices a broken page, but not changed bytes inside a row."""
-    return value + zlib.crc32(value).to_bytes(_CHECKSUM_BYTES)
+    return value + _checksum(value)
+
+
+def _checksum(value: bytes) -> bytes:
+    return zlib.crc32(value).to_bytes(_CHECKSUM_BYTES)
 
 
 def unseal(stored: object) -> bytes:
-    if not isinstance(stored, bytes) or seal(value := stored[:-_CHECKSUM_BYTES]) != stored:
+    if not isinstance(stored, bytes) or not stored.endswith(_checksum(value := stored[:-_CHECKSUM_BYTES])):
         raise DamagedRowError("a row doesn't match its checksum")
     return value
 
@@ -69,11 +73,15 @@ class Ledger:
             self.db.rollback()
 
     def mark(self, name: str) -> str:
-        row = self.db.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
-        return unseal(row[0]).decode() if row else ""
+        return self.packed_mark(name).decode()
 
-    def set_mark(self, name: str, value: str) -> None:
-        self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, seal(value.encode())))
+    def packed_mark(self, name: str) -> bytes:
+        row = self.db.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
+        return unseal(row[0]) if row else b""
+
+    def set_mark(self, name: str, value: str | bytes) -> None:
+        packed = value.encode() if isinstance(value, str) else value
+        self.db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, seal(packed)))
 
     def clear_marks(self) -> None:
         """Marks only save work, so this makes the next sync do all of it."""

@@ -102,7 +102,8 @@ class SessionStore:
         return [SessionSummary(*row) for row in self._db.execute(f"{_SUMMARIES} ORDER BY started, id")]
 
     def revisions(self) -> dict[str, str]:
-        return dict(self._db.execute(f"SELECT id, {_REVISION} FROM sessions WHERE digest != ''"))
+        """Oldest first."""
+        return dict(self._db.execute(f"SELECT id, {_REVISION} FROM sessions WHERE digest != '' ORDER BY started, id"))
 
     def digest(self) -> str:
         """Changes with the revision of any session."""

@@ -27,6 +27,7 @@ _TABLES = (
     # Where signals have come or gone, and the later ones have yet to be clustered again.
     "CREATE TABLE IF NOT EXISTS unplaced (miner TEXT, key TEXT, since TEXT, PRIMARY KEY (miner, key)) WITHOUT ROWID",
 )
+_FEW_TERMS = 3  # of so few, one is a fair share
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
@@ -49,11 +50,15 @@ class SignalStore:
     def load(self, miner: str, sessions: Iterable[str], signal_type: type[Signal]) -> list[Signal]:
         """In the order of `sessions`."""
         decode = msgspec.msgpack.Decoder(list[signal_type]).decode  # type: ignore[valid-type]
-        return [signal for session in sessions for signal in decode(self._saved(miner, session))]
+        query = """SELECT signals FROM json_each(?) CROSS JOIN signals ON miner = ? AND session = value"""
+        rows = self._db.execute(query, (listed(sessions), miner))
+        return [signal for (signals,) in rows for signal in decode(unseal(signals))]
 
     def packed(self, miner: str, session: str) -> list[msgspec.Raw]:
         """One session's signals, each still to be decoded."""
-        return _split(self._saved(miner, session))
+        query = "SELECT signals FROM signals WHERE miner = ? AND session = ?"
+        row = self._db.execute(query, (miner, session)).fetchone()
+        return _split(unseal(row[0])) if row else []
 
     def remove_sessions(self, sessions: Collection[str]) -> None:
         if sessions:
@@ -62,11 +67,6 @@ class SignalStore:
     def remove_all(self) -> None:
         for table in ("signals", "members", "terms", "changed_clusters", "unplaced"):
             self._db.execute(f"DELETE FROM {table}")
-
-    def _saved(self, miner: str, session: str) -> bytes:
-        query = "SELECT signals FROM signals WHERE miner = ? AND session = ?"
-        row = self._db.execute(query, (miner, session)).fetchone()
-        return unseal(row[0]) if row else msgspec.msgpack.encode([])
 
 
 class Member(NamedTuple):
@@ -149,12 +149,24 @@ class ClusterStore:
         rows = {(self._miner, member.key, member.cluster) for member in members}
         self._db.executemany("INSERT OR IGNORE INTO changed_clusters VALUES (?, ?, ?)", rows)
 
-    def mark_touched(self, sessions: Iterable[str], keys: Iterable[str], terms: Iterable[str]) -> None:
-        """Has those aggregated again that hold a signal of one of these sessions, or have one of the keys or terms."""
-        sources = (("members", "session", sessions), ("members", "key", keys), ("terms", "term", terms))
-        for table, column, values in sources:
-            found = f"SELECT miner, key, cluster FROM {table} WHERE miner = ? AND {column} IN {LISTED}"
-            self._db.execute(f"INSERT OR IGNORE INTO changed_clusters {found}", (self._miner, listed(values)))
+    def mark_touched(self, quoted: Iterable[tuple[str, str]], keys: Iterable[str], terms: Collection[str]) -> None:
+        """Has those aggregated again that hold a signal of one of these sessions and times, or have one of the keys,
+        or have no key and hold a signal with a fair share of the terms.
+        """
+        mark = "INSERT OR IGNORE INTO changed_clusters SELECT miner, key, cluster"
+        self._db.executemany(
+            f"{mark} FROM members WHERE miner = ? AND session = ? AND at IN ('', ?)",
+            ((self._miner, *each) for each in quoted),
+        )
+        self._db.execute(f"{mark} FROM members WHERE miner = ? AND key IN {LISTED}", (self._miner, listed(keys)))
+        self._db.execute(
+            f"""{mark} FROM terms INDEXED BY terms_by_term WHERE miner = ? AND key = '' AND term IN {LISTED}
+                GROUP BY cluster, at HAVING count(*) >= ?""",
+            (self._miner, listed(terms), 1 if len(terms) <= _FEW_TERMS else 2),
+        )
+
+    def every_key(self) -> list[str]:
+        return [key for (key,) in self._db.execute("SELECT DISTINCT key FROM members WHERE miner = ?", (self._miner,))]
 
     def take_changed(self, *, everything: bool) -> list[Member]:
         """The members of the clusters that have changed, oldest first. They then count as unchanged."""

@@ -1,5 +1,7 @@
 """What a session did, in a few words, for measuring a lesson's effect."""
 
+import zlib
+from collections.abc import Iterable
 from itertools import filterfalse
 
 from msgspec import Struct
@@ -27,8 +29,9 @@ class Activity(Struct, frozen=True, omit_defaults=True, gc=False):
     commands: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()  # commands that stumbled at least once
     missing: tuple[str, ...] = ()  # commands and tools that were not found, the last time that they were tried
-    paths: tuple[str, ...] = ()  # read or changed
-    words: tuple[str, ...] = ()  # stems of what the person typed
+    # These two are packed, since a sync loads those of every session.
+    paths: str = ""  # read or changed, one to a line, and in lower case
+    words: bytes = b""  # the `checksums` of the stems of what the person typed
     edited: bool = False
     used_shell: bool = False
     is_rough: bool = False  # an unusual share of its calls stumbled
@@ -52,13 +55,18 @@ def extract_activity(session: Session) -> list[Activity]:
         commands=tuple(last_call),
         failed=tuple(sorted({name for call in stumbles for name in _commands(call)})),
         missing=tuple(name for name, call in last_call.items() if _was_not_found(name, call)),
-        paths=tuple(sorted(filterfalse(is_outside, paths))),
-        words=tuple(sorted(content_words(typed))),
+        paths="\n".join(sorted(filterfalse(is_outside, paths))).casefold(),
+        words=checksums(content_words(typed)),
         edited=any(call.action == "edit" for call in calls),
         used_shell=any(call.action == "shell" for call in calls),
         is_rough=len(stumbles) >= max(MIN_ROUGH_STUMBLES, MIN_ROUGH_SHARE * len(calls)),
     )
     return [activity]
+
+
+def checksums(stems: Iterable[str]) -> bytes:
+    """Four bytes for each."""
+    return b"".join(zlib.crc32(stem.encode(errors="replace")).to_bytes(4) for stem in sorted(stems))
 
 
 def _commands(call: ToolCall) -> list[str]:
@@ -79,4 +87,4 @@ def _was_not_found(command: str, call: ToolCall) -> bool:
 
 
 # It finds no lesson. A sync extracts it with the other signals, while the session's commands are parsed anyway.
-ACTIVITY = Miner("activity", 2, Activity, extract_activity, lambda _signals, _context: [])
+ACTIVITY = Miner("activity", 3, Activity, extract_activity, lambda _signals, _context: [])

@@ -103,7 +103,7 @@ class Lesson(Struct, frozen=True):
 
     def text_of(self, name: str) -> str:
         """A property as text. Obsidian may have turned it into a one-item list."""
-        return next(iter(self.list_of(name)), "")
+        return next(iter(self.list_of(name)), "") if name in self.properties else ""
 
     def list_of(self, name: str) -> list[str]:
         value = self.properties.get(name, [])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 from msgspec import Struct
@@ -22,7 +23,8 @@ class Site(Struct, frozen=True):
         return Site(self.place, self.in_git or other.in_git, files, checkouts)
 
 
-def name_places(sites: Sequence[Site]) -> dict[Place, str]:
+@lru_cache(maxsize=1)  # several steps of a sync ask
+def name_places(sites: tuple[Site, ...]) -> dict[Place, str]:
     """Sites come in the order in which they were first seen, so a newcomer never takes a name that is in use."""
     groups = {site.place: [site.place] for site in sites}
     for one, other in _links(sites):

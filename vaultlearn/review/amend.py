@@ -20,7 +20,7 @@ from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import safe_name
 from vaultlearn.vault.library import BRANCH, PERSONAL
 from vaultlearn.vault.note import Changes
-from vaultlearn.workspace.lessons import sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed
 from vaultlearn.workspace.workspace import Workspace
 
 STANDINGS = ("established", "proven", "deprecated")
@@ -74,7 +74,7 @@ def _check_merge(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
 
 def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
     """Goes by the notes' own counts, since the sessions behind a teammate's lesson are not in this ledger."""
-    filed, gained = sightings_by_lesson(draft.workspace, draft.lessons), lesson.evidence
+    filed, gained = Filed(draft.workspace, draft.lessons), lesson.evidence
     its, heirs = ({sighting.session for sighting in filed.get(each.id, ())} for each in (lesson, heir))
     if is_promoted := heir.status in LIBRARY_STATUSES:
         # One new quote at most, and none taken away: the diff shows what was merged.

@@ -14,7 +14,7 @@ from vaultlearn.vault.catalog import MERGED_INTO, Catalog
 from vaultlearn.vault.library import BRANCH
 from vaultlearn.vault.note import Note
 from vaultlearn.workspace.editor import deleted_among
-from vaultlearn.workspace.lessons import sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed
 from vaultlearn.workspace.workspace import Workspace
 
 REJECTED_BECAUSE = "rejected-because"
@@ -95,7 +95,7 @@ def revert(workspace: Workspace, lesson_id: str, *, reason: str = "", dry_run: b
         if was_promoted(lesson):
             in_own_notes = workspace.settings.library.backlinks_in_own_notes
             draft.remove_backlinks(lesson.path, lambda path: in_own_notes or bool(draft.vault.notes[path].lesson_id))
-            left_out = sightings_by_lesson(workspace, draft.lessons).get(lesson.id, ())
+            left_out = Filed(workspace, draft.lessons).get(lesson.id, ())
             note.set_evidence(evidence.sample([*lesson.evidence, *left_out]))
         candidate = _to_inbox(draft, lesson, note)
         if branch := lesson.text_of(BRANCH):

@@ -154,7 +154,7 @@ def _unit_rows(rows: Vectors) -> Vectors:
 
 
 FILE_NAME = "vectors-1.sqlite"  # a new format takes a new name
-STORED_AS = np.dtype("<f2")
+STORED_AS: np.dtype[Any] = np.dtype("<f2")
 KEYS_PER_QUERY = 900
 
 
@@ -176,7 +176,7 @@ class VectorCache:
                 query = f"SELECT key, vector, checksum FROM vectors WHERE key IN ({','.join('?' * len(wanted))})"
                 for key, blob, checksum in db.execute(query, list(wanted)):
                     if isinstance(blob, bytes) and zlib.crc32(blob) == checksum:
-                        found[wanted[key]] = np.frombuffer(blob, STORED_AS).astype(np.float32)
+                        found[wanted[key]] = np.frombuffer(blob, STORED_AS)
         return found
 
     def write(self, vectors: Mapping[str, Vectors]) -> None:

@@ -24,7 +24,7 @@ from vaultlearn.vault import git
 from vaultlearn.vault.draft import Draft
 from vaultlearn.workspace.apply import apply_even_uncommitted, finish_interrupted, plan_diff
 from vaultlearn.workspace.erasing import NoteEraser, redact_stored
-from vaultlearn.workspace.lessons import new_draft, sightings_by_lesson
+from vaultlearn.workspace.lessons import Filed, new_draft
 from vaultlearn.workspace.pages import Pages
 from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import Workspace
@@ -112,7 +112,7 @@ def _erase(
     ids = named | {session for session, project in project_of.items() if tombstone.covers(session, project)}
     names = {*project_of.values(), *(name for lesson in draft.lessons.values() for name in lesson.scope)}
     projects = {name for name in names if tombstone.covers("", name)}
-    filed = sightings_by_lesson(workspace, draft.lessons)
+    filed = Filed(workspace, draft.lessons)
     quoted = [each for found in filed.values() for each in found if each.session in ids]
     eraser = NoteEraser(draft, ids, projects, _private_words(workspace, quoted, ids))
     eraser.erase(filed)

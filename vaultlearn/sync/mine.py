@@ -1,7 +1,7 @@
 """Runs the miners: each reads the sessions that changed, and aggregates the clusters that those touched."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -23,7 +23,6 @@ from vaultlearn.workspace.workspace import Workspace
 
 SESSIONS_PER_WORKER = 100
 MIN_SIGNALS_FOR_A_WORKER = 500
-NO_TERM = ""  # that of a signal which its key alone clusters
 _METHODS_MARK = "extracted-by"
 
 Placement = tuple[str, list[str]]  # a signal's cluster, and its terms
@@ -147,15 +146,16 @@ def aggregate(
 
     Call it in the transaction that files them.
     """
-    stores = [(miner, _MinerStore(workspace.ledger, miner)) for miner in MINERS.values()]
-    for _, store in stores:
+    stores = {name: _MinerStore(workspace.ledger, miner) for name, miner in MINERS.items()}
+    for store in stores.values():
         store.begin_placing(workspace)
     findings: list[Finding] = []
     with workspace.reporter.progress("Weighing the evidence", len(stores)) as advance:
-        for miner, store in stores:
+        for miner in MINERS.values():
+            store = stores.pop(miner.name)  # and with it go the signals that it has read
             store.finish_placing()
             if heeded := [lesson for lesson in edited or () if lesson.kind in miner.heeds]:
-                store.clusters.mark_touched(*_bearing_of(heeded, context))
+                _mark_near(store.clusters, heeded, context)
             is_whole = edited is None or bool(edited and not miner.heeds) or (notes_changed and miner.reads_notes)
             members = store.clusters.take_changed(everything=is_whole)
             if members or heeded or is_whole:
@@ -168,8 +168,11 @@ def aggregate(
     return findings
 
 
-def _bearing_of(lessons: Collection[Lesson], context: MiningContext) -> Iterator[set[str]]:
-    """The sessions that the lessons rest on, their projects, and the words by which a clause may be like them."""
-    yield {sighting.session for lesson in lessons for sighting in context.filed.get(lesson.id, ())}
-    yield {project for lesson in lessons for project in lesson.scope}
-    yield {NO_TERM}.union(*(content_words(lesson.statement) for lesson in lessons))
+def _mark_near(clusters: ClusterStore, lessons: Iterable[Lesson], context: MiningContext) -> None:
+    """The clusters that the lessons rest on, those of their projects, and those that share their words."""
+    keys = {key: content_words(key) for key in clusters.every_key()}
+    for lesson in lessons:
+        quoted = {(sighting.session, sighting.at) for sighting in context.filed.get(lesson.id, ())}
+        stems = content_words(lesson.statement)
+        near = (key for key, named in keys.items() if key in lesson.scope or stems & named)
+        clusters.mark_touched(quoted, near, stems)

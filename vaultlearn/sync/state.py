@@ -9,7 +9,6 @@ from vaultlearn import __version__
 from vaultlearn.ledger.database import Ledger
 from vaultlearn.ledger.journals import read_feedback
 from vaultlearn.ledger.sessions import SessionStore
-from vaultlearn.model.lesson import Plan
 from vaultlearn.model.reporting import InboxSummary
 from vaultlearn.workspace.workspace import Workspace
 
@@ -31,7 +30,6 @@ class SyncState(msgspec.Struct):
     filters: str = ""  # under which logs were passed over and projects named
     conditions: str = ""  # the settings, written rules and judgements under which every cluster was aggregated
     notes: str = ""  # the person's own, as the miners that read notes saw them
-    unwritten: Plan | None = None  # the notes of findings whose evidence is filed
     settled: Settled | None = None
 
     @classmethod

@@ -75,17 +75,14 @@ def _copies(catalog: Catalog) -> list[tuple[Lesson, Lesson]]:
 
 def _rewordings(workspace: Workspace, catalog: Catalog) -> list[tuple[Lesson, Lesson]]:
     promoted = catalog.with_status("promoted")
-    untouched = [
-        lesson
-        for lesson in catalog.with_status(*OPEN_STATUSES)
-        if not lesson.is_reworded and lesson.digests.get("status") != SET_BY_PERSON
-    ]
-    if not promoted or not untouched:
+    waiting = [lesson for lesson in catalog.lessons.values() if lesson.status in OPEN_STATUSES]
+    if not promoted or not waiting:
         return []
     from vaultlearn.search.similarity import CERTAIN, alike_pairs
     from vaultlearn.workspace.search import load_embedder
 
-    pairs = sorted(alike_pairs(untouched, promoted, load_embedder(workspace), CERTAIN), key=lambda pair: pair[2])
+    pairs = sorted(alike_pairs(waiting, promoted, load_embedder(workspace), CERTAIN), key=lambda pair: pair[2])
+    pairs = [pair for pair in pairs if not pair[0].is_reworded and pair[0].digests.get("status") != SET_BY_PERSON]
     # A candidate from another project stays: widening the lesson to it takes a verdict.
     best = {each.id: (each, lesson) for each, lesson, _ in pairs if all(map(lesson.applies_to, each.scope))}
     return list(best.values())

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from vaultlearn.config.settings import JUDGEMENTS_FILE
 from vaultlearn.effect.policies import keep_up
-from vaultlearn.model.lesson import Lesson
+from vaultlearn.model.lesson import Lesson, Plan
 from vaultlearn.model.reporting import Headline, InboxSummary, WorkshopUpdate
 from vaultlearn.review.queue import approved, carry_out_verdicts
 from vaultlearn.review.verdict import Outcome, in_words, refresh_views
@@ -33,6 +33,7 @@ from vaultlearn.workspace.transcripts import index_sessions
 from vaultlearn.workspace.workspace import Workspace
 
 HEADLINES = 5
+_UNWRITTEN_MARK = "unwritten"  # the plan for the notes of findings whose evidence is filed
 _WEIGHED_MARK = "weighed"  # the version of each lesson's note, as the last mining left it
 
 
@@ -69,7 +70,7 @@ class WorkshopSync:
         # The plan is saved with the sightings that it shows, so that after a crash the two still agree.
         with workspace.ledger.transaction():
             weighed = _mine(workspace, draft)
-            SyncState.update(workspace.ledger, unwritten=draft.plan(), settled=None)
+            workspace.ledger.set_mark(_UNWRITTEN_MARK, msgspec.msgpack.encode(draft.plan()))
         _write_filed_notes(workspace)
         vault = draft.outcome()
         if by_policy := keep_up(workspace, vault.catalog):
@@ -136,8 +137,8 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
 
         findings = with_judgements(workspace, findings, context)
     file_findings(workspace, draft, findings, edited)
-    SyncState.update(ledger, conditions=conditions, notes=notes)
-    ledger.set_mark(_WEIGHED_MARK, msgspec.json.encode(weighed := draft.versions()).decode())
+    SyncState.update(ledger, conditions=conditions, notes=notes, settled=None)
+    ledger.set_mark(_WEIGHED_MARK, msgspec.json.encode(weighed := draft.versions()))
     return weighed
 
 
@@ -154,10 +155,10 @@ def _edited(draft: Draft, mark: str) -> list[Lesson]:
 
 def _write_filed_notes(workspace: Workspace) -> None:
     """A note that was being edited is passed over, and so has to be mined again."""
-    state = SyncState.load(workspace.ledger)
-    if state.unwritten:
-        skipped = apply_plan(workspace, state.unwritten, skip_edited=True).skipped
-        SyncState.update(workspace.ledger, unwritten=None, conditions="" if skipped else state.conditions)
+    if packed := workspace.ledger.packed_mark(_UNWRITTEN_MARK):
+        if apply_plan(workspace, msgspec.msgpack.decode(packed, type=Plan), skip_edited=True).skipped:
+            SyncState.update(workspace.ledger, conditions="")
+        workspace.ledger.set_mark(_UNWRITTEN_MARK, "")
 
 
 def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:

@@ -1,9 +1,8 @@
 """A vault as read at one moment: its lessons by id, its files and their links."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from vaultlearn.config.settings import Folders
@@ -21,6 +20,7 @@ from vaultlearn.vault.scan import Scanned, ScannedNote, note_cache, scan_lessons
 
 MERGED_INTO = "merged-into"
 MIN_PREFIX = 3
+_INDEX_ENDING = f"/{INDEX_NAME}"
 MAX_UNVALIDATED_SHOWN = 3
 
 
@@ -137,13 +137,18 @@ class VaultMap:
         self.files = list_files(root) if files is None else files
         self.cache = note_cache(root, cache)
         self._reporter = reporter
+        self._templates = name_key(f"{folders.templates}/")
         self._overviews = (f"{folders.workshop}/{INBOX_NAME}", f"{folders.workshop}/Report.md")
 
     def refreshed(self, paths: Iterable[str]) -> "VaultMap":
         """The vault as it is now, for a caller that knows which of its files can have changed."""
-        files = {**self._files_by_path, **{path: describe_file(path, self.root / path) for path in paths}}
-        listed = sorted(filter(None, files.values()))
-        return VaultMap(self.root, self.folders, self.cache.folder, self._reporter, listed)
+        changed = {path: describe_file(path, self.root / path) for path in paths}
+        listed = sorted(filter(None, {**self._files_by_path, **changed}.values()))
+        later = VaultMap(self.root, self.folders, self.cache.folder, self._reporter, listed)
+        later.resolver = self.resolver.copy()
+        for path, file in changed.items():
+            (later.resolver.add if file else later.resolver.remove)(path)
+        return later
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -204,13 +209,15 @@ class VaultMap:
 
     def linking_by_name(self, paths: Collection[str], *, with_pages: bool = False) -> list[str]:
         """The notes that seem to link to the name of one of `paths`, whichever file it resolves to."""
-        sources = {source for path in paths for source in self._sources_by_name.get(link_name(path), ())}
+        names = {f"\n{link_name(path)}\n" for path in paths}
+        sources = {source for name in names for source, note in self._scanned.items() if name in note.link_names}
         return sorted(source for source in sources if with_pages or source in self.notes)
 
-    def links_to(self, path: str) -> Iterator[tuple[str, Link]]:
+    def links_to(self, path: str, *, from_workshop: bool = True) -> Iterator[tuple[str, Link]]:
         """Each with the note or page that holds it."""
-        name = link_name(path)
-        for source, links in self._parsed_links(self.linking_by_name([path], with_pages=True)).items():
+        name, sources = link_name(path), self.linking_by_name([path], with_pages=True)
+        wanted = [source for source in sources if from_workshop or not is_under(source, self.folders.workshop)]
+        for source, links in self._parsed_links(wanted).items():
             named = (link for link in links if link_name(link.target) == name)
             yield from ((source, link) for link in named if self.resolver.resolve(source, link.target) == path)
 
@@ -236,14 +243,6 @@ class VaultMap:
         return scan_notes(files, self.cache, self._reporter, skim=True)
 
     @cached_property
-    def _sources_by_name(self) -> dict[str, list[str]]:
-        name_of, sources = cache(link_name), defaultdict(list)
-        for path, note in self._scanned.items():
-            for link in note.links:
-                sources[name_of(link.target)].append(path)
-        return sources
-
-    @cached_property
     def _files_by_path(self) -> dict[str, VaultFile]:
         return {file.path: file for file in self.files}
 
@@ -254,6 +253,6 @@ class VaultMap:
         return {path: self._scanned[path].links for path in paths}
 
     def is_view(self, path: str) -> bool:
-        if path.endswith(f"/{INDEX_NAME}") and is_under(path, self.folders.library):
+        if path.endswith(_INDEX_ENDING) and is_under(path, self.folders.library):
             return True
-        return path in self._overviews or is_under(path, self.folders.templates)
+        return path in self._overviews or name_key(path).startswith(self._templates)

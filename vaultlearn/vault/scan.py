@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -24,7 +24,7 @@ from vaultlearn.text.markdown import heading_of, read_blocks, without_comments
 from vaultlearn.text.terminal import shorten
 from vaultlearn.vault.files import MAX_NOTE_BYTES, VaultFile, is_under
 from vaultlearn.vault.frontmatter import BOM, BrokenHeaderError, body_start, read_properties
-from vaultlearn.vault.links import Link, parse_links, property_links, skim_links
+from vaultlearn.vault.links import Link, link_name, parse_links, property_links, skim_links
 from vaultlearn.vault.note import Note, as_shown
 from vaultlearn.vault.pages import PageKind, subject_of
 
@@ -45,7 +45,9 @@ class ScannedNote(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     version: tuple[int, int, int]
     summary: str = ""
-    links: tuple[Link, ...] = ()
+    packed_links: bytes = b""  # few notes' links are ever needed
+    link_names: str = ""  # the `link_name` of each, between line breaks
+    has_own_links: bool = False  # some may be in no list of ours
     aliases: tuple[str, ...] = ()
     lesson_id: str = ""
     status: str = ""  # a lesson's
@@ -53,8 +55,12 @@ class ScannedNote(msgspec.Struct, frozen=True, array_like=True, gc=False):
     page: tuple[PageKind, str] | None = None  # what a page or a session note of ours is about
     is_skimmed: bool = False  # some of `links` may be none, and none says where it is listed
 
+    @property
+    def links(self) -> list[Link]:
+        return msgspec.msgpack.decode(self.packed_links, type=list[Link]) if self.packed_links else []
 
-class Scanned(msgspec.Struct, frozen=True, array_like=True):
+
+class Scanned(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A note's entry in the cache."""
 
     version: tuple[int, int, int] | None = None  # none while the times can't be trusted
@@ -62,7 +68,7 @@ class Scanned(msgspec.Struct, frozen=True, array_like=True):
     lesson: Lesson | None = None
     problem: str = ""
     lesson_id: str = ""  # the id that an unreadable note seems to have
-    outline: bytes = b""  # its ScannedNote: made when first asked for, and packed, since most commands need none
+    outline: ScannedNote | None = None  # made when first asked for
 
 
 class NoteCache:
@@ -139,10 +145,11 @@ def scan_lessons(files: Sequence[VaultFile], folders: Folders, cache: NoteCache)
 def scan_notes(
     files: Sequence[VaultFile], cache: NoteCache, reporter: Reporter, *, skim: bool = False
 ) -> dict[str, ScannedNote]:
-    """Each of these notes by path. One that can't be read is there too, with its problem. Many may be skimmed."""
+    """Each of these notes by path. One that can't be read is there too, with its problem. They may be skimmed."""
     notes, stale = {}, []
     for file in files:
-        note = notes[file.path] = ScannedNote(_version(file)) if file.placeholder else _unpack(cache.entry(file))
+        note = ScannedNote(_version(file)) if file.placeholder else cache.entry(file).outline or _UNREAD
+        notes[file.path] = note
         if note.version != _version(file) or (note.is_skimmed and not skim):
             stale.append(file)
     is_long = len(stale) >= MIN_NOTES_FOR_PROGRESS
@@ -150,8 +157,8 @@ def scan_notes(
         with reporter.progress("Reading notes", len(stale)) if is_long else nullcontext(lambda _: None) as advance:
             for file in stale:
                 entry = cache.entry(file)
-                notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim and is_long)
-                cache.put(file.path, replace(entry, outline=msgspec.msgpack.encode(notes[file.path])))
+                notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim)
+                cache.put(file.path, replace(entry, outline=notes[file.path]))
                 advance(1)
     finally:
         cache.save()
@@ -168,11 +175,14 @@ def scan_text(
     body = text[body_start(text) :]
     summary = _text(properties.get("description")) or (lesson.statement if lesson else _opening_words(body))
     aliases, page = properties.get("aliases"), subject_of(properties)
-    skimmed = skim_links(body) if skim and not lesson else None
+    skimmed = skim_links(body) if skim else None
+    links = [*property_links(properties), *(parse_links(body) if skimmed is None else skimmed)]
     return ScannedNote(
         version,
         shorten(summary, SUMMARY_LENGTH),
-        (*property_links(properties), *(parse_links(body) if skimmed is None else skimmed)),
+        msgspec.msgpack.encode(links),
+        "\n".join(["", *(link_name(link.target) for link in links), ""]),
+        _has_own_links(properties, body) if lesson else bool(links),
         tuple(aliases) if isinstance(aliases, list) else (),
         lesson.id if lesson else "",
         lesson.status if lesson else "",
@@ -180,6 +190,12 @@ def scan_text(
         page,
         bool(skimmed),
     )
+
+
+def _has_own_links(properties: Mapping[str, PropertyValue], body: str) -> bool:
+    opening, _, sections = body.partition("\n## ")
+    unlisted = opening + re.sub(r"(?m)^- .*", "", sections)
+    return skim_links(unlisted) != [] or any(not link.listed_under for link in property_links(properties))
 
 
 def _version(file: VaultFile) -> tuple[int, int, int]:
@@ -258,11 +274,3 @@ def _opening_words(body: str) -> str:
 
 
 _UNREAD = ScannedNote((-1, 0, 0))
-_OUTLINES = msgspec.msgpack.Decoder(ScannedNote)
-
-
-def _unpack(entry: Scanned) -> ScannedNote:
-    try:
-        return _OUTLINES.decode(entry.outline)
-    except (ValueError, msgspec.DecodeError):
-        return _UNREAD

@@ -156,8 +156,7 @@ class _Filing:
         # A title from release 0.2 may be a stock phrase that only happens to share the statement's words.
         has_same_author = "title" in before.digests and lesson.worded_by == before.worded_by
         fits = candidate.title_fits(lesson.title, lesson.statement) and not opposes(lesson.title, lesson.statement)
-        is_linked = any(not is_under(source, vault.folders.workshop) for source, _ in vault.links_to(lesson.path))
-        if is_linked or (fits and has_same_author):
+        if (fits and has_same_author) or any(vault.links_to(lesson.path, from_workshop=False)):
             return self.draft.write(lesson.path, note.claim_title(lesson.title).text)
         renamed = self.draft.relocate(lesson, note.claim_title(safe_name(title)).text, name=safe_name(title))
         self.paths[lesson.id] = renamed.path

@@ -1,8 +1,8 @@
 """The vault's notes and lessons as they stand now, with all of their sightings."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache
+from operator import attrgetter
 
 from vaultlearn.ledger.evidence import SightingStore
 from vaultlearn.ledger.sessions import SessionStore
@@ -45,6 +45,7 @@ class Filed(Mapping[str, list[Sighting]]):
         self._store = SightingStore(workspace.ledger)
         self._retracted = SessionStore(workspace.ledger).retracted()
         self._heirs = {each.id: heir_of(each.id, lessons) for each in lessons.values() if each.status == "merged"}
+        self._showing = cache(self._index_notes)
         self._read: dict[str, list[Sighting]] = {}
 
     def __getitem__(self, lesson_id: str) -> list[Sighting]:
@@ -72,30 +73,26 @@ class Filed(Mapping[str, list[Sighting]]):
             return []
         quotes = [(heir, quote) for each, quote in self._store.quotes_of(turn) for heir in self._heirs_of([each])]
         filed = {lesson_id for lesson_id, _ in quotes}
-        return sorted([*quotes, *(shown for shown in self._shown[0].get(turn, ()) if shown[0] not in filed)])
+        for lesson in self._showing("turn").get(turn, ()):
+            if (heir := self._heirs.get(lesson.id, lesson.id)) not in filed:
+                quotes += ((heir, sighting.quote) for sighting in lesson.evidence if sighting.turn == turn)
+        return sorted(quotes)
 
     def lessons_from(self, session: str) -> set[str]:
         """The ids of those that rest on it."""
-        return self._heirs_of(self._store.lessons_from(session)).union(self._shown[1].get(session, ()))
+        showing = (lesson.id for lesson in self._showing("session").get(session, ()))
+        return self._heirs_of([*self._store.lessons_from(session), *showing])
 
     def _heirs_of(self, ids: Iterable[str]) -> set[str]:
         return {self._heirs.get(each, each) for each in ids if each in self._lessons}
 
-    @cached_property
-    def _shown(self) -> tuple[dict[str, list[tuple[str, str]]], dict[str, list[str]]]:
-        """What the notes themselves quote: by turn, and by session."""
-        by_turn, by_session = defaultdict(list), defaultdict(list)
+    def _index_notes(self, field: str) -> dict[str, tuple[Lesson, ...]]:
+        """By each turn or session, the lessons whose notes quote it."""
+        showing: dict[str, tuple[Lesson, ...]] = {}
         for lesson in self._lessons.values():
-            heir = self._heirs.get(lesson.id, lesson.id)
-            for sighting in lesson.evidence:
-                if sighting.turn not in self._retracted:
-                    by_turn[sighting.turn].append((heir, sighting.quote))
-                    by_session[sighting.session].append(heir)
-        return by_turn, by_session
-
-
-def sightings_by_lesson(workspace: Workspace, lessons: Mapping[str, Lesson]) -> Filed:
-    return Filed(workspace, lessons)
+            for value in set(map(attrgetter(field), lesson.evidence)):
+                showing[value] = (*showing.get(value, ()), lesson)
+        return showing
 
 
 def map_vault(workspace: Workspace) -> VaultMap:

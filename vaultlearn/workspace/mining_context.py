@@ -60,14 +60,10 @@ class WorkspaceSurroundings:
     @cached_property
     def _citing(self) -> list[str]:
         """The notes in which a person may have linked to a discovery."""
-        vault, name_of = self._vault(), cache(link_name)
+        vault = self._vault()
         names = {link_name(lesson.path) for lesson in vault.catalog.lessons.values() if lesson.kind == "discovery"}
-        return [
-            path
-            for path, note in vault.notes.items()
-            for link in note.links
-            if not (note.lesson_id and link.listed_under) and name_of(link.target) in names
-        ]
+        linking = ((path, note.link_names) for path, note in vault.notes.items() if note.has_own_links)
+        return [path for path, linked in linking if not names.isdisjoint(linked.split("\n"))]
 
 
 def addresses_in(vault: VaultMap) -> Addresses:

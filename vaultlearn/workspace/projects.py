@@ -143,8 +143,8 @@ class Projects:
         sites = sorted(self._sites.items(), key=lambda item: not item[1].place.is_checkout)
         roots = [(site.place.root, logged) for logged, site in sites]
         for folder, logged in (*roots, *((logged[0], logged) for logged, _ in sites)):
-            is_local = Path(folder).is_absolute() and not plain_path(folder).startswith("//")
-            if is_local and Path(folder).is_dir() and self.admits(*logged):
+            is_local = os.path.isabs(folder) and not plain_path(folder).startswith("//")
+            if is_local and os.path.isdir(folder) and self.admits(*logged):
                 found[self.name(*logged)][Path(folder)] = None
         return {name: list(folders) for name, folders in found.items()}
 
@@ -187,7 +187,7 @@ class Projects:
 
     @cached_property
     def _names(self) -> dict[Place, str]:
-        return name_places(self._joined_sites())
+        return name_places(tuple(self._joined_sites()))
 
     @cached_property
     def _current_names(self) -> set[str]:

@@ -24,7 +24,7 @@ from vaultlearn.cli.output import (
 )
 from vaultlearn.config.settings import BACKENDS, BackendName, load_user_config
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.ledger.evidence import NewsStore
+from vaultlearn.ledger.evidence import KnownNotes, NewsStore
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.reporting import InboxSummary, LlmReport
 from vaultlearn.paths import SETTINGS_FILE
@@ -76,9 +76,9 @@ def _take_news(workspace: Workspace) -> list[Lesson]:
     """What is new or newly ready since the person last looked, best first. Syncs that hooks ran count too."""
     if not (unseen := NewsStore(workspace.ledger).take_unseen()):
         return []
-    from vaultlearn.workspace.lessons import read_catalog  # a sync with nothing new reads no note
+    from vaultlearn.vault.catalog import waiting_for_review  # a sync with nothing new loads no parser
 
-    return [lesson for lesson in read_catalog(workspace).inbox() if lesson.id in unseen]
+    return waiting_for_review(KnownNotes(workspace.ledger).get(unseen).values())
 
 
 def say_findings(report: SyncReport, news: Sequence[Lesson] | None = None) -> None:
