@@ -1,1 +1,1 @@
-"""Making, inspecting and erasing from a vault: `init`, `demo`, `status`, `doctor` and `forget`."""
+"""Making and inspecting a vault: `init`, `demo`, `status` and `doctor`."""

@@ -60,31 +60,26 @@ class Commands(click.Group):
             getattr(stream, "reconfigure", lambda **_: None)(errors="replace")
         try:
             return super().invoke(ctx)
-        except VaultlearnError as problem:
-            raise click.ClickException(printable(str(problem))) from None
         except KeyboardInterrupt:
             click.echo("\nStopped. Run the command again to finish what was started.", err=True)
             ctx.exit(130)
         except BrokenPipeError:
             raise
-        except OSError as error:
-            raise click.ClickException(printable(_explain_file_error(error))) from None
-        except sqlite3.DatabaseError as error:
-            raise click.ClickException(printable(_explain_ledger_error(error))) from None
+        except (VaultlearnError, OSError, sqlite3.DatabaseError) as error:
+            raise click.ClickException(printable(_problem_and_fix(error))) from None
 
 
-def _explain_file_error(error: OSError) -> str:
-    problem = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"{problem}\n{FULL_DISK_FIX}"
-    return f"{problem}\nCheck that the path exists and that you may read and write it, then run the command again."
-
-
-def _explain_ledger_error(error: sqlite3.DatabaseError) -> str:
-    code = primary_code(error)
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+def _problem_and_fix(error: VaultlearnError | OSError | sqlite3.DatabaseError) -> str:
+    if isinstance(error, VaultlearnError):
+        return str(error)
+    if isinstance(error, OSError):
+        problem = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return f"{problem}\n{FULL_DISK_FIX}"
+        return f"{problem}\nCheck that the path exists and that you may read and write it, then run the command again."
+    if primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return f"The ledger could not be written: {error}.\n{FULL_DISK_FIX}"
-    if code == sqlite3.SQLITE_BUSY:
+    if primary_code(error) == sqlite3.SQLITE_BUSY:
         return "The ledger is in use by another program.\nLet it finish, then run the command again."
     return f"The ledger could not be used: {error}.\nRun `vaultlearn doctor` to see where it is and what is wrong."
 

@@ -1,1 +1,1 @@
-"""Lessons as instruction files, skills, guards and data sets."""
+"""How lessons reach an agent: hooks, guards, `recall` and exported files."""

@@ -1,1 +1,1 @@
-"""One module per command, named after it and exporting `command`."""
+"""The commands, a few to a module. `main` finds the command NAME as `NAME_command`."""

@@ -56,7 +56,7 @@ def demo_command(folder: Path | None) -> None:
     folder = empty_folder(folder)
     with demo_vault(folder, TerminalReporter()) as workspace:
         _say_step(1, "A sync reads the agents' logs. These are invented: five weeks on an online shop.", "sync")
-        say_findings(report := sync(workspace, [write_demo_logs(folder / "logs")]))
+        say_findings(report := sync(workspace, [write_demo_logs(folder / "logs")]), workspace)
         inbox = read_catalog(workspace).inbox()
         lesson = next(each for each in inbox if "pytest" in each.statement and not each.needs_wording)
         _say_step(2, "Each candidate is a note that quotes what you said.", f"show {lesson.id}")

@@ -60,7 +60,7 @@ def _judge_lines(llm: LlmReport | None, *, dry_run: bool = False) -> Iterator[st
 
 
 def _say_summary(report: SyncReport, workspace: Workspace) -> None:
-    say_findings(report, _take_news(workspace))
+    say_findings(report, workspace)
     if report.workshop.inbox.top:
         is_found_unnamed = locate_vault(None, workspace.user) == workspace.root
         option = "" if is_found_unnamed else f" --vault {shlex.quote(str(workspace.root))}"
@@ -81,8 +81,7 @@ def _take_news(workspace: Workspace) -> list[Lesson]:
     return waiting_for_review(KnownNotes(workspace.ledger).get(unseen).values())
 
 
-def say_findings(report: SyncReport, news: Sequence[Lesson] | None = None) -> None:
-    """Without `news`, everything is taken for new."""
+def say_findings(report: SyncReport, workspace: Workspace) -> None:
     if report.sessions:
         say(_what_was_read(report))
     else:
@@ -92,7 +91,7 @@ def say_findings(report: SyncReport, news: Sequence[Lesson] | None = None) -> No
     for line in (*report.workshop.verdicts, *_judge_lines(report.llm)):
         say(line)
     if report.sessions or report.workshop.inbox.top:
-        _say_inbox(report.workshop.inbox, news)
+        _say_inbox(report.workshop.inbox, _take_news(workspace))
 
 
 def _what_was_read(report: SyncReport) -> str:
@@ -106,11 +105,11 @@ def _what_was_read(report: SyncReport) -> str:
     return f"Read {counted(intake.turns_added, 'new typed turn')}, which makes {total}.{skipped}"
 
 
-def _say_inbox(inbox: InboxSummary, news: Sequence[Lesson] | None) -> None:
+def _say_inbox(inbox: InboxSummary, news: Sequence[Lesson]) -> None:
     if not inbox.top:
         say("Nothing waits for review.")
         return
-    if news is None or len(news) >= inbox.ready + inbox.seen:
+    if len(news) >= inbox.ready + inbox.seen:
         say("\nWhat keeps coming back:" if inbox.ready else "\nNothing is ready yet. The closest:", bold=True)
         for lesson in inbox.top:
             _say_headline(counted(lesson.sessions, "session"), lesson.statement)
