@@ -55,6 +55,7 @@ def client_environment(home, model):
         "HF_HUB_OFFLINE": "1",
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",  # else, on a busy machine, `-p` begins without a server's tools
         "GOOGLE_GEMINI_BASE_URL": model.url,
         "GEMINI_API_KEY": KEY,
         "COPILOT_OFFLINE": "true",
