@@ -16,6 +16,11 @@ def test_the_digests_stay_where_they_are_among_the_persons_words(below, newline)
     assert note.text == text.replace("Sign it.", "Sign all.").replace("status:seen", "status:ready")
 
 
+def test_words_right_below_the_digests_do_not_join_the_statement():
+    text = f"{HEADER}Sign it.\n\n{DIGESTS}My own aside.\n"
+    assert (Note(text).statement, Note(text).text) == ("Sign it.", text)
+
+
 def test_digests_in_a_fence_are_a_quote():
     assert Note(f"{HEADER}```\n{DIGESTS}```\n").digests == {}
 

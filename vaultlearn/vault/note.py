@@ -217,10 +217,10 @@ class Note:
         return next((block.start for block in self._blocks()[-1:] if not block.closed), len(self._text))
 
     def _cut(self, block: Block) -> None:
-        """With the blank line above it."""
-        before = self._text[: block.start]
-        is_apart = before.endswith(("\n\n", "\n\r\n"))
-        self._text = (before[:-1].removesuffix("\r") if is_apart else before) + self._text[block.end :]
+        """With the blank line above it, unless that would join two paragraphs."""
+        before, after = self._text[: block.start], self._text[block.end :]
+        is_spare = before.endswith(("\n\n", "\n\r\n")) and not after[:1].strip()
+        self._text = (before[:-1].removesuffix("\r") if is_spare else before) + after
 
 
 def as_shown(text: str) -> str:
