@@ -15,7 +15,7 @@ from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import library
 from vaultlearn.vault.catalog import VaultMap
-from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under, read_settings
+from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under
 from vaultlearn.vault.links import note_title
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.mining_context import addresses_in, load_trails
@@ -45,7 +45,7 @@ class AddedLink(Struct, frozen=True):
 def suggest_links(workspace: Workspace, note: str | None = None, limit: int | None = None) -> list[SuggestedLink]:
     """Best first: `PER_NOTE` for the note, or for every note, unless `limit` says how many in all."""
     vault = map_vault(workspace)
-    sources = _linkable(vault) if note is None else [_find_note(vault, note)]
+    sources = list(vault.searchable) if note is None else [_find_note(vault, note)]
     if not sources:
         return []
     advisor = link_advisor(vault, load_trails(workspace), sources)
@@ -59,10 +59,9 @@ def suggest_links(workspace: Workspace, note: str | None = None, limit: int | No
 
 def link_advisor(vault: VaultMap, trails: list[Trail], sources: list[str]) -> LinkAdvisor:
     graph = LinkGraph(vault.describe_all(), trails, addresses_in(vault))
-    linkable = dict.fromkeys(_linkable(vault))
-    texts = {path: (note_title(path), _words_of(vault, path)) for path in linkable | dict.fromkeys(sources)}
-    is_private = all(_is_personal(vault, source) for source in sources)
-    barred = [path for path in texts if path not in linkable or (_is_personal(vault, path) and not is_private)]
+    texts = {path: (note_title(path), _words_of(vault, path)) for path in dict.fromkeys([*vault.searchable, *sources])}
+    personal = {path for path in texts if is_under(path, library.personal_folder(vault.folders))}
+    barred = texts.keys() - vault.searchable.keys() | (set() if personal.issuperset(sources) else personal)
     return LinkAdvisor(graph, texts, barred)
 
 
@@ -78,12 +77,6 @@ def add_link(workspace: Workspace, note: str, to: str, *, dry_run: bool = False)
         applied = draft.apply(f"{subject}\n\nFrom: {one_line(source)}\nTo: {one_line(target)}\n")
         is_added = bool(applied.written) and not dry_run
         return AddedLink(source, target, is_added, applied.commit, applied.remarks, applied.diff)
-
-
-def _linkable(vault: VaultMap) -> list[str]:
-    """The promoted lessons and the person's own notes, less Obsidian's templates."""
-    templates = str(read_settings(vault.root, "templates.json").get("folder") or "Templates").strip("/")
-    return [path for path in vault.searchable if not is_under(path, templates)]
 
 
 def _refuse_unfit(draft: Deliberation, source: str, target: str) -> None:
@@ -118,10 +111,6 @@ def _words_of(vault: VaultMap, path: str) -> str:
         return _ADDRESS.sub(" ", decode_text((vault.root / path).read_bytes())[:MAX_CHARACTERS])
     except (OSError, UnicodeDecodeError):
         return ""
-
-
-def _is_personal(vault: VaultMap, path: str) -> bool:
-    return is_under(path, library.personal_folder(vault.folders))
 
 
 def _each_pair_once(suggestions: Iterable[Suggestion]) -> list[Suggestion]:

@@ -66,9 +66,9 @@ def _draft_inbox(workspace: Workspace, draft: Draft) -> None:
     folder, settings = draft.folders.workshop, workspace.settings.workshop
     path, waiting = f"{folder}/{library.INBOX_NAME}", draft.catalog.inbox()
     # Obsidian saves column widths and sorting in a base, so it is the person's once it exists.
-    for name, base in inbox.render_bases(draft.folders).items():
+    for name in inbox.BASES:
         if not draft.has_file(f"{folder}/{name}"):
-            draft.put(f"{folder}/{name}", base)
+            draft.put(f"{folder}/{name}", inbox.render_base(name, draft.folders))
     ignored = kept_out_of_git(workspace, draft, [each.path for each in waiting]) if settings.track else set()
     if (current := draft.editable_text(path) if draft.has_file(path) else "") is not None:
         shown, news = [each for each in waiting if each.path not in ignored], NewsStore(workspace.ledger).latest()

@@ -21,7 +21,7 @@ from vaultlearn.sync.team import fold_covered
 from vaultlearn.vault.catalog import Catalog, VaultMap, heir_of, waiting_for_review
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import signature
-from vaultlearn.vault.inbox import render_bases
+from vaultlearn.vault.inbox import BASES
 from vaultlearn.vault.library import INBOX_NAME, outdated
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.apply import apply_plan, plan_diff
@@ -84,7 +84,7 @@ class WorkshopSync:
             verdicts=tuple(map(in_words, outcomes)),
         )
         if catalog.versions == weighed and self._is_settled(vault):
-            views = (f"{catalog.folders.workshop}/{name}" for name in (INBOX_NAME, *render_bases(catalog.folders)))
+            views = (f"{catalog.folders.workshop}/{name}" for name in (INBOX_NAME, *BASES))
             settled = Settled(inputs_of(workspace), signature(vault.refreshed(views).files), update.inbox, judged)
             SyncState.update(workspace.ledger, settled=settled)
         return update

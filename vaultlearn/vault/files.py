@@ -114,8 +114,7 @@ def exclusion_test(root: Path, warn: Callable[[str], None]) -> Callable[[str], b
     """Whether a note is kept out of search: by "Excluded files", or as a template. It is still a link target."""
     filters = read_settings(root, "app.json").get("userIgnoreFilters")
     written = [item for item in filters if isinstance(item, str) and item] if isinstance(filters, list) else []
-    if folder := str(read_settings(root, "templates.json").get("folder") or "").strip("/"):
-        written.append(f"{folder}/")
+    written.append(str(read_settings(root, "templates.json").get("folder") or "Templates").strip("/") + "/")
     patterns = []
     for item in written:
         is_regex = len(item) > 2 and item[0] == item[-1] == "/"

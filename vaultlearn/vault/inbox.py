@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Collection, Sequence
 
+import yaml
+
 from vaultlearn.config.settings import Folders
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.text import inert
@@ -16,80 +18,12 @@ LinkFromInbox = Callable[[str, str], str]  # a path and a label -> a link
 END_MARK = "<!-- Each sync rewrites everything above this line. -->"
 MAX_DECISIONS = 5
 MAX_CHORES = 12
+BASES = ("Inbox.base", "Projects.base", "Discoveries.base")
 
 _HOW_TO = (
     "Run `vaultlearn review`, or open a note and set its `status` to `approved` or `rejected`. "
     "Reword the first paragraph as you like: it is what your agents will be told."
 )
-_BY_SCORE = """\
-    order: [file.name, status, kind, sessions, projects, topics, score]
-    sort:
-      - property: score
-        direction: DESC"""
-_BASES = {
-    "Inbox.base": """\
-filters:
-  and:
-    - {in_workshop}
-    - file.hasProperty("kind")
-views:
-  - type: table
-    name: Ready
-    filters: 'list(status).contains("ready")'
-{by_score}
-  - type: table
-    name: Not yet ready
-    filters: 'list(status).contains("seen") && !chore'
-{by_score}
-  - type: table
-    name: Chores
-    filters: 'list(status).contains("seen") && chore'
-{by_score}
-  - type: table
-    name: Archive
-    filters: {in_archive}
-    order: [file.name, status, kind, sessions]
-""",
-    "Projects.base": """\
-filters:
-  and:
-    - or:
-        - {in_workshop}
-        - {in_library}
-    - 'list(status).containsAny("seen", "ready", "promoted")'
-views:
-  - type: table
-    name: By project
-    groupBy:
-      property: projects
-      direction: ASC
-    order: [file.name, kind, status, topics, last-seen]
-  - type: table
-    name: Decision log
-    filters: 'list(kind).contains("decision")'
-    order: [first-seen, file.name, projects, status]
-    sort:
-      - property: first-seen
-        direction: DESC
-""",
-    "Discoveries.base": """\
-filters:
-  and:
-    - or:
-        - {in_workshop}
-        - {in_library}
-    - 'list(kind).containsAny("discovery", "recovery")'
-views:
-  - type: table
-    name: Validated
-    filters: 'list(status).containsAny("ready", "promoted")'
-    order: [file.name, status, projects, topics, cost, error]
-  - type: table
-    name: Found once
-    filters: 'list(status).contains("seen")'
-{by_score}
-""",
-}
 
 
 def render_inbox(
@@ -104,13 +38,12 @@ def render_inbox(
     new = [lesson for lesson in new if lesson.id not in surplus][:size]
     rest = [lesson for lesson in others if lesson not in new and lesson.id not in surplus]
     decisions = [lesson for lesson in rest if lesson.kind == "decision" and lesson.status == "seen"]
+    decisions.sort(key=lambda lesson: (not lesson.needs_wording, lesson.last_seen))
     best = [lesson for lesson in rest if lesson.kind != "decision" or lesson.status == "ready"][:size]
     groups = {
         "New since you last looked": new,
         "Ready": [lesson for lesson in best if lesson.status == "ready"],
-        "Decisions": sorted(decisions, key=lambda lesson: (not lesson.needs_wording, lesson.last_seen))[::-1][
-            :MAX_DECISIONS
-        ],
+        "Decisions": decisions[::-1][:MAX_DECISIONS],
         "Not yet ready": [lesson for lesson in best if lesson.status == "seen"],
     }
     parts = ["# Inbox", _HOW_TO if lessons else "Nothing is waiting. Run `vaultlearn sync` after a day's work."]
@@ -125,18 +58,49 @@ def render_inbox(
     if lessons:
         hidden = len(others) - sum(map(len, groups.values()))
         more = f"{counted(hidden, 'more candidate')} in `vaultlearn list`. " if hidden else ""
-        parts.append(f"{more}As tables: {', '.join(link(f'{folder}/{name}', name) for name in _BASES)}.")
+        parts.append(f"{more}As tables: {', '.join(link(f'{folder}/{name}', name) for name in BASES)}.")
     return "\n\n".join([*parts, END_MARK]) + (current.partition(END_MARK)[2] or "\n")
 
 
-def render_bases(folders: Folders) -> dict[str, str]:
-    """By file name."""
+def render_base(name: str, folders: Folders) -> str:
+    places = (folders.workshop, folders.archive, folders.library)
+    workshop, archive, library = (f"file.inFolder({json.dumps(place, ensure_ascii=False)})" for place in places)
+    filters: list[object]
+    if name == "Inbox.base":
+        filters = [workshop, 'file.hasProperty("kind")']
+        views = [
+            _table("Ready", _any_of("status", "ready")),
+            _table("Not yet ready", f"{_any_of('status', 'seen')} && !chore"),
+            _table("Chores", f"{_any_of('status', 'seen')} && chore"),
+            _table("Archive", archive, "status kind sessions"),
+        ]
+    elif name == "Projects.base":
+        live = _any_of("status", "seen", "ready", "promoted")
+        filters = [{"or": [workshop, library]}, live]
+        by_project = {"groupBy": {"property": "projects", "direction": "ASC"}}
+        views = [
+            _table("By project", live, "kind status topics last-seen") | by_project,
+            _table("Decision log", _any_of("kind", "decision"), "projects status first-seen"),
+        ]
+    else:
+        filters = [{"or": [workshop, library]}, _any_of("kind", "discovery", "recovery")]
+        views = [
+            _table("Validated", _any_of("status", "ready", "promoted"), "status projects topics cost error score"),
+            _table("Found once", _any_of("status", "seen")),
+        ]
+    return yaml.safe_dump({"filters": {"and": filters}, "views": views}, allow_unicode=True, sort_keys=False)
 
-    def in_folder(folder: str) -> str:
-        return json.dumps(f"file.inFolder({json.dumps(folder, ensure_ascii=False)})", ensure_ascii=False)
 
-    filters = {f"in_{name}": in_folder(getattr(folders, name)) for name in ("workshop", "archive", "library")}
-    return {name: base.format(by_score=_BY_SCORE, **filters) for name, base in _BASES.items()}
+def _table(name: str, shown: str, columns: str = "status kind sessions projects topics score") -> dict[str, object]:
+    """Sorted by its last column, highest first."""
+    order = ["file.name", *columns.split()]
+    sort = [{"property": order[-1], "direction": "DESC"}]
+    return {"type": "table", "name": name, "filters": shown, "order": order, "sort": sort}
+
+
+def _any_of(name: str, *values: str) -> str:
+    """An editor may have turned the property into a list."""
+    return f"list({name}).containsAny({', '.join(map(json.dumps, values))})"
 
 
 def _entry(lesson: Lesson, link: LinkFromInbox, with_status: bool) -> str:
