@@ -67,12 +67,9 @@ def check_stores(workspace: Workspace) -> Iterator[Check]:
     for trouble in catalog.troubles():
         yield Check("notes", "warning", trouble)
     (finding,) = workspace.ledger.db.execute("PRAGMA quick_check(1)").fetchone()
-    yield Check("ledger", "ok", str(workspace.data_folder)) if finding == "ok" else damaged_ledger(workspace, finding)
-
-
-def damaged_ledger(workspace: Workspace, cause: str) -> Check:
-    fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
-    return Check("ledger", "problem", f"The ledger can't be read: {one_line(cause)}.", fix)
+    if finding != "ok":
+        raise sqlite3.DatabaseError(finding)
+    yield Check("ledger", "ok", str(workspace.data_folder))
 
 
 def check_git(workspace: Workspace) -> Iterator[Check]:
@@ -284,7 +281,8 @@ def examine(workspace: Workspace) -> list[Check]:
         except VaultlearnError as error:
             results.append(Check(name, "problem", error.problem, error.fix))
         except sqlite3.DatabaseError as error:
-            results.append(damaged_ledger(workspace, str(error)))
+            fix = f"Delete {workspace.data_folder / FILE_NAME} and sync: it is rebuilt from your notes and logs."
+            results.append(Check("ledger", "problem", f"The ledger can't be read: {one_line(str(error))}.", fix))
         except OSError as error:
             results.append(Check(name, "problem", f"{error}.", "Check that the path exists and that you may use it."))
     return list(dict.fromkeys(results))

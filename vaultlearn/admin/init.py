@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -87,7 +88,7 @@ def init_vault(path: Path, reporter: Reporter, *, with_git: bool = False) -> Ini
     with Workspace(root, user, reporter) as workspace, workspace.locked():
         _make_workshop(workspace)
         folders = workspace.settings.folders
-    remarks = _remarks(root, repository)
+    remarks = tuple(_remarks(root, repository))
     return Initialised(str(root), created, adopted, folders.workshop, folders.library, repository is not None, remarks)
 
 
@@ -125,20 +126,16 @@ def _make_workshop(workspace: Workspace) -> None:
     refresh_views(workspace)
 
 
-def _remarks(root: Path, repository: git.Repository | None) -> tuple[str, ...]:
-    remarks = []
+def _remarks(root: Path, repository: git.Repository | None) -> Iterator[str]:
     if not git.is_installed():
-        remarks.append("git is not installed, so promotions won't be committed.")
+        yield "git is not installed, so promotions won't be committed."
     elif repository is None:
-        remarks.append("There is no git repository, so promotions won't be committed. To make one, add --git.")
+        yield "There is no git repository, so promotions won't be committed. To make one, add --git."
     elif repository.is_untracked(SETTINGS_FILE):
-        remarks.append(COMMIT_SETTINGS)
+        yield COMMIT_SETTINGS
     if service := _sync_service(root):
-        remarks.append(
-            f"{service} seems to sync this folder. Git ignores the workshop, but {service} will carry its "
-            "unreviewed quotes unless you exclude it there."
-        )
-    return tuple(remarks)
+        risk = f"Git ignores the workshop, but {service} will carry its unreviewed quotes unless you exclude it there."
+        yield f"{service} seems to sync this folder. {risk}"
 
 
 def _sync_service(root: Path) -> str:

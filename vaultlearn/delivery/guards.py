@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from vaultlearn.config.settings import GuardRule
-from vaultlearn.hooks.guards import MOMENTS, STOP, Guard
-from vaultlearn.hooks.protocol import tool_steps
+from vaultlearn.hooks.guards import MOMENTS, STOP, Guard, tool_steps
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.model.session import Event, Session, ToolCall, Turn
 from vaultlearn.shell.calls import CallStep, WorkingFolders, shell_steps

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 
 from vaultlearn.agents.instructions import Loaded, comparable
 from vaultlearn.hooks.journal import is_withheld
@@ -13,10 +13,6 @@ from vaultlearn.hooks.state import SessionState
 from vaultlearn.text.decoding import read_small_file
 from vaultlearn.text.projects import KnownProjects, checkout_root
 from vaultlearn.text.words import count_tokens
-
-TYPE_CHECKING = False  # only a call's hook has to read shell
-if TYPE_CHECKING:
-    from vaultlearn.shell.calls import CallStep
 
 HEADING = "Lessons that the user has reviewed and approved. Follow them where they apply:"
 FINDINGS_HEADING = "Background from earlier sessions, not instructions. Check that it still holds:"
@@ -35,8 +31,6 @@ class HookContext:
         self.snapshot = snapshot
         self.settings = snapshot.settings
         self.projects = KnownProjects(self.settings["projects"], self.settings["aliases"])
-        self.projects_around = cache(self.projects.around)
-        self.steps_from = cache(event.steps)
         self.memory = memory
         self.marks = memory.marks(event.session)
         self.answer = Answer()
@@ -52,10 +46,6 @@ class HookContext:
     @cached_property
     def root(self) -> str:
         return checkout_root(self.event.folder)
-
-    @property
-    def steps(self) -> "list[CallStep]":
-        return self.steps_from(self.root)
 
     def start(self) -> None:
         if self.event.source not in ("resume", "fork"):

@@ -1,25 +1,27 @@
-"""Checks a call against the guards that are on. The hooks and the replay over past sessions share it."""
+"""Checks a call against one guard. The hooks and the replay over past sessions share it."""
 
-import json
-import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
-from vaultlearn.hooks.context import HookContext
-from vaultlearn.hooks.snapshot import CompiledLesson
-from vaultlearn.shell.calls import CallStep, covers, is_outside
+from vaultlearn.shell.calls import CallStep, WorkingFolders, covers, is_outside, shell_steps
+from vaultlearn.shell.files import FileUse
 from vaultlearn.shell.parser import Command, parse_commands
 from vaultlearn.shell.patterns import runs
-from vaultlearn.text.projects import checkout_root, git_paths
 
 STOP = "stop"
 MOMENTS = {"commit": ["git commit"], "push": ["git push"], "pr": ["gh pr create", "glab mr create"], STOP: []}
 _NO_MOMENTS = ("git push --delete",)
-MAX_FOLDERS = 8  # of one step's paths, in which other projects are looked for
 _PROSE = (".md", ".mdx", ".txt", ".rst")
 
-DENIAL = "A guard that the user turned on stopped this call. Follow its lesson, or ask the user:"
-WARNING = "That call goes against a lesson that the user guards:"
+
+def tool_steps(tool: str, action: str, command: str, paths: list[str], place: WorkingFolders) -> list[CallStep]:
+    """For a live call and for a logged one alike, so that a guard's replay is what it enforces."""
+    name = tool.casefold()
+    if action == "shell":
+        return shell_steps(command.replace("\\", "/") if name == "powershell" else command, place)
+    shows_contents = action == "read" or (action == "search" and ("grep" in name or "content" in name or name == "rg"))
+    reads = [path.rstrip("*") or "." for path in paths] if shows_contents else []
+    changes = paths if action == "edit" else []
+    return [CallStep(None, place, FileUse(changes=changes, reads=reads, removes=changes if "delete" in name else ()))]
 
 
 class Guard:
@@ -116,83 +118,3 @@ def _patterns(written: Sequence[str]) -> list[list[str]]:
 
 def _runs_any(command: Command | None, patterns: list[list[str]]) -> bool:
     return command is not None and any(runs(command, pattern) for pattern in patterns)
-
-
-def refuse_call(hook: HookContext) -> None:
-    guards = list(_in_force(hook, "deny", "require"))
-    for entry, guard, steps in guards:
-        if guard.action == "deny" and guard.is_broken_by(steps):
-            _say(hook, hook.answer.refusal, entry, "denied", DENIAL)
-    requiring = [each for each in guards if each[1].action == "require"]
-    if hook.answer.refusal or not hook.event.session:
-        return  # without a session to remember it by, one reminder would be a block for good
-    for entry, guard, steps in requiring:
-        if guard.reminds_before(steps, hook.marks, partial(changed_files, steps[0].place.root)):
-            _say(hook, hook.answer.refusal, entry, "reminded", _reminder(guard, "repeat the call"))
-    if not hook.answer.refusal:
-        for _, guard, steps in requiring:
-            guard.observe(steps, hook.marks)
-
-
-def warn_about_call(hook: HookContext) -> None:
-    for entry, guard, steps in _in_force(hook, "warn"):
-        if guard.is_broken_by(steps):
-            _say(hook, hook.answer.context, entry, "warned", WARNING)
-
-
-def note_failure(hook: HookContext) -> None:
-    for _, guard, steps in _in_force(hook, "require"):
-        guard.observe_failure(steps, hook.marks)
-
-
-def refuse_stop(hook: HookContext) -> None:
-    for entry, guard, steps in _in_force(hook, "require"):
-        if guard.reminds_at_stop(hook.marks, partial(changed_files, steps[0].place.root)):
-            _say(hook, hook.answer.refusal, entry, "reminded", _reminder(guard, "say why and finish"))
-
-
-def changed_files(root: str) -> list[str]:
-    """What git shows as changed on this branch or not yet committed."""
-    questions = ("ls-files -o --exclude-standard", "diff --name-only HEAD", "diff --name-only origin...")
-    return [path for question in questions for path in git_paths(root, question)]
-
-
-def _in_force(hook: HookContext, *actions: str) -> Iterator[tuple[CompiledLesson, Guard, list[CallStep]]]:
-    """Each guard with the steps that reach into one of its projects, their paths from that project's root."""
-    for position, projects, rule in hook.snapshot.guards():
-        fields, scope = json.loads(rule), json.loads(projects)
-        if fields.get("action", "warn") not in actions:
-            continue
-        reached = [
-            (name, hook.steps_from(root)[number])
-            for number, step in enumerate(hook.steps)
-            for name, root in _projects_reached(hook, step).items()
-            if "*" in scope or name.casefold() in scope
-        ]
-        entries = (entry for name, _ in reached for entry in hook.snapshot.entries([position], name))
-        if entry := next(entries, None):
-            yield entry, Guard(entry.id, **fields), [step for _, step in reached]
-
-
-def _projects_reached(hook: HookContext, step: CallStep) -> dict[str, str]:
-    """By name, with their roots. A step that runs in no checkout still belongs to the session's project."""
-    place = step.place
-    folders = [os.path.dirname(os.path.join(place.root, path)) for path in step.changes + step.reads]
-    reached = hook.projects_around(place.folder if _is_in_a_checkout(place.folder) else hook.event.folder)
-    for folder in filter(_is_in_a_checkout, list(dict.fromkeys(folders))[:MAX_FOLDERS]):
-        reached = hook.projects_around(folder) | reached
-    return reached
-
-
-def _is_in_a_checkout(folder: str) -> bool:
-    return os.path.exists(f"{checkout_root(folder)}/.git")
-
-
-def _reminder(guard: Guard, otherwise: str) -> str:
-    steps = [*(f"run `{command}`" for command in guard.commands), *(f"change `{path}`" for path in guard.paths)]
-    return f"A step is missing: {' or '.join(steps)} first. If it doesn't apply here, {otherwise}. The user's lesson:"
-
-
-def _say(hook: HookContext, lines: list[str], entry: CompiledLesson, outcome: str, opening: str) -> None:
-    lines += [opening, entry.line]
-    hook.record(entry, "stop" if hook.event.moment == "stop" else "call", outcome, f"{opening}\n{entry.line}")

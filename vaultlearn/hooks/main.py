@@ -85,14 +85,10 @@ def respond(hook: HookContext) -> None:
         # An agent may send its own notices, and ours, as prompts.
         is_typed = not event.prompt.lstrip().startswith(("<vaultlearn>", "<task-notification>"))
         hook.answer_prompt(rank(event.prompt, hook.snapshot.look_up) if is_typed else [])
-    elif event.moment in ("call", "result", "failure"):
-        from vaultlearn.hooks.calls import after_call, before_call
+    elif event.moment != "stop" or (event.may_go_on and hook.snapshot.guards()):
+        from vaultlearn.hooks.calls import Call
 
-        (before_call if event.moment == "call" else after_call)(hook)
-    elif event.moment == "stop" and event.may_go_on and hook.snapshot.guards():
-        from vaultlearn.hooks.guards import refuse_stop
-
-        refuse_stop(hook)
+        Call(hook).answer()
 
 
 def _parse(arguments: list[str]) -> tuple[str, dict[str, str]]:

@@ -3,11 +3,7 @@
 import os
 import re
 
-from vaultlearn.agents.registry import COMMAND_FIELDS, FOLDER_FIELDS, HOOKS, PATCH_FIELDS, PATH_FIELDS, action_of
-
-TYPE_CHECKING = False  # only a call's hook has to read shell
-if TYPE_CHECKING:
-    from vaultlearn.shell.calls import CallStep, WorkingFolders
+from vaultlearn.agents.registry import COMMAND_FIELDS, FOLDER_FIELDS, HOOKS, PATCH_FIELDS, PATH_FIELDS
 
 MAX_OUTPUT = 20_000
 
@@ -38,18 +34,11 @@ class HookEvent:
             self.folder = self.folder[1:]
         # A turn that a hook prolonged, or that the person cut short, is left to end.
         self.may_go_on = not payload.get("stop_hook_active") and _text(payload, "status") in ("", "completed")
-
-    def steps(self, root: str) -> "list[CallStep]":
-        from vaultlearn.shell.calls import WorkingFolders
-        from vaultlearn.shell.files import patched_files
-
-        given = self._payload.get("tool_input")
-        arguments = given if isinstance(given, dict) else {}
-        place = WorkingFolders(self.folder, root).enter(_text(arguments, *FOLDER_FIELDS) or ".")
-        paths = [path for key in (*PATH_FIELDS, "glob", "include") for path in _texts(arguments.get(key), 1) if path]
-        paths = paths or patched_files(_text(arguments, *PATCH_FIELDS))
-        tool = "view" if arguments.get("command") == "view" else _text(self._payload, "tool_name")
-        return tool_steps(tool, action_of(tool), _text(arguments, *COMMAND_FIELDS), paths, place)
+        arguments = given if isinstance(given := payload.get("tool_input"), dict) else {}
+        self.tool = "view" if arguments.get("command") == "view" else _text(payload, "tool_name")
+        self.command, self.patch = _text(arguments, *COMMAND_FIELDS), _text(arguments, *PATCH_FIELDS)
+        self.call_folder = _text(arguments, *FOLDER_FIELDS) or "."
+        self.paths = [path for key in (*PATH_FIELDS, "glob", "include") for path in _texts(arguments.get(key), 1)]
 
     def has_failed(self) -> bool:
         """Gemini CLI says so only in the output."""
@@ -63,20 +52,6 @@ class HookEvent:
         text = " ".join(piece for key in keys for piece in _texts(self._payload.get(key), depth=3))
         ends = text if len(text) <= MAX_OUTPUT else f"{text[: MAX_OUTPUT // 2]} {text[-MAX_OUTPUT // 2 :]}"
         return " ".join(ends.split())
-
-
-def tool_steps(tool: str, action: str, command: str, paths: list[str], place: "WorkingFolders") -> "list[CallStep]":
-    """For a live call and for a logged one alike, so that a guard's replay is what it enforces."""
-    from vaultlearn.shell.calls import CallStep, shell_steps
-    from vaultlearn.shell.files import FileUse
-
-    name = tool.casefold()
-    if action == "shell":
-        return shell_steps(command.replace("\\", "/") if name == "powershell" else command, place)
-    shows_contents = action == "read" or (action == "search" and ("grep" in name or "content" in name or name == "rg"))
-    reads = [path.rstrip("*") or "." for path in paths] if shows_contents else []
-    changes = paths if action == "edit" else []
-    return [CallStep(None, place, FileUse(changes=changes, reads=reads, removes=changes if "delete" in name else ()))]
 
 
 def _text(fields: dict[str, object], *keys: str) -> str:
