@@ -27,7 +27,7 @@ MIN_SCRIPT_STEPS = 3
 SESSIONS_FOR_A_PAIR = 5
 REQUEST_SAMPLE = 60  # the latest runs
 MIN_REQUEST_OVERLAP = 0.5
-SOMETIMES, OFTEN, USUAL, FIXED = 0.2, 0.3, 0.6, 0.8  # shares of the sessions
+SOMETIMES, OFTEN, USUAL = 0.2, 0.3, 0.6  # shares of the sessions
 
 CHECKING, COMMITTING, PUSHING = "check a change", "commit a change", "push a change"
 # The furthest that a procedure goes names it.
@@ -57,7 +57,6 @@ class Direction(NamedTuple):
 
     form: str
     folder: str
-    fixed: bool  # nearly every session took it in exactly this form and place
 
     def in_words(self) -> str:
         return in_words(self.form) + (f" in `{self.folder}`" if self.folder else "")
@@ -139,12 +138,11 @@ class Procedure:
                 yield Item(f"Also {_direction(name, runs).in_words()} ({count} of {self.sessions} sessions)")
 
     def script(self, least_sessions: int) -> list[str]:
-        """Its lines, if the steps never vary and enough sessions record that all of them succeeded."""
+        """Its lines, if enough sessions record that exactly these commands succeeded."""
         usual = self.usual.values()
         is_literal = all(_LITERAL_COMMAND.fullmatch(text) for one in usual for text in (one.form, one.folder or "."))
-        is_fixed = is_literal and all(map(is_command, self.steps)) and all(one.fixed for one in usual)
-        proven = count_sessions(filter(self._proves, self.runs))
-        if len(usual) < MIN_SCRIPT_STEPS or not is_fixed or proven < least_sessions:
+        is_proven = count_sessions(filter(self._proves, self.runs)) >= least_sessions
+        if len(usual) < MIN_SCRIPT_STEPS or not (is_literal and is_proven and all(map(is_command, self.steps))):
             return []
         lines = (f"(cd {shlex.quote(one.folder)} && {one.form})" if one.folder else one.form for one in usual)
         return ["#!/usr/bin/env bash", "set -euo pipefail", "", *lines]
@@ -158,9 +156,8 @@ class Procedure:
         return "script" if has_script else "skill"
 
     def _proves(self, run: Run) -> bool:
-        pairs = ((run.moves[name], one) for name, one in self.usual.items())
-        is_exact = all(move.proven and (move.form, move.folder) == (one.form, one.folder) for move, one in pairs)
-        return is_exact and run.order_of(self.steps) == self.steps
+        moves = [run.moves[name] for name in run.order_of(self.steps)]
+        return [(move.form, move.folder) for move in moves if move.proven] == list(self.usual.values())
 
 
 def aggregate_procedures(_runs: Sequence[Run], context: MiningContext) -> list[Finding]:
@@ -220,8 +217,7 @@ def _direction(name: str, runs: Sequence[Run]) -> Direction:
     moves = {run.session: run.moves[name] for run in runs}.values()
     form = _shared_form(name, [move.form.split() for move in moves])
     folder, there = Counter(move.folder for move in moves).most_common(1)[0]
-    fixed = sum((move.form, move.folder) == (form, folder) for move in moves) >= FIXED * len(moves)
-    return Direction(form, folder if there >= USUAL * len(moves) else "", fixed)
+    return Direction(form, folder if there >= USUAL * len(moves) else "")
 
 
 def _shared_form(name: str, forms: list[list[str]]) -> str:
@@ -236,11 +232,7 @@ def _shared_form(name: str, forms: list[list[str]]) -> str:
 
 
 def _in_order(usual: Sequence[Direction]) -> str:
-    """ "run `a`, `b`, then `c`": a verb and a folder are said only where they change."""
-    folders = {one.folder for one in usual}
-    place = f"in `{usual[0].folder}` " if len(folders) == 1 and usual[0].folder else ""
-    orders = [(one._replace(folder="") if place else one).in_words() for one in usual]
-    orders[1:] = [
-        order.removeprefix("run ") if previous.startswith("run ") else order for previous, order in pairwise(orders)
-    ]
-    return f"{place}{', '.join(orders[:-1])}, then {orders[-1]}"
+    """ "run `a`, `b`, then `c`": the verb is said only where it changes."""
+    pairs = pairwise(["", *(one.in_words() for one in usual)])
+    *orders, last = (order.removeprefix("run ") if before.startswith("run ") else order for before, order in pairs)
+    return f"{', '.join(orders)}, then {last}"
