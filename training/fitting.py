@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vaultlearn.mining.classifier import features, softmax
+from vaultlearn.mining.classifier import features
 
 SEED = 1
 EPOCHS = 4
@@ -27,6 +27,11 @@ def word_matrix(texts: Sequence[str], least_words: int, least_pairs: int):
     cells = [(row[name], n, column[name]) for n, row in enumerate(found) for name in sorted(row) if name in column]
     values, rows, columns = zip(*cells, strict=True)
     return vocabulary, sparse.csr_array((values, (rows, columns)), (len(found), len(vocabulary)), dtype=np.float32)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)
 
 
 def fit(words, targets: np.ndarray, classes: int, penalty: float) -> list[np.ndarray]:

@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import filterfalse, islice, pairwise, repeat
-from operator import mul
+from operator import mul, truediv
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vaultlearn.mining.clauses import gist
-from vaultlearn.model.vectors import Vectors
 from vaultlearn.shell.programs import VERBS
 from vaultlearn.text.words import FUNCTION_WORDS, stem, words
 
@@ -108,30 +107,39 @@ class Labels(NamedTuple):
     none: float  # talk about the task at hand
 
 
-class Reading(NamedTuple):
-    labels: Labels
-    themes: Mapping[str, float]  # the probability of each that is at all likely
-
-
 class _Weights(NamedTuple):
     rows: dict[str, int]  # of each feature in the table
     table: NDArray[np.int8]  # a column for each class, of which the themes come first
-    bias: Vectors
-    class_labels: Vectors  # one-hot
+    bias: NDArray[np.float64]
+    class_labels: NDArray[np.float64]  # one-hot
     themes: list[str]
     examples: int
     counts: dict[str, int]  # how many of the examples hold each stem
 
 
 @lru_cache(maxsize=4096)
-def classify(clause: str) -> Reading:
+def labels_of(clause: str) -> Labels:
+    odds = (_class_odds(clause) @ _weights().class_labels).tolist()
+    return Labels._make(map(truediv, odds, repeat(sum(odds))))
+
+
+def themes_of(clause: str) -> dict[str, float]:
+    """The probability of each theme that is at all likely."""
+    themes, odds = _weights().themes, _class_odds(clause)
+    shares = odds[: len(themes)] / odds.sum()
+    likely = (shares >= MIN_THEME_PROBABILITY).nonzero()[0].tolist()
+    return {themes[column]: round(shares.item(column), 3) for column in likely}
+
+
+@lru_cache(maxsize=256)
+def _class_odds(clause: str) -> NDArray[np.float64]:
+    """Against the likeliest class."""
     weights, found = _weights(), features(clause)
     known = [row for row in map(weights.rows.get, found) if row is not None]
-    summed = weights.table.take(known, axis=0).sum(axis=0, dtype=np.int32)
-    shares = softmax(summed * (WEIGHT_STEP * max(found.values())) + weights.bias)
-    likely = np.flatnonzero(shares[: len(weights.themes)] >= MIN_THEME_PROBABILITY).tolist()
-    themes = {weights.themes[column]: round(float(shares[column]), 3) for column in likely}
-    return Reading(Labels(*(shares @ weights.class_labels).tolist()), themes)
+    summed = np.add.reduce(weights.table.take(known, axis=0), dtype=np.int32)
+    logits = summed * (WEIGHT_STEP * next(iter(found.values()))) + weights.bias
+    odds: NDArray[np.float64] = np.exp(logits - logits[logits.argmax()])
+    return odds
 
 
 def is_known_feature(feature: str) -> bool:
@@ -149,12 +157,6 @@ def rarity(stem: str) -> float:
     return math.log(weights.examples / (weights.counts.get(stem, 0) + UNSEEN_COUNT))
 
 
-def softmax(logits: Vectors) -> Vectors:
-    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    shares: Vectors = raised / raised.sum(axis=-1, keepdims=True)
-    return shares
-
-
 @cache
 def _weights() -> _Weights:
     with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file:
@@ -166,8 +168,8 @@ def _weights() -> _Weights:
     return _Weights(
         {feature: row for row, feature in enumerate(about["features"])},
         table,
-        arrays["bias"],
-        np.eye(len(Labels._fields), dtype=np.float32)[list(map(Labels._fields.index, about["class_labels"]))],
+        arrays["bias"].astype(np.float64),
+        np.eye(len(Labels._fields))[list(map(Labels._fields.index, about["class_labels"]))],
         about["themes"],
         about["examples"],
         about["counts"],

@@ -111,7 +111,7 @@ _FILLER = re.compile(
     r"|i (?:think|guess|feel like) )",
     re.IGNORECASE,
 )
-_TRAILING = re.compile(r"(?<![, ])[, ]+(?:please|pls|thanks|too|as well|again|now|for me)$", re.IGNORECASE)
+_TRAILING = re.compile(r"[, ](?:please|pls|thanks|too|as well|again|now|for me)$", re.IGNORECASE)
 
 
 def clauses(text: str) -> list[str]:
@@ -133,12 +133,14 @@ def gist(clause: str) -> str:
     start = 0
     while filler := _FILLER.match(clause, start):
         start = filler.end()
-    return _TRAILING.sub("", " ".join(clause[start:].split()).rstrip(" .!?:,;"))
+    core = " ".join(clause[start:].split()).rstrip(" .!?:,;")
+    trailing = _TRAILING.search(core, len(core) - 12)
+    return core[: trailing.start()].rstrip(", ") if trailing else core
 
 
 def _dictated(sentence: str) -> tuple[str, ...]:
     """Splits "add to AGENTS.md that we use tabs" into the request and the rule."""
-    found = _DICTATION.search(sentence[:MAX_CLAUSE])
+    found = (" that " in sentence or ": " in sentence) and _DICTATION.search(sentence[:MAX_CLAUSE])
     if not found:
         return (sentence,)
     frame, rule = sentence[: found.start("joint")], sentence[found.end() :]

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from vaultlearn.config.settings import Thresholds
-from vaultlearn.mining.classifier import classify
+from vaultlearn.mining.classifier import labels_of
 from vaultlearn.mining.clauses import MIN_PASTED_PROBABILITY
 from vaultlearn.mining.clustering import CLUSTERING_VERSION, Similarity
 from vaultlearn.model.graph import Surroundings
@@ -150,7 +150,7 @@ def passage(text: str, clauses: Sequence[str]) -> str:
 def is_pasted(clauses: Sequence[str]) -> bool:
     """Whether they read like a machine's prose. A few words are too few to tell by."""
     is_long = sum(map(len, clauses)) > SHORTEST_PASTE
-    return is_long and fmean(classify(clause).labels.pasted for clause in clauses) >= MIN_PASTED_PROBABILITY
+    return is_long and fmean(labels_of(clause).pasted for clause in clauses) >= MIN_PASTED_PROBABILITY
 
 
 def last_reply(events: Sequence[Event]) -> Reply | None:

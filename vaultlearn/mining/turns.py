@@ -94,8 +94,7 @@ Cue = Literal["stopped", "owned", "redone", "recorded"]
 
 _OWNING = re.compile(
     r"you(?:['’]re| are) (?:\w+ )?right|sorry|apolog|my (?:mistake|bad|fault)|i should(?:n['’]t| not)? have"
-    r"|good (?:catch|point|call)|fair (?:point|enough)|agreed|from now on|going forward|noted",
-    re.IGNORECASE,
+    r"|good (?:catch|point|call)|fair (?:point|enough)|agreed|from now on|going forward|noted"
 )
 _INSTRUCTION_FILE = re.compile(r"(?:claude|agents|gemini|skill|copilot-instructions)\.md$|[/\\]memory[/\\]", re.I)
 # The theme of a request that the agent answers with this command. The first that matches is the furthest step.
@@ -116,8 +115,9 @@ class Exchange(NamedTuple):
 
 def exchanges(session: Session) -> Iterator[Exchange]:
     events = session.events
-    places = [-1, *(place for place, event in enumerate(events) if isinstance(event, Turn)), len(events)]
-    for turn, previous, place, following in zip(session.turns, places, places[1:], places[2:], strict=False):
+    turns = {place: event for place, event in enumerate(events) if type(event) is Turn}
+    places = [-1, *turns, len(events)]
+    for (place, turn), previous, following in zip(turns.items(), places, places[2:], strict=False):
         yield Exchange(events[previous + 1 : place], turn, events[place + 1 : following])
 
 
@@ -127,7 +127,7 @@ def cues_of(exchange: Exchange) -> tuple[Cue, ...]:
     edited = _edited(after)
     present: dict[Cue, object] = {
         "stopped": turn.how == "rejection" or any(map(_is_stop, before[-1:])),
-        "owned": _OWNING.search(reply[:200]),
+        "owned": _OWNING.search(reply[:200].lower()),
         "redone": set(edited).intersection(_edited(before)),
         "recorded": any(_INSTRUCTION_FILE.search(path[-200:]) for path in edited[:2]),
     }

@@ -1,9 +1,6 @@
 """Times as the model holds them: UTC with milliseconds, so that they sort as strings."""
 
-import re
 from datetime import UTC, datetime, timedelta
-
-_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 
 def stamp(moment: datetime) -> str:
@@ -40,7 +37,7 @@ def stamp_of(at: str | float | None) -> str:
     try:
         if isinstance(at, str):
             moment = parse(at)
-            return at if _STAMP.fullmatch(at) else stamp(moment)
+            return at if at[4:20:3] == "--T::." and at[23:] == "Z" and at[20:23].isdigit() else stamp(moment)
         return stamp(datetime.fromtimestamp(at / 1000 if at > 1e11 else at, UTC)) if at else ""
     except (TypeError, ValueError, OverflowError, OSError):
         return ""

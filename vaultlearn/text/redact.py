@@ -4,10 +4,10 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from vaultlearn.text.secret_labels import LABELS, Span, labelled_secrets, names_a_digest
 from vaultlearn.text.terminal import printable
@@ -80,7 +80,8 @@ _SHAPES = (
     _Shape(("<password>",), r"(?i)<password>(?P<password>[^<\n]{1,256}+)</", _is_literal),
     _Shape(('"auth"',), r'"auth": ?"(?P<login>[\w+/=]{16,}+)'),
 )  # fmt: skip
-_ANY_CUE = AhoCorasick({*LABELS, *(cue for shape in _SHAPES for cue in shape.cues)})
+_SHAPE_CUES = {cue for shape in _SHAPES for cue in shape.cues}
+_ANY_CUE = AhoCorasick({*LABELS, *_SHAPE_CUES}, store_patterns=True, implementation=Implementation.DFA)
 
 # These are looked for only in long runs of token characters, which are quickest found in a mask of the text.
 _MASK = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_.+/=:-" else " ") for code in range(256))
@@ -114,7 +115,7 @@ def redact_name(name: str) -> str:
 def redact_part(text: str, start: int, end: int, *, bare_tokens: bool = True) -> str:
     """`text[start:end]`, with no piece left of a secret that reaches across either cut."""
     kept = ""
-    for secret_start, secret_end in sorted(_secrets(text, bare_tokens)):
+    for secret_start, secret_end in sorted(_secrets(text, end, bare_tokens)):
         if secret_end <= start or secret_start >= end:
             continue
         if secret_start > start or not kept:
@@ -123,24 +124,40 @@ def redact_part(text: str, start: int, end: int, *, bare_tokens: bool = True) ->
     return kept + text[start:end]
 
 
-def _secrets(text: str, bare_tokens: bool) -> Iterator[Span]:
+def _secrets(text: str, limit: int, bare_tokens: bool) -> Iterator[Span]:
+    """All that start before `limit`, and perhaps others."""
     # Offsets must hold: İ is the one letter whose lower case is longer. The search takes no unpaired surrogate.
     lowered = text.lower() if text.isascii() else text.replace("İ", "I").lower().encode(errors="replace").decode()
-    if cues := set(_ANY_CUE.find_matches_as_strings(lowered, overlapping=True)):
-        yield from (span for shape in _SHAPES if not cues.isdisjoint(shape.cues) for span in _spans(shape, text))
-        yield from labelled_secrets(text, lowered)
+    if cues := _ANY_CUE.find_matches_as_strings(lowered, True):
+        for shape in _shapes_with(frozenset(cues)):
+            yield from _spans(shape, text)
+        yield from () if _SHAPE_CUES.issuperset(cues) else labelled_secrets(text, lowered)
     mask, end = text.encode("ascii", "replace").translate(_MASK) + b" ", 0
-    while (start := mask.find(_RUN, end)) >= 0:
+    while 0 <= (start := mask.find(_RUN, end)) < limit:
         end = mask.find(b" ", start)
-        if not _compiled(_RUN_CUE).search(run := text[start:end]):
+        if (shaped := _shaped_secrets(text[start:end])) is None:
             continue
-        for shape in _RUN_SHAPES if _compiled(_ANY_RUN_SHAPE).search(run) else ():
-            yield from ((start + first, start + last) for first, last in _spans(shape, run))
+        yield from ((start + first, start + last) for first, last in shaped)
         for token in _compiled(_BARE_TOKEN).finditer(text, start, end + 2) if bare_tokens else ():
             if _is_random(token[0]) and not names_a_digest(text, token.start()):
                 yield token.span()
 
 
+@lru_cache(maxsize=1024)
+def _shapes_with(cues: frozenset[str]) -> list[_Shape]:
+    return [shape for shape in _SHAPES if not cues.isdisjoint(shape.cues)]
+
+
+@lru_cache(maxsize=2048)  # most runs are paths, which come up again and again
+def _shaped_secrets(run: str) -> list[Span] | None:
+    """None where it can't hold a token of any kind."""
+    if not _compiled(_RUN_CUE).search(run):
+        return None
+    shapes = _RUN_SHAPES if _compiled(_ANY_RUN_SHAPE).search(run) else ()
+    return [span for shape in shapes for span in _spans(shape, run)]
+
+
+@lru_cache(maxsize=1024)
 def _is_random(token: str) -> bool:
     """Less than half of it reads as words, and it is no commit hash, UUID or public id."""
     if _compiled(r"(?:0x)?[\da-fA-F]+").fullmatch(token):

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import filterfalse
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Each pattern is compiled at first use, since they would take a tenth of a hook's time.
 _WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
 _ASCII = bytes(range(128))
-_MARKS_TO_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
-_BULLET = r"(?:[-*•]|\d{1,2}[.)])\s+"
-_SENTENCE = r"((?:[^.!?。！？]++|[.!?](?!\s)|(?:(?<=e\.g|i\.e|etc)|(?<=\.))\.)*+.?)\s*+"
+_FOLDED = bytes(ord(chr(code).lower() if code < 128 and chr(code).isalnum() else " ") for code in range(256))
+_SENTENCE = (
+    r"(?m)(?:^(?:[-*•]|\d{1,2}[.)])[^\S\n]++)?+"
+    r"((?:[^.!?。！？\n]++|[.!?](?!\s)|(?:(?<=e\.g|i\.e|etc)|(?<=\.))\.)*+.?)[^\S\n]*+\n*+"
+)
 _VOWELS = frozenset("aeiouy")
 _ENGLISH_ENDINGS = """
     s e es ed ing ings y ies ied ion ions ate ates ated ating ation ations ment ments ement ements ly er ers al ive able
@@ -41,10 +44,17 @@ FUNCTION_WORDS = word_set("""
 
 def words(text: str) -> list[str]:
     """In lower case, without apostrophes. In a script without spaces, each character is a word."""
-    plain = text.casefold().replace("'", "").replace("’", "")
-    if not plain.isascii() and re.search(_WORD, plain.encode(errors="replace").translate(None, _ASCII).decode()):
-        return re.findall(_WORD, plain)
-    return plain.encode("ascii", "replace").translate(_MARKS_TO_SPACES).decode().split()  # several times as fast
+    raw = text.encode(errors="replace")
+    if not text.isascii():
+        if _has_letters(raw.translate(None, _ASCII)):
+            return re.findall(_WORD, text.casefold().replace("'", "").replace("’", ""))
+        raw = raw.replace("’".encode(), b"")
+    return raw.translate(_FOLDED, b"'").decode().split()  # several times as fast
+
+
+@lru_cache(maxsize=256)  # most often they are the same few dashes and arrows
+def _has_letters(encoded: bytes) -> bool:
+    return bool(re.search(_WORD, encoded.decode()))
 
 
 @lru_cache(maxsize=50_000)
@@ -73,7 +83,7 @@ def inflections(word: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def content_words(text: str) -> frozenset[str]:
     """The stems that say what a text is about."""
-    return frozenset(map(stem, set(words(text)) - FUNCTION_WORDS))
+    return frozenset(map(stem, filterfalse(FUNCTION_WORDS.__contains__, words(text))))
 
 
 def replace_words(text: str, stems: set[str], replacement: str) -> str:
@@ -89,9 +99,7 @@ def overlap(first: frozenset[str], second: frozenset[str]) -> float:
 
 def sentences(text: str) -> list[str]:
     """No sentence runs over the end of a line, or includes its list marker."""
-    bullet_at, sentences_in = re.compile(_BULLET).match, re.compile(_SENTENCE).findall
-    lines = (line[bullet.end() :] if (bullet := bullet_at(line)) else line for line in text.splitlines())
-    return [sentence for line in lines for sentence in sentences_in(line) if sentence]
+    return list(filter(None, re.findall(_SENTENCE, "\n".join(text.splitlines()))))
 
 
 def count_tokens(text: str) -> int:

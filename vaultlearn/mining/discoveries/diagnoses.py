@@ -51,7 +51,7 @@ _CUES = {
     " default process github",
 }
 _CUE_OF = {word: cue for cue, listing in _CUES.items() for word in listing.split()}
-_NOT_PROSE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|^[ \t]*[|>][^\n]*", re.DOTALL | re.MULTILINE)
+_NOT_PROSE = re.compile(r"\n[ \t]*+(?:```.*?(?:\n[ \t]*```|\Z)|[|>][^\n]*)", re.DOTALL)
 _CODE = re.compile(r"`[^`\n]*+`|\]\([^)\n]*+\)")
 _NAME = re.compile(r"`[^`\n]*+`|\[[^\[\]]*+\]\([^)]*+\)|(?<!\S)[^\s`/_.]*+(?:[/_]|\.\w)[^\s`]*+")
 _TROUBLE = re.compile(r"(?i)\b(?:why|fail|error|bug|still|wrong|broke|not work|investigate|debug)")
@@ -80,6 +80,7 @@ _RETRACTION = re.compile(
     r"i was (?:wrong|mistaken)|misdiagnos|red herring|s(?:n['’]t| not) the (?:real |root )?(?:cause|culprit)"
     r"|(?:diagnosis|theory|claim|conclusion) (?:\S+ ){0,12}(?:was|is) (?:wrong|incorrect|mistaken)|no longer true"
 )
+_RETRACTION_CUES = ("wrong", "mistaken", "incorrect", "misdiagnos", "herring", " cause", "culprit", "longer true")
 _LINK = re.compile(r"\[\[(?:[^\[\]|]{1,200}+\|)?([^\[\]]{1,200}+)\]\]|\[([^\[\]]{1,200}+)\]\([^()\s]{1,500}+\)")
 _ASIDE = re.compile(r" \([^()]{0,200}\)")
 _CLAUSE_END = re.compile(
@@ -146,7 +147,8 @@ def is_order(text: str) -> bool:
 
 @lru_cache(maxsize=4096)  # a claim is set against many others
 def retracts(text: str) -> bool:
-    return bool(_RETRACTION.search(text.lower()))
+    folded = text.lower()
+    return any(map(folded.__contains__, _RETRACTION_CUES)) and bool(_RETRACTION.search(folded))
 
 
 def overturns(later: str, claim: str) -> bool:
@@ -211,13 +213,14 @@ def title_for(statement: str) -> str:
 
 
 def reply_features(session: Session) -> Iterator[ReplyFeatures]:
-    request = ""
+    is_troubled = False
     for place, event in enumerate(session.events):
         if isinstance(event, Turn):
-            request = event.text
+            is_troubled = bool(_TROUBLE.search(event.text, 0, 600))
         elif isinstance(event, Reply) and len(event.text) >= MIN_REPLY_CHARS:
-            lines = (line.strip() for line in _NOT_PROSE.sub("", event.text).splitlines())
-            shared = _context_features(session.events, place, request)
+            prose = _NOT_PROSE.sub("\n", f"\n{event.text}")
+            lines = map(str.strip, prose.splitlines())
+            shared = _context_features(session.events, place) | {"#troubled request": is_troubled}
             found: list[tuple[str, Features]] = []
             vocabulary: set[str] = set()
             for sentence in sentences("\n".join(lines)):
@@ -242,7 +245,7 @@ def _sentence_features(sentence: str, said: Sequence[str], place: int) -> Featur
     return features
 
 
-def _context_features(events: Sequence[Event], place: int, request: str) -> Features:
+def _context_features(events: Sequence[Event], place: int) -> Features:
     before = calls_before(events, place)
     after = [event for event in events[place + 1 : place + NEARBY_EVENTS] if isinstance(event, ToolCall)]
     is_changed = any(call.action == "edit" for call in after[:4])
@@ -252,7 +255,6 @@ def _context_features(events: Sequence[Event], place: int, request: str) -> Feat
         "#failures": math.log1p(sum(call.outcome in STUMBLES for call in before)),
         "#changed": is_changed,
         "#passed": is_changed and any(call.action == "shell" and call.outcome == "ok" for call in after),
-        "#troubled request": bool(_TROUBLE.search(request, 0, 600)),
     }
 
 

@@ -31,7 +31,8 @@ MAX_QUOTE = 300
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n|#]{1,200}+)[^\[\]\n]{0,200}+\]\]")
 _EXTENSION = re.compile(r"\.(?:md|MD)\b")
-_ID_DIGITS = re.compile(r"[0-9a-f]{7}\b(?<=\b[g-z].{7})")  # found by its digits, which is far quicker
+_ID = re.compile(r"\b[g-z][0-9a-f]{7}\b")
+_HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _BEFORE_A_FILE_NAME = re.compile(r"[\n`\"“(\[<@*]|\.md\b|\s(?=[/~]|\.{1,2}/|[A-Za-z]:\\)")
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _VIEWERS = word_set("cat sed head tail less more bat nl type get-content")
@@ -53,13 +54,14 @@ def trail_of(session: Session) -> Trail:
 
 def names_in(text: str, folder: str) -> Iterator[tuple[str, int]]:
     """Each name that may be a note's, with its offset."""
-    for link in _WIKILINK.finditer(text):
+    for link in _WIKILINK.finditer(text) if "[[" in text else ():
         yield link[1].strip().removesuffix("\\").removesuffix(".md"), link.start()
     for end in (extension.start() for extension in _EXTENSION.finditer(text)):
         name = _BEFORE_A_FILE_NAME.split(text[max(0, end - MAX_NAME) : end])[-1]
         yield _located(unquote(name.strip()) + ".md", folder), end
-    for digits in _ID_DIGITS.finditer(text):
-        yield text[digits.start() - 1 : digits.end()], digits.start()
+    has_digits = b"0" * 7 in text.encode("ascii", "replace").translate(_HEX_AS_ZERO)  # far quicker than the pattern
+    for found in _ID.finditer(text) if has_digits else ():
+        yield found[0], found.start() + 1
 
 
 def _mentions(session: Session, event: Event, step: int, prompted: bool) -> Iterator[NoteMention]:
@@ -118,6 +120,7 @@ _FLAG = re.compile(
     r"|(?:save|capture|record) (?:this|that) (?:insight|discovery)|eureka)\b",
     re.IGNORECASE,
 )
+_FLAG_CUES = word_set("insight discovery reali takeaway breakthrough finding observation down note eureka")
 _NO_FLAG = re.compile(
     r"\b(?:not|don['’]?t|didn['’]?t|isn['’]?t|never|no need|what|what['’]s|did you|if)\b", re.IGNORECASE
 )
@@ -206,8 +209,9 @@ def _said(session: Session, exchange: Exchange) -> list[Claim]:
     said = [sentence for line in lines for sentence in sentences(line)][:MAX_SENTENCES]
     if not said or turn.how in ("command", "answer"):
         return []
-    founding = _flagged(session, exchange, said) or _elaborated(session, exchange, said)
-    remarks = (Claim(sighting_of(session, turn, shorten(each, MAX_LENGTH))) for each in said if _is_assertion(each))
+    assertions = list(filter(_is_assertion, said))
+    founding = _flagged(session, exchange, said) or _elaborated(session, exchange, said, assertions)
+    remarks = (Claim(sighting_of(session, turn, shorten(each, MAX_LENGTH))) for each in assertions)
     claims = [founding] if founding else list(remarks)
     return claims if claims and (claims[0].origin == "flag" or not is_pasted(said)) else []
 
@@ -233,7 +237,7 @@ def _flagged(session: Session, exchange: Exchange, said: Sequence[str]) -> Claim
 
 def _is_flag(sentence: str) -> bool:
     """A request to write something down in the README is a task, and no flag."""
-    flag = _FLAG.search(sentence)
+    flag = any(map(sentence.lower().__contains__, _FLAG_CUES)) and _FLAG.search(sentence)
     return bool(
         flag and not _NO_FLAG.search(sentence[: flag.start()][-25:]) and not _DESTINATION.match(sentence, flag.end())
     )
@@ -249,9 +253,8 @@ def _main_point(reply: str) -> str:
     return shorten(_heart(assertions), MAX_LENGTH) if assertions else ""
 
 
-def _elaborated(session: Session, exchange: Exchange, said: Sequence[str]) -> Claim | None:
+def _elaborated(session: Session, exchange: Exchange, said: Sequence[str], assertions: Sequence[str]) -> Claim | None:
     """A long explanation in the person's own words, which arrives at something."""
-    assertions = [sentence for sentence in said if _is_assertion(sentence)]
     text = " ".join(assertions)
     is_long = len(text.split()) >= max(ELABORATION_WORDS, 2 * len(" ".join(said).split()) // 3)
     if not is_long or not _INSIGHT.search(text) or len(_REASONING.findall(text)) < 2:

@@ -42,7 +42,7 @@ _WORK_IN_PROGRESS = re.compile(
     r"|CONFLICT \(|panic:|\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\))|error(?: TS|\[E)\d|SyntaxError"
     r"|Sibling tool call|Cancelled: parallel"
 )
-_MAY_BE_AN_ERROR = re.compile("no |not |error|unknown|denied")
+_ERROR_CUES = ("no ", "not ", "error", "unknown", "denied")
 _ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|cannot|unable|refus|deprecated|must|denied|blocked|timed out)")
 _SAYS_NOTHING = re.compile(
     r"(?i)exit(?:ed)? (?:with )?(?:code|status)|(?:task|run|command) (?:failed|exited|finished)|error code"
@@ -74,9 +74,10 @@ def _known_trouble(output: str) -> Trouble | None:
 def hidden_trouble(output: str) -> Trouble | None:
     """In the output of a command that reported success, since a pipe or a later line hid its failure."""
     # Nearly all such output is fine, and this is far quicker than trying each pattern.
-    return _known_trouble(output) if _MAY_BE_AN_ERROR.search(output.lower()) else None
+    return _known_trouble(output) if any(map(output.lower().__contains__, _ERROR_CUES)) else None
 
 
+@lru_cache(maxsize=256)
 def read_trouble(output: str) -> Trouble | None:
     """None for ordinary work, and for output that names no error."""
     known = _known_trouble(output)
@@ -94,6 +95,7 @@ def error_of(call: ToolCall) -> Trouble | None:
     return hidden_trouble(call.output) if call.outcome == "ok" and call.action == "shell" else None
 
 
+@lru_cache(maxsize=256)
 def described(output: str, cause: Cause) -> Trouble | None:
     """The first line that describes an error, cut down to its longest stretch of plain words."""
     for line in (line[:_MAX_LINE_CHARS] for line in output.splitlines()):

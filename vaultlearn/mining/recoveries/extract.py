@@ -37,7 +37,7 @@ _PREPARES = re.compile(r"\bbuild\b|^git (?:stash|pull)")
 _PLAIN_PATH = re.compile(r"[\w.@/-]{3,100}")
 _HOME = re.compile(r"^/(?:home|Users)/[^/]+/")
 _INLINE_OPTIONS = ("-c", "-e")
-_ADMISSION = re.compile(r"n['’]t work\b|not (?:going to )?work\b|dead end|wrong approach")
+_ADMISSION = re.compile(r"n['’]t work\b|not (?:going to )?work\b")
 
 
 class Workaround(Struct, frozen=True, array_like=True, gc=False):
@@ -276,7 +276,8 @@ def _dead_ends(session: Session) -> Iterator[Stumble]:
     for place, (tried, reply) in enumerate(pairwise(session.events), 2):
         if not (isinstance(tried, ToolCall) and isinstance(reply, Reply)):
             continue
-        if not _ADMISSION.search(said := reply.text[:MAX_ADMISSION_CHARS].lower()):
+        said = reply.text[:MAX_ADMISSION_CHARS].lower()
+        if not ("dead end" in said or "wrong approach" in said or (" work" in said and _ADMISSION.search(said))):
             continue
         later = [each for each in session.events[place : place + LOOK_AHEAD] if isinstance(each, ToolCall)]
         for step in steps_of(tried):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import Thresholds
-from vaultlearn.mining.classifier import Features, classify, is_common_word, log_odds, predict, probability, rarity
+from vaultlearn.mining.classifier import Features, is_common_word, labels_of, log_odds, predict, probability, rarity
 from vaultlearn.mining.clauses import gist, is_chore_request, is_outright_order, is_standing_order, is_told_fact
 from vaultlearn.mining.miner import Recurrence, recurrence
 from vaultlearn.mining.phrasing import as_fact, as_instruction, sentence
@@ -128,7 +128,7 @@ class Candidate:
         """Whether it is a bare request, or its clauses have no more in common than one."""
         if self.members[0].bare_request:
             return True
-        shares = (classify(remark.clause).labels.chore for remark in self.sample)
+        shares = (labels_of(remark.clause).chore for remark in self.sample)
         if len(self.sample) < 2 or fmean(shares) < MIN_CHORE_PROBABILITY:
             return False
         counts = Counter(each for remark in self.sample for each in vocabulary(remark.clause).stems)
@@ -190,7 +190,7 @@ class Candidate:
         is_likely = any(each.rule >= MIN_KEPT_PROBABILITY or reads_as_rule(each.clause) for each in self.sample)
         if not (is_rule or (is_likely and fmean(each.rule_share for each in self.sample) >= 1 / 2)):
             return "routine"
-        labels = [classify(clause).labels for clause in clauses]
+        labels = [labels_of(clause) for clause in clauses]
         is_fact = sum(each.fact - each.rule for each in labels) > 0 and not any(map(as_instruction, clauses))
         return "fact" if is_fact else "correction"
 

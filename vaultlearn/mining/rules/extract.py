@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from itertools import islice, zip_longest
 from statistics import fmean
@@ -12,13 +12,15 @@ from msgspec import Struct, field, json
 
 from vaultlearn.mining.classifier import (
     Features,
-    classify,
+    Labels,
     features,
     is_common_word,
     is_known_feature,
+    labels_of,
     log_odds,
     predict,
     probability,
+    themes_of,
 )
 from vaultlearn.mining.clauses import (
     MIN_PASTED_PROBABILITY,
@@ -46,6 +48,7 @@ MIN_SHORT_PASTED_PROBABILITY = 0.6
 MAX_DEED_CHARACTERS = 60
 MAX_ACTIONS = 5
 MAX_ANSWER_CHARACTERS = 200
+_LABELS = [f"<{name}>" for name in Labels._fields]
 
 
 class Model(Struct, frozen=True):
@@ -108,7 +111,7 @@ class TypedTurn:
         before, turn, _ = self._exchange
         wording, quote, doubt = self._passage.in_context(clause)
         foreign = self.is_foreign(clause)
-        themes = {} if foreign else classify(clause.text).themes
+        themes = {} if foreign else themes_of(clause.text)
         chore = max(themes, key=themes.__getitem__, default="chore") if is_chore_request(clause.text) else ""
         is_one_request = len(self.clauses) == 1 and len(turn.text) <= MAX_DEED_CHARACTERS
         return Remark(
@@ -194,28 +197,31 @@ def may_teach(clause: str, strength: float) -> bool:
 
 
 def reads_as_rule(clause: str) -> bool:
-    labels = classify(clause).labels
+    labels = labels_of(clause)
     return labels.rule + labels.fact > (1 - labels.pasted) / 2
 
 
 def remark_of(statement: str, model: Model) -> Remark:
     """A note's statement, read as if it were said."""
-    sighting, themes = Sighting("", "", "", "", "person", statement), classify(statement).themes
+    sighting, themes = Sighting("", "", "", "", "person", statement), themes_of(statement)
     return Remark(sighting, statement, "", "", *scores(clause_features(statement), model), themes)
 
 
 def clause_features(clause: str) -> Features:
-    labels = {f"<{name}>": math.log(share + 0.001) / 2 for name, share in classify(clause).labels._asdict().items()}
+    labels = {name: math.log(share + 0.001) / 2 for name, share in zip(_LABELS, labels_of(clause), strict=True)}
     return {**features(clause), **labels, "<standing order>": is_standing_order(clause)}
 
 
 def _is_foreign(text: str) -> bool:
     """Whether few of its words are known at all, and fewer still are everyday English."""
     said = list(filter(str.isalpha, words(text)))
-    if (known := sum(map(is_known_feature, map(stem, said)))) == len(said):
-        return False
-    everyday = sum(word in FUNCTION_WORDS or is_common_word(stem(word)) for word in said)
+    known, everyday = map(sum, zip((0, 0), *map(_familiarity, said), strict=True))
     return known + everyday < len(said) if len(said) > 2 else known < len(said) and not everyday
+
+
+@lru_cache(maxsize=20_000)
+def _familiarity(word: str) -> tuple[bool, bool]:
+    return is_known_feature(stem(word)), word in FUNCTION_WORDS or is_common_word(stem(word))
 
 
 def _is_other_script(clause: str) -> bool:
@@ -227,7 +233,7 @@ def _typed_lines(text: str) -> set[str]:
     paragraphs = {lines: clauses for lines in own_paragraphs(text) if (clauses := paragraph_clauses(lines))}
     if len(text) <= MAX_TYPED_CHARACTERS or not paragraphs:
         return set().union(*paragraphs)
-    shares = {lines: [classify(clause).labels.pasted for clause in clauses] for lines, clauses in paragraphs.items()}
+    shares = {lines: [labels_of(clause).pasted for clause in clauses] for lines, clauses in paragraphs.items()}
     of_turn = fmean(share for part in shares.values() for share in part)
     is_short = len(text) <= MAX_SHORT_CHARACTERS
     limit = MIN_SHORT_PASTED_PROBABILITY if is_short else MIN_PASTED_PROBABILITY
