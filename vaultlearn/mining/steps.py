@@ -91,10 +91,12 @@ def quote_of(step: Step, call: ToolCall) -> str:
     return ("… " if start else "") + shorten(text[start:], QUOTE_CHARS)
 
 
+@lru_cache(maxsize=1024)
 def in_scratch(path: str) -> bool:
     return bool(_SCRATCH.search(path))
 
 
+@lru_cache(maxsize=1024)
 def within_project(path: str, session_folder: str) -> str:
     """A path from the project's root, however the shell spelt the drive. Empty for the root and for other places."""
     path = path.replace("\\", "/").rstrip("/").removeprefix("./")
@@ -133,6 +135,7 @@ def _name_of(words: list[str]) -> str:
     return "" if in_scratch(words[0]) else command_name(words)
 
 
+@lru_cache(maxsize=256)
 def _process_file(path: str) -> str:
     found = _PROCESS_FILE.search(path.replace("\\", "/"))
     if not found:
@@ -140,6 +143,7 @@ def _process_file(path: str) -> str:
     return f"{found['folder']}/*" if found["folder"] else found["file"] or f"*{found['type']}"
 
 
+@lru_cache(maxsize=4096)
 def _general(word: str, is_text: bool = False) -> str:
     option, equals, value = word.partition("=")
     if equals and not _VARYING.search(option):

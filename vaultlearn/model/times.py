@@ -1,6 +1,7 @@
 """Times as the model holds them: UTC with milliseconds, so that they sort as strings."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 
 def stamp(moment: datetime) -> str:
@@ -11,6 +12,7 @@ def now() -> str:
     return stamp(datetime.now(UTC))
 
 
+@lru_cache(maxsize=64)  # a call's times are read again to tell how long it took
 def parse(at: str) -> datetime:
     """Reads an ISO date or time, as UTC where it has no offset."""
     moment = datetime.fromisoformat(at)

@@ -223,7 +223,7 @@ class SessionBuilder:
             return
         self._started = self._started or event.at
         self._events.setdefault(event.key, event)
-        self._steps += not isinstance(event, Turn)
+        self._steps += type(event) is not Turn
         if self._steps > MAX_AGENT_EVENTS:
             self._thin()
 

@@ -68,6 +68,8 @@ class _Scanner:
     def _fill(self, command: Command) -> Command:
         while True:
             command.words += self._take(_PLAIN_WORDS).split()
+            if self.line.startswith(("|", "&&", ";", "\n"), self.position) or self.position == len(self.line):
+                return command
             redirection, pieces = self._take(_REDIRECTION), list(self._pieces(command.subshell))
             if not pieces and not redirection:
                 return command

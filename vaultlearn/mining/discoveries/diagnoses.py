@@ -222,15 +222,16 @@ def reply_features(session: Session) -> Iterator[ReplyFeatures]:
             lines = map(str.strip, prose.splitlines())
             shared = _context_features(session.events, place) | {"#troubled request": is_troubled}
             found: list[tuple[str, Features]] = []
-            vocabulary: set[str] = set()
+            spoken: list[str] = []
             for sentence in sentences("\n".join(lines)):
                 said = words(_CODE.sub(" ", sentence) if "`" in sentence or "](" in sentence else sentence)
-                vocabulary.update(said)
+                spoken += said
                 if len(sentence) >= MIN_SENTENCE_CHARS and said:
                     found.append((sentence, _sentence_features(sentence, said, len(found))))
             if found:
                 shared["#sentences"] = math.log(len(found))
-                shared.update(dict.fromkeys(vocabulary, max(len(vocabulary), 12) ** -0.5))
+                vocabulary = dict.fromkeys(spoken)
+                shared |= dict.fromkeys(vocabulary, max(len(vocabulary), 12) ** -0.5)
                 yield ReplyFeatures(place, event, shared, found)
 
 
@@ -274,8 +275,7 @@ def _best_part(scored: Sequence[tuple[str, float]]) -> str:
 
 
 def _weigh(features: Features) -> float:
-    known = weights()
-    return math.fsum(map(mul, map(known.get, features, repeat(0.0)), features.values()))
+    return math.fsum(map(mul, map(weights().get, features, repeat(0.0)), features.values()))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -39,7 +39,7 @@ _OPEN_ORDER = re.compile(
 )
 _BARE_ORDER = re.compile(r"(?:you )?(?:(?:must |do ?)n[o']?t|(?:must )?never|always|avoid)(?: ever)?", re.IGNORECASE)
 _OPEN_BAN = re.compile(r"\W*(?:you )?(?:(?:must |do ?)n[o']?t|(?:must )?never|avoid)(?: \w+){0,4}:", re.IGNORECASE)
-_POINTS_AHEAD = re.compile(r"\b(?:the following|below|(?:of|do) these)\b", re.IGNORECASE)
+_POINTS_AHEAD = re.compile(r"(?=[tbod])\b(?:the following|below|(?:of|do) these)\b", re.IGNORECASE)
 _FORBIDS_ABOVE = re.compile(
     r"^(?=.*(?:\b(?:never|not|avoid|banned|forbidden)|n't)\b).*\b(?:(?:the|of) above|(?:those|these) are|of those\W*$)",
     re.IGNORECASE,
@@ -220,12 +220,13 @@ def _sentences(text: str, typed_lines: Collection[str]) -> Iterator[_Sentence]:
                 headings = [*(heading for heading in headings if heading[0] < indent), (indent, part)]
 
 
+@lru_cache(maxsize=256)
 def _governs(sentence: str) -> bool:
     """Whether it says nothing without what follows: "Never", "When you are on staging", "Don't do any of these"."""
     core = gist(sentence[:MAX_QUOTE_CHARACTERS])
     if sentence.endswith("?") or _LIMIT.match(core):
         return False
-    if _BARE_ORDER.fullmatch(core) or (_POINTS_AHEAD.search(core) and _OPEN_ORDER.fullmatch(core)):
+    if _BARE_ORDER.fullmatch(core) or (_OPEN_ORDER.fullmatch(core) and _POINTS_AHEAD.search(core)):
         return True
     if not CONDITION.match(core) or "," in core:
         return False
@@ -236,9 +237,11 @@ def _governs(sentence: str) -> bool:
 
 def _own_places(said: Sequence[_Sentence]) -> Iterator[int]:
     """Leaves out the lines below "got this from a customer", and those above it where it comes last."""
-    if said and _LEAD_OUT.search(said[-1].text) and said[-1].line > said[0].line:
+    if said and said[-1].line > said[0].line and _LEAD_OUT.search(said[-1].text):
         return
-    lead = next((sentence for sentence in said if sentence.is_typed and _LEAD_IN.search(sentence.text.lower())), None)
+    lead = next(
+        (sentence for sentence in said[:-1] if sentence.is_typed and _LEAD_IN.search(sentence.text.lower())), None
+    )
     for place, sentence in enumerate(said):
         if sentence.is_typed and not (lead and sentence.start > lead.start) and not _governs(sentence.text):
             yield place
