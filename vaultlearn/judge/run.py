@@ -177,7 +177,7 @@ class _Run:
                     self.workspace.reporter.warn(f"In {kept}, {bad}. Answer {request.name}.md again.")
 
     def _call_model(self) -> None:
-        caller = Caller(lambda: open_backend(self.backend, self.settings), self.budget)
+        caller = Caller(lambda: open_backend(self.backend, self.settings), self.budget, self.report)
         try:
             while True:
                 with self._editing() as context:
@@ -200,8 +200,6 @@ class _Run:
             raise
         finally:
             caller.close()
-        self.report.calls, self.report.sent_tokens = caller.calls, caller.sent
-        self.report.input_tokens, self.report.output_tokens = caller.input_tokens, caller.output_tokens
 
     def _ask_round(self, caller: Caller, queue: list[Request]) -> None:
         """After a fault that stops the round, the replies that are under way are still taken up."""

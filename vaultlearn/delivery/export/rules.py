@@ -31,8 +31,10 @@ _IMPORT = re.compile(r"(?<!\S)@((?:\.\.?/){0,3}AGENTS\.md)(?!\S)")
 
 def instruction_files(plan: ExportPlan) -> list[Path]:
     """One path for each real file. A new one never hides a file that an agent loads today."""
-    wanted = [_read_by(plan, agent) for agent in plan.agents] if plan.agents else _in_use(plan)
-    chosen = [path for path in wanted if path]
+    if plan.is_home:  # Cursor keeps a user's rules in its settings, not in a file
+        chosen = [_read_at_home(plan, agent) for agent in AGENT_NAMES if plan.serves(agent) and agent != "cursor"]
+    else:
+        chosen = [_read_by(plan, agent) for agent in plan.agents] or _in_use(plan)
     if any(imports_shared(plan, path) for path in chosen):
         chosen.append(plan.root / SHARED)
     by_target: dict[str, Path] = {}
@@ -55,22 +57,17 @@ def needs_import(plan: ExportPlan, path: Path) -> bool:
     return not plan.is_home and path.name == CLAUDE and not path.exists() and (plan.root / SHARED).exists()
 
 
-def _in_use(plan: ExportPlan) -> list[Path | None]:
-    if plan.is_home:
-        return [_read_by(plan, agent) for agent in AGENT_NAMES if plan.serves(agent)]
+def _in_use(plan: ExportPlan) -> list[Path]:
     present = (plan.root / SHARED, _claude_file(plan), plan.root / GEMINI)
     first = CLAUDE if _above(plan, CLAUDE) and not _above(plan, SHARED) else SHARED
     return [path for path in present if path.exists()] or [plan.root / first]
 
 
-def _read_by(plan: ExportPlan, agent: AgentName) -> Path | None:
-    if plan.is_home:
-        return _read_at_home(plan, agent)
+def _read_by(plan: ExportPlan, agent: AgentName) -> Path:
     if agent == "gemini":
         return plan.root / GEMINI
-    own, other = (
-        (_claude_file(plan), plan.root / SHARED) if agent == "claude" else (plan.root / SHARED, plan.root / CLAUDE)
-    )
+    shared = plan.root / SHARED
+    own, other = (_claude_file(plan), shared) if agent == "claude" else (shared, plan.root / CLAUDE)
     if own.exists() or _above(plan, own.name) or needs_import(plan, own):
         return own
     hidden = other if other.exists() else _above(plan, other.name)
@@ -84,9 +81,7 @@ def _read_by(plan: ExportPlan, agent: AgentName) -> Path | None:
     )
 
 
-def _read_at_home(plan: ExportPlan, agent: AgentName) -> Path | None:
-    if agent == "cursor":
-        return None  # it keeps a user's rules in its settings, not in a file
+def _read_at_home(plan: ExportPlan, agent: AgentName) -> Path:
     own = plan.folder_of(agent) / {"claude": CLAUDE, "gemini": GEMINI}.get(agent, SHARED)
     fallback = {"opencode": plan.folder_of("claude") / CLAUDE, "pi": own.with_name(CLAUDE)}.get(agent)
     return fallback if fallback and fallback.exists() and not own.exists() else own

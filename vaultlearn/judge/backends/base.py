@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from vaultlearn.judge.replies import BadReplyError, JudgeReply, parse_reply
 from vaultlearn.judge.requests import BusyError, Request, TooLongError
+from vaultlearn.model.reporting import LlmReport
 from vaultlearn.text.words import count_tokens
 
 WAITS = (2, 10)  # seconds before each retry of a busy back end
@@ -42,18 +43,15 @@ class OverBudgetError(Exception):
 class Caller:
     """Each request has a thread of its own, which can't keep the program from ending at Ctrl-C."""
 
-    def __init__(self, open_backend: Callable[[], Backend], budget: int) -> None:
+    def __init__(self, open_backend: Callable[[], Backend], budget: int, report: LlmReport) -> None:
         self._open = open_backend
         self._budget = budget
+        self._report = report  # calls and tokens are counted there
         self._backend: Backend | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._outcomes: SimpleQueue[tuple[Request, ReplyOrFault]] = SimpleQueue()
         self.under_way = 0
-        self.calls = 0
-        self.sent = 0  # by our own count, which the budget is in
-        self.input_tokens = 0
-        self.output_tokens = 0
 
     def start(self, request: Request) -> None:
         self._backend = self._backend or self._open()
@@ -98,18 +96,18 @@ class Caller:
         return not self._closed.wait(seconds)
 
     def _attempt(self, backend: Backend, request: Request) -> JudgeReply:
-        tokens = request.tokens
+        tokens, report = request.tokens, self._report
         if tokens > self._budget:
             raise TooLongError("the request is larger than the budget")
         with self._lock:
-            if self.sent + tokens > self._budget:
+            if report.sent_tokens + tokens > self._budget:
                 raise OverBudgetError
-            self.calls += 1
-            self.sent += tokens
+            report.calls += 1
+            report.sent_tokens += tokens
         completion = backend.ask(request)
         with self._lock:
-            self.input_tokens += completion.input_tokens or tokens
-            self.output_tokens += completion.output_tokens or count_tokens(completion.text)
+            report.input_tokens += completion.input_tokens or tokens
+            report.output_tokens += completion.output_tokens or count_tokens(completion.text)
         if completion.cut_off:
             raise TooLongError("the reply was cut off")
         return parse_reply(completion.text, request.shape)
