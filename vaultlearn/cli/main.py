@@ -13,28 +13,18 @@ from vaultlearn.errors import FULL_DISK_FIX, VaultlearnError
 from vaultlearn.ledger.database import primary_code
 from vaultlearn.text.terminal import printable
 
-HELP_GROUPS = {
-    "Every day": ("sync", "review", "status"),
-    "Set up": ("init", "demo", "install", "uninstall", "guard", "doctor", "upgrade"),
-    "Look": ("list", "search", "show", "sessions", "recall", "links"),
-    "Give a verdict": ("promote", "reject", "merge", "revert", "retire", "revise", "remember", "forget"),
-    "Measure": ("effect", "feedback", "audit", "report"),
-    "Connect": ("export", "hook", "mcp", "serve", "skill", "token", "watch"),
+# Under each heading of the help, its commands. One is written MODULE.NAME unless its module has its name.
+_COMMANDS = {
+    "Every day": "sync review status",
+    "Set up": "init init.demo install install.uninstall guard status.doctor review.upgrade",
+    "Look": "lessons.list sessions.search lessons.show sessions recall links",
+    "Give a verdict": "verdicts.promote verdicts.reject verdicts.merge verdicts.revert verdicts.retire verdicts.revise"
+    " verdicts.remember init.forget",
+    "Measure": "effect effect.feedback effect.audit effect.report",
+    "Connect": "export install.hook serve.mcp serve install.skill serve.token sync.watch",
 }
-COMMAND_MODULES = {
-    "effect": ("effect", "feedback", "audit", "report"),
-    "init": ("init", "demo", "forget"),
-    "install": ("install", "uninstall", "hook", "skill"),
-    "lessons": ("list", "show"),
-    "review": ("review", "upgrade"),
-    "serve": ("serve", "token", "mcp"),
-    "sessions": ("search", "sessions"),
-    "status": ("status", "doctor"),
-    "sync": ("sync", "watch"),
-    "verdicts": ("promote", "reject", "merge", "revert", "retire", "revise", "remember"),
-    **{name: (name,) for name in ("export", "guard", "links", "recall")},
-}
-MODULE_OF = {name: module for module, names in COMMAND_MODULES.items() for name in names}
+HELP_GROUPS = {heading: [each.split(".")[-1] for each in listed.split()] for heading, listed in _COMMANDS.items()}
+MODULE_OF = {each.split(".")[-1]: each.split(".")[0] for listed in _COMMANDS.values() for each in listed.split()}
 
 
 class Commands(click.Group):
