@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.intake import Intake
-from tests.support.logs import read, said, write_log
+from tests.support.logs import ran, read, said, write_log
 from tests.support.shared import shared
 from vaultlearn.text.projects import plain_origin
 from vaultlearn.workspace.projects import folders_by_project, project_of
@@ -56,6 +56,7 @@ def test_one_origin_has_many_spellings(origin):
         "/home/ada/conductor/workspaces/shop/oslo",
         "/home/ada/.codex/worktrees/3f2a/shop",
         "/home/ada/.cursor/worktrees/shop/abc",
+        "/home/ada/.warp/worktrees/shop/feat/audio",
         "/home/ada/shop/packages/web",
     ],
 )
@@ -92,6 +93,32 @@ def test_clones_that_are_gone_are_known_by_their_files(projects_of):
         return [read(f"{folder}/billing/{name}.py") for name in ("tax", "refund", "invoice")]
 
     assert projects_of("/laptop/shop", "/server/shop", steps=steps) == ["shop", "shop"]
+
+
+def pushing(command="git push -u origin main", files=("tax", "refund", "invoice")):
+    pushed = ran(command, output="To git.example:acme/shop.git\n   1a2b3c4..5d6e7f8  main -> main")
+    return lambda folder: [*(read(f"{folder}/billing/{name}.py") for name in files), pushed]
+
+
+@pytest.mark.parametrize(
+    ("steps", "second"),
+    [
+        (pushing(), "shop"),
+        (pushing("git push"), "shop"),
+        (pushing(files=["tax"]), "shop2"),
+        (pushing("git push upstream main"), "shop2"),
+        (pushing("cd ../shop && git push"), "shop2"),
+        (pushing("cat notes.txt"), "shop2"),
+    ],
+)
+def test_clones_of_other_names_are_known_by_their_files_and_the_origin_that_git_prints(projects_of, steps, second):
+    assert projects_of("/w/shop", "/w/shop2", steps=steps) == ["shop", second]
+
+
+def test_a_clone_that_is_excluded_by_name_stays_out(projects_of, intake):
+    projects_of("/w/shop", steps=pushing())
+    intake.configure("[projects]\nexclude = ['shop2']")
+    assert projects_of("/w/shop2", "/w/shop2", steps=pushing()) == ["shop"]
 
 
 def test_real_checkouts_are_asked_and_remembered(projects_of, intake, tmp_path):
@@ -131,10 +158,10 @@ def test_a_filter_that_matches_nothing_says_where_we_looked(projects_of, intake,
     assert any("filters" in warning and str(tmp_path / "logs") in warning for warning in intake.warnings)
 
 
-def test_a_real_history_of_many_worktrees_is_one_project(intake):
-    intake.configure("[projects.aliases]\nchx = 'chkit'")
-    intake(shared("corpus/histories/chkit"))
-    assert set(intake.projects().values()) == {"chkit"}
+@pytest.mark.parametrize("history", ["chkit", "pressy"])
+def test_a_real_history_of_worktrees_clones_and_a_rename_is_one_project(intake, history):
+    intake(shared(f"corpus/histories/{history}"))
+    assert len(set(intake.projects().values())) == 1
 
 
 def test_an_excluded_projects_name_does_not_pass_to_its_namesake(projects_of, intake):

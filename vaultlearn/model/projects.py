@@ -17,10 +17,11 @@ class Site(Struct, frozen=True):
     in_git: bool = False
     files: frozenset[int] = frozenset()  # checksums of the relative paths of some that were read or edited
     checkouts: frozenset[str] = frozenset()  # the ids of those that were seen here
+    remotes: frozenset[str] = frozenset()  # the origins that git named when it fetched or pushed here
 
     def joined(self, other: "Site") -> "Site":
         files, checkouts = self.files | other.files, self.checkouts | other.checkouts
-        return Site(self.place, self.in_git or other.in_git, files, checkouts)
+        return Site(self.place, self.in_git or other.in_git, files, checkouts, self.remotes | other.remotes)
 
 
 @lru_cache(maxsize=1)  # several steps of a sync ask
@@ -47,11 +48,14 @@ def _links(sites: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
     """Pairs of places that are the same project."""
     first_with: dict[tuple[str, ...], Place] = {}
     namesakes: dict[str, list[Site]] = defaultdict(list)
+    by_remote: dict[str, list[Site]] = defaultdict(list)
     repositories = {path_key(site.place.root): site.place for site in sites if site.in_git}
     for site in sites:
         place, root = site.place, path_key(site.place.root)
         yield from ((first_with.setdefault(("checkout", each), place), place) for each in site.checkouts)
         namesakes[place.short_name.casefold()].append(site)
+        for remote in site.remotes:
+            by_remote[remote].append(site)
         if place.origin:
             yield first_with.setdefault((place.origin,), place), place
         if "/" in root:
@@ -66,15 +70,21 @@ def _links(sites: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
             yield next((repositories[up] for up in around), place), place
     for alike in namesakes.values():
         yield from _links_by_name(alike)
+    for alike in by_remote.values():
+        yield from _clones_among(alike)
 
 
 def _links_by_name(alike: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
-    """A worktree known by name alone, and a clone that is gone, can be matched only with their namesakes."""
+    """A worktree known by name alone, and a clone that is gone, are matched with their namesakes."""
     located = [site for site in alike if "/" in site.place.root or site.place.origin]
     for site in alike:
         if "/" not in site.place.root and not site.place.origin:
             yield max(located or alike, key=lambda other: len(other.files & site.files)).place, site.place
-    for one, other in combinations(located, 2):
+    yield from _clones_among(located)
+
+
+def _clones_among(alike: Sequence[Site]) -> Iterator[tuple[Place, Place]]:
+    for one, other in combinations(alike, 2):
         is_unsure = any(not (place.origin or place.is_checkout) for place in (one.place, other.place))
         if is_unsure and len(one.files & other.files) >= MIN_FILES_SHARED_BY_CLONES:
             yield one.place, other.place

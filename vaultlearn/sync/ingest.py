@@ -197,6 +197,7 @@ class SessionWriter:
         if why := self._why_left_out(session):
             self._filtered.update([(session.folder, session.origin)] if why == FILTERED else ())
             return why
+        self._projects.learn_remotes(session)
         self.changed |= self.store.save(session, afresh=afresh and session.id not in self._replaced)
         self._replaced.update(() if session.is_recalled else [session.id])
         return ""

@@ -16,7 +16,7 @@ MIN_FILES_SHARED_BY_CLONES = 3
 # No pattern here is compiled before it is needed, which saves a hook a tenth of its time.
 # Worktree layouts that keep the repository's name but not its place.
 _BY_NAME = (
-    r"/(?:conductor/workspaces|\.(?:cursor|superset)/worktrees|\.claude-worktrees|\.codex/worktrees/[^/]+)/([^/]+)"
+    r"/(?:conductor/workspaces|\.(?:cursor|superset|warp)/worktrees|\.claude-worktrees|\.codex/worktrees/[^/]+)/([^/]+)"
 )
 # Worktree layouts inside the repository, or beside it.
 _BY_PLACE = r"(?:/\.(?:claude|gemini)/worktrees|/\.conductor|/\.trees|(?:/\.|[.-]|__)worktrees)/"

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -34,6 +35,9 @@ from vaultlearn.workspace.workspace import Workspace
 MAX_FILE_CHECKSUMS = 300
 MAX_SAMPLED_FILES = 24
 MAX_LINKS_FOLLOWED = 1000  # for one pattern
+
+_WITH_ORIGIN = re.compile(r"git (?:push|fetch|pull)(?: -[\w-]+)*(?: origin\b|$| 2>| [&|])")
+_REMOTE_LINE = re.compile(r"(?m)^(?:To|From) (\S+)$")
 
 
 def project_of(workspace: Workspace, folder: Path | str) -> str:
@@ -78,6 +82,14 @@ class Projects:
         self._sites[folder, origin] = site
         self._store.save(folder, origin, site)
         return origin
+
+    def learn_remotes(self, session: Session) -> None:
+        """Only from one that is kept, or a folder that is left out by name would come in under its clone's."""
+        logged = session.folder, session.origin
+        if remotes := _remotes_named(session) - self._sites[logged].remotes:
+            self._sites[logged] = site = replace(self._sites[logged], remotes=self._sites[logged].remotes | remotes)
+            self._store.save(*logged, site)
+            self.rename()
 
     def rename(self) -> None:
         """Has the names worked out again from all that is now known."""
@@ -216,6 +228,12 @@ def _through_links(pattern: str) -> list[str]:
     linked = [target for each in covered if (target := real_path(each)) != plain_path(each)]
     # This spelling also covers what has been deleted behind a link.
     return list(dict.fromkeys([pattern, *({plain_path(os.path.realpath(path))} - {path}), *linked]))
+
+
+def _remotes_named(session: Session) -> set[str]:
+    """Most agents log no origin, but git prints it. A command that opens with git has not left the folder."""
+    printed = (_REMOTE_LINE.search(call.output) for call in session.calls if _WITH_ORIGIN.match(call.subject))
+    return {plain_origin(found[1]) for found in printed if found} - {""}
 
 
 def _files_touched(session: Session) -> set[str]:
