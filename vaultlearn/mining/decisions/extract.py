@@ -20,9 +20,7 @@ MAX_CLAUSES = 14
 OFFER_REACH = 3  # turns, since people ask about the options before they pick
 MAX_FILES = 5
 MAX_QUESTION = 300
-# In log-odds. Most lists that people pick from are of chores, but not those that the agent names or weighs.
-NAMED_WEIGHT = 0.7
-WEIGHED_WEIGHT = 1.0
+NAMED_WEIGHT = 0.7  # in log-odds. People pick chores from most lists, but not from a list of "options".
 MIN_REVERSAL_ODDS = 0.0
 
 _NAMED = re.compile(r"[#\s>-]{0,8}(?:option|approach|alternative) ([1-9a-d])\b(?: \([^)]{1,30}\))?\s?[:.)—–-]\s*", re.I)
@@ -160,9 +158,8 @@ def _lists(lines: Sequence[str], opening: re.Pattern[str]) -> list[_List]:
 
 def _option(mark: str, lines: Sequence[str], favourite: str, named: bool) -> Option:
     head = _PRAISE.sub("", lines[0]) or lines[0]
-    label = next(
-        (head[: end.start()] for end in _LABEL_END.finditer(head) if content_words(head[: end.start()]) - _ASIDES), head
-    )
+    openings = (head[: end.start()] for end in _LABEL_END.finditer(head))
+    label = next((opening for opening in openings if content_words(opening) - _ASIDES), head)
     drawback = _DRAWBACK.search("\n".join(lines))
     return Option(
         mark,
@@ -180,8 +177,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
     asked: str = ""  # what the person had asked before
     options: tuple[Option, ...] = ()
     chosen: Option | None = None
-    built: tuple[str, ...] = ()  # the files that the agent had just edited
-    changed: tuple[str, ...] = ()  # those that it edited next
+    changed: tuple[str, ...] = ()  # the files that the agent edited next
 
 
 class _Talk(NamedTuple):
@@ -213,8 +209,7 @@ def _choice(session: Session, exchange: Exchange, said: list[str], talks: Sequen
     clause = max(references if chosen else said, key=clause_odds)
     odds = setting_odds(exchange, talks[-1].asked)
     if chosen:
-        odds += turn_odds([*said, f"go with {chosen.label}"], chosen.label)
-        odds += NAMED_WEIGHT * chosen.named + WEIGHED_WEIGHT * any(option.drawback for option in options)
+        odds += turn_odds([*said, f"go with {chosen.label}"], chosen.label) + NAMED_WEIGHT * chosen.named
     else:
         odds += turn_odds(said, clause)
     may_reverse = odds >= MIN_REVERSAL_ODDS and REVERSING.search(" ".join(said).lower())
@@ -231,7 +226,6 @@ def _choice(session: Session, exchange: Exchange, said: list[str], talks: Sequen
         asked=shorten(" ".join(talk.asked), MAX_QUESTION),
         options=tuple(options),
         chosen=chosen,
-        built=_edited(exchange.before),
         changed=_edited(exchange.after),
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from vaultlearn.mining.classifier import probability
-from vaultlearn.mining.clauses import clauses, gist
+from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.decisions.extract import REVERSING, Choice, is_reference
 from vaultlearn.mining.decisions.score import MIN_LISTED_ODDS
 from vaultlearn.mining.discoveries.diagnoses import without_markup
@@ -41,9 +41,7 @@ _SPAN = r"((?:[^,;.!?()\n]|\.\w){2,120})"
 _REASON = re.compile(
     rf"\b(?:because|since|given that|so that(?! can | is | will )|that way|as it) {_SPAN}", re.IGNORECASE
 )
-_TURNED_DOWN = re.compile(rf"(?:\b(?:instead of|rather than|as opposed to)|(?:,| and) not) {_SPAN}", re.IGNORECASE)
-_ACCEPTED = re.compile(r"\b(?:even (?:if|though)|can live with|we accept|at the cost of|trade.?off|downside)\b", re.I)
-_UNDOING = re.compile(r"\b(?:revert|undo|scrap|(?:remove|take) (?:this|that|it) (?:again|out)|didn['’]?t work)\b", re.I)
+_TURNED_DOWN = re.compile(rf"(?:\b(?:instead of|rather than|as opposed to)|, not) {_SPAN}", re.IGNORECASE)
 _PHRASE_END = re.compile(r"[,;:] | - | — |\bbecause |\bsince ")
 _ASIDE = re.compile(r" (?:because|since|so that|as it) .*")
 _ASSERTING = re.compile(
@@ -247,24 +245,17 @@ def _alternatives(choice: Choice, record: Record) -> Iterator[Item]:
         else:
             outcome = f"The agent noted against it: “{drawback}”" if drawback else "No reason was given."
         yield Item(f"{sentence(label)} {outcome}")
-    if choice.built and _UNDOING.search(choice.sighting.quote):
-        yield Item(f"What the agent had just written in {_listed(choice.built)} was tried, and undone.")
     if earlier := record.supersedes:
         when = f" on {day(earlier.choices[0].sighting.at)}" if earlier.choices else ""
         yield Item(f"Decided earlier{when}, and superseded by this: {earlier.chosen}", earlier.id)
 
 
 def _consequences(choice: Choice, record: Record) -> Iterator[Item]:
-    yield from (Item(f"Accepted: “{clause}”") for clause in clauses(choice.sighting.quote) if _ACCEPTED.search(clause))
     if choice.chosen and choice.chosen.drawback:
         yield Item(f"The agent warned: “{choice.chosen.drawback}”")
     if choice.changed:
-        yield Item(f"The agent then changed {_listed(choice.changed)}.")
+        yield Item(f"The agent then changed `{'`, `'.join(choice.changed)}`.")
     if (earlier := record.supersedes) and earlier.lesson and earlier.lesson.status == "promoted":
         yield Item(f"The earlier record is to be retired: `vaultlearn retire {earlier.id} --superseded-by {record.id}`")
     if later := record.superseded_by:
         yield Item(f"Superseded on {day(later.choices[0].sighting.at)}: {later.chosen}", later.id)
-
-
-def _listed(files: tuple[str, ...]) -> str:
-    return ", ".join(f"`{name}`" for name in files)
