@@ -25,7 +25,7 @@ UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
 }
-FALLBACK_IDENTITY = ("user.name=vaultlearn", "user.email=vaultlearn@localhost")
+FALLBACK_IDENTITY = (("user.name", "vaultlearn"), ("user.email", "vaultlearn@localhost"))
 FULL_DISK_WORDS = ("No space left", "Out of diskspace", "quota exceeded")
 LOCK_RETRY_SECONDS = (0.1, 0.3, 0.6, 1.0)
 LOCK_FIX = "Let the other git program finish. If none is running, delete that lock file."
@@ -78,10 +78,8 @@ class Repository:
             _git(self.root, "update-index", "--add", "--remove", "-z", "--stdin", feed="\0".join(changed) + "\0")
         if not (staged := self.uncommitted(changed)):
             return ""
-        known = _git(self.root, "config", "--get-regexp", r"^user\.(name|email)$", ".", allow=1).split()
-        identity = [part for each in FALLBACK_IDENTITY if each.partition("=")[0] not in known for part in ("-c", each)]
         try:
-            self._on_paths(staged, *identity, "commit", "--quiet", "--only", "--cleanup=whitespace", "-m", message)
+            self._commit_only(staged, message)
         except GitError:
             if self.uncommitted(staged):
                 raise
@@ -198,6 +196,13 @@ class Repository:
     def _remove_worktree(self, folder: Path) -> None:
         _git(self.root, "worktree", "remove", "--force", "--force", str(folder), allow=128)
         shutil.rmtree(folder, ignore_errors=True)
+
+    def _commit_only(self, paths: Iterable[str], message: str) -> None:
+        known = _git(self.root, "config", "--get-regexp", r"^user\.(name|email)$", ".", allow=1).split()
+        identity = [
+            part for name, value in FALLBACK_IDENTITY if name not in known for part in ("-c", f"{name}={value}")
+        ]
+        self._on_paths(paths, *identity, "commit", "--quiet", "--only", "--cleanup=whitespace", f"--message={message}")
 
     def _on_paths(self, paths: Iterable[str], *arguments: str) -> None:
         feed = "".join(f":(literal){path}\0" for path in paths)
