@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from vaultlearn.agents.registry import action_of
 from vaultlearn.hooks.context import HookContext
@@ -98,20 +98,24 @@ class Call:
         return any(runs(command, pattern) for command in self._commands)
 
     def _guards(self, action: str) -> Iterator[tuple[CompiledLesson, Guard, list[CallStep]]]:
-        """Each with the steps that reach into one of its projects, their paths from that project's root."""
+        """Each with the steps that reach into one of its projects."""
         for position, projects, rule in self._hook.snapshot.guards():
             fields, scope = json.loads(rule), json.loads(projects)
             if fields.get("action", "warn") != action:
                 continue
-            reached = [
-                (name, self._steps_from(root)[number])
-                for number, step in enumerate(self._steps)
-                for name, root in self._projects_reached(step).items()
-                if "*" in scope or name.casefold() in scope
-            ]
+            reached = [(name, step) for name, step in self._reached if "*" in scope or name.casefold() in scope]
             entries = (entry for name, _ in reached for entry in self._hook.snapshot.entries([position], name))
             if entry := next(entries, None):
                 yield entry, Guard(entry.id, **fields), [step for _, step in reached]
+
+    @cached_property
+    def _reached(self) -> list[tuple[str, CallStep]]:
+        """Each project that a step reaches into, with that step as seen from the project's root."""
+        return [
+            (name, self._steps_from(root)[number])
+            for number, step in enumerate(self._steps)
+            for name, root in self._projects_reached(step).items()
+        ]
 
     def _projects_reached(self, step: CallStep) -> dict[str, str]:
         """By name, with their roots. A step that runs in no checkout still belongs to the session's project."""
