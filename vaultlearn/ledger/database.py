@@ -1,7 +1,8 @@
-"""The ledger's file: opening, versioning, transactions and checksums."""
+"""The ledger's file: its tables, versioning, transactions and checksums."""
 
 import json
 import os
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,54 @@ FILE_NAME = "ledger.sqlite"
 DAMAGED_NAME = f"{FILE_NAME}.damaged"
 LISTED = "(SELECT value FROM json_each(?))"  # a list of any length, for a parameter that `listed` made
 _CHECKSUM_BYTES = 4
+_SCHEMA = """
+    PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+    CREATE TABLE marks (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, agent TEXT NOT NULL, project TEXT NOT NULL, folder TEXT NOT NULL, origin TEXT NOT NULL,
+        started TEXT NOT NULL, ended TEXT NOT NULL DEFAULT '', turns INTEGER NOT NULL DEFAULT 0,
+        digest TEXT NOT NULL DEFAULT '');  -- no digest: nothing but copies
+    CREATE INDEX sessions_by_start ON sessions (started);
+    CREATE TABLE session_bodies (id TEXT PRIMARY KEY, copied TEXT NOT NULL, body BLOB NOT NULL);
+    -- Sessions that share history share a turn or their first event, so only those are listed.
+    CREATE TABLE session_anchors (key TEXT, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+    CREATE INDEX session_anchors_by_id ON session_anchors (id);
+    CREATE TABLE recalled_sessions (id TEXT PRIMARY KEY) WITHOUT ROWID;  -- known only from a list of past prompts
+    CREATE TABLE retracted_turns (key TEXT PRIMARY KEY) WITHOUT ROWID;  -- rewound, a program's, or told twice
+    CREATE TABLE cursors (path BLOB PRIMARY KEY, signature TEXT NOT NULL, retry INTEGER NOT NULL, cursor BLOB NOT NULL);
+    CREATE TABLE places (folder TEXT NOT NULL, origin TEXT NOT NULL, site BLOB NOT NULL, UNIQUE (folder, origin));
+
+    CREATE TABLE signals (
+        miner TEXT NOT NULL, session TEXT NOT NULL, revision TEXT NOT NULL, signals BLOB NOT NULL,
+        PRIMARY KEY (miner, session));
+    CREATE INDEX signal_revisions ON signals (miner, session, revision);
+    CREATE TABLE members (
+        miner TEXT, at TEXT, session TEXT, position INTEGER, key TEXT, cluster TEXT,
+        PRIMARY KEY (miner, session, position)) WITHOUT ROWID;
+    CREATE INDEX members_by_cluster ON members (miner, key, cluster, at);
+    CREATE INDEX members_by_time ON members (miner, key, at);
+    CREATE TABLE terms (miner TEXT, key TEXT, at TEXT, term TEXT, cluster TEXT);  -- in time order
+    CREATE INDEX terms_by_term ON terms (miner, key, term);
+    CREATE INDEX terms_by_time ON terms (miner, key, at);
+    CREATE TABLE changed_clusters (miner TEXT, key TEXT, cluster TEXT, PRIMARY KEY (miner, key, cluster)) WITHOUT ROWID;
+    -- Where signals have come or gone, and the later ones have yet to be clustered again.
+    CREATE TABLE unplaced (miner TEXT, key TEXT, since TEXT, PRIMARY KEY (miner, key)) WITHOUT ROWID;
+
+    CREATE TABLE sightings (
+        lesson TEXT NOT NULL, turn TEXT NOT NULL, quote TEXT NOT NULL, session TEXT NOT NULL, sighting BLOB NOT NULL,
+        PRIMARY KEY (lesson, turn, quote));
+    CREATE INDEX sightings_by_turn ON sightings (turn);
+    CREATE INDEX sightings_by_session ON sightings (session, lesson);
+    CREATE TABLE hidden_quotes (lesson TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY (lesson, turn));
+    CREATE TABLE known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL);
+    CREATE TABLE known_versions (id TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE proposals (
+        change BLOB PRIMARY KEY, proposal BLOB NOT NULL, statement TEXT NOT NULL, answered INTEGER NOT NULL);
+    CREATE TABLE renewed_proposals (change BLOB PRIMARY KEY);
+    CREATE TABLE session_notes (session TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
+    CREATE TABLE news (lesson TEXT PRIMARY KEY, is_seen INTEGER NOT NULL);
+"""
 
 
 class DamagedRowError(sqlite3.DatabaseError):
@@ -43,12 +92,6 @@ def unseal(stored: object) -> bytes:
 class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
-        self.ensure("CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value BLOB NOT NULL)")
-
-    def ensure(self, *statements: str) -> None:
-        """Creates a store's tables. Unlike `executescript`, it leaves an open transaction open."""
-        for statement in statements:
-            self.db.execute(statement)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -91,6 +134,14 @@ class Ledger:
         self.db.close()
 
 
+class Store:
+    """Reads and writes a few of the tables."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._db = ledger.db
+
+
 def open_ledger(folder: Path) -> Ledger:
     path = folder / FILE_NAME
     # SQLite gives its side files the mode of this one. Opening one that exists would drop this process's locks on it.
@@ -103,10 +154,9 @@ def open_ledger(folder: Path) -> Ledger:
             raise NewerFormatError(f"The ledger {path}", version, FORMAT)
         if version == 0:
             connection.execute("PRAGMA journal_mode = WAL")
-        if version < FORMAT:  # format 2 only adds tables, which their stores make
+        if version < FORMAT:  # format 2 only adds tables
             connection.execute(f"PRAGMA user_version = {FORMAT}")
-        connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA secure_delete = ON")
+        connection.executescript(re.sub("CREATE (TABLE|INDEX)", r"\g<0> IF NOT EXISTS", _SCHEMA))
         return Ledger(connection)
     except BaseException:
         connection.close()

@@ -5,26 +5,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
-from vaultlearn.ledger.database import LISTED, Ledger, listed, seal, unseal
+from vaultlearn.ledger.database import LISTED, Store, listed, seal, unseal
 from vaultlearn.model.lesson import Lesson, Proposal, Sighting
 
 _decode = msgspec.json.Decoder(Sighting).decode
+_decode_lesson = msgspec.json.Decoder(Lesson).decode
 
 
-class SightingStore:
+class SightingStore(Store):
     """Every quote that was filed, by lesson. A note shows only a sample of them."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(
-            """CREATE TABLE IF NOT EXISTS sightings (
-                lesson TEXT NOT NULL, turn TEXT NOT NULL, quote TEXT NOT NULL, session TEXT NOT NULL,
-                sighting BLOB NOT NULL, PRIMARY KEY (lesson, turn, quote))""",
-            "CREATE INDEX IF NOT EXISTS sightings_by_turn ON sightings (turn)",
-            "CREATE INDEX IF NOT EXISTS sightings_by_session ON sightings (session, lesson)",
-            """CREATE TABLE IF NOT EXISTS hidden_quotes (
-                lesson TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY (lesson, turn))""",
-        )
 
     def by_lesson(self) -> dict[str, list[Sighting]]:
         """Oldest first, under the id that each was filed with."""
@@ -83,18 +72,8 @@ class SightingStore:
         self._db.executemany("DELETE FROM sightings WHERE session = ?", ((session,) for session in sessions))
 
 
-_decode_lesson = msgspec.json.Decoder(Lesson).decode
-
-
-class KnownNotes:
+class KnownNotes(Store):
     """Each lesson as its note was last seen."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(
-            "CREATE TABLE IF NOT EXISTS known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL)",
-            "CREATE TABLE IF NOT EXISTS known_versions (id TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID",
-        )
 
     def ids(self) -> set[str]:
         return {lesson_id for (lesson_id,) in self._db.execute("SELECT id FROM known_notes")}
@@ -124,15 +103,7 @@ class KnownNotes:
             self._db.execute(f"DELETE FROM {table} WHERE id IN {LISTED}", keys)
 
 
-class ProposalStore:
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(
-            """CREATE TABLE IF NOT EXISTS proposals (
-                change BLOB PRIMARY KEY, proposal BLOB NOT NULL, statement TEXT NOT NULL, answered INTEGER NOT NULL)""",
-            "CREATE TABLE IF NOT EXISTS renewed_proposals (change BLOB PRIMARY KEY)",
-        )
-
+class ProposalStore(Store):
     def file(self, proposal: Proposal, statement: str) -> None:
         """`statement` is the lesson's at the time. A change that was declined stays declined until that is reworded."""
         self._db.execute(
@@ -169,11 +140,7 @@ def _change(proposal: Proposal) -> bytes:
     return msgspec.json.encode(msgspec.structs.replace(proposal, why=""))
 
 
-class SessionNoteStore:
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure("CREATE TABLE IF NOT EXISTS session_notes (session TEXT PRIMARY KEY, fingerprint TEXT NOT NULL)")
-
+class SessionNoteStore(Store):
     def fingerprints(self) -> dict[str, str]:
         """Of what each session's note was last written from."""
         return dict(self._db.execute("SELECT session, fingerprint FROM session_notes"))
@@ -185,12 +152,8 @@ class SessionNoteStore:
         self._db.executemany("DELETE FROM session_notes WHERE session = ?", ((session,) for session in sessions))
 
 
-class NewsStore:
+class NewsStore(Store):
     """The lessons that are new or newly ready. They gather until the person looks, and stay until others come."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure("CREATE TABLE IF NOT EXISTS news (lesson TEXT PRIMARY KEY, is_seen INTEGER NOT NULL)")
 
     def add(self, lesson_ids: Collection[str]) -> None:
         if lesson_ids:

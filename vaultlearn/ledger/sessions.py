@@ -9,27 +9,14 @@ from functools import reduce
 import msgspec
 from msgspec.structs import replace
 
-from vaultlearn.ledger.database import Ledger, seal, unseal
+from vaultlearn.ledger.database import Store, seal, unseal
 from vaultlearn.model.projects import Site
 from vaultlearn.model.session import MAX_QUEUE_SECONDS, Cursor, Session, merged, without_copies, without_logged
 from vaultlearn.model.times import shifted
 
 _DECODER = msgspec.msgpack.Decoder(Session)
-_TABLES = (
-    """CREATE TABLE IF NOT EXISTS sessions (
-        id TEXT PRIMARY KEY, agent TEXT NOT NULL, project TEXT NOT NULL, folder TEXT NOT NULL, origin TEXT NOT NULL,
-        started TEXT NOT NULL, ended TEXT NOT NULL DEFAULT '', turns INTEGER NOT NULL DEFAULT 0,
-        digest TEXT NOT NULL DEFAULT '')""",  # no digest: nothing but copies
-    "CREATE TABLE IF NOT EXISTS session_bodies (id TEXT PRIMARY KEY, copied TEXT NOT NULL, body BLOB NOT NULL)",
-    # Sessions that share history share a turn or their first event, so only those are listed.
-    "CREATE TABLE IF NOT EXISTS session_anchors (key TEXT, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID",
-    "CREATE INDEX IF NOT EXISTS session_anchors_by_id ON session_anchors (id)",
-    # Those known only from a list of past prompts.
-    "CREATE TABLE IF NOT EXISTS recalled_sessions (id TEXT PRIMARY KEY) WITHOUT ROWID",
-    "CREATE INDEX IF NOT EXISTS sessions_by_start ON sessions (started)",
-    # Turns that a later read showed to be rewound, a program's or told twice.
-    "CREATE TABLE IF NOT EXISTS retracted_turns (key TEXT PRIMARY KEY) WITHOUT ROWID",
-)
+_CURSOR_DECODER = msgspec.msgpack.Decoder(Cursor)
+_SITE_DECODER = msgspec.json.Decoder(Site)
 _FAMILY = """
     WITH RECURSIVE family (id) AS (
         VALUES (?) UNION
@@ -52,13 +39,8 @@ class SessionSummary(msgspec.Struct, frozen=True):
     revision: str  # changes whenever the session's events or project do
 
 
-class SessionStore:
+class SessionStore(Store):
     """A fork is stored whole, with a list of what it copied, so the original gets that whichever is read first."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._db = ledger.db
-        ledger.ensure(*_TABLES)
 
     def save(self, session: Session, *, afresh: bool = False) -> bool:
         """Adds to what is stored of the session, or with `afresh` replaces it. Returns whether anything changed."""
@@ -209,18 +191,8 @@ class SessionStore:
             )
 
 
-_CURSOR_DECODER = msgspec.msgpack.Decoder(Cursor)
-
-
-class CursorStore:
+class CursorStore(Store):
     """Paths are kept as bytes, since a file's name need not be valid Unicode."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(
-            "CREATE TABLE IF NOT EXISTS cursors"
-            " (path BLOB PRIMARY KEY, signature TEXT NOT NULL, retry INTEGER NOT NULL, cursor BLOB NOT NULL)"
-        )
 
     def signatures(self) -> set[str]:
         """Those of the files as they were when read. A file whose signature is here has nothing new."""
@@ -255,17 +227,7 @@ class CursorStore:
         self._db.execute("DELETE FROM cursors WHERE retry")
 
 
-_SITE_DECODER = msgspec.json.Decoder(Site)
-
-
-class PlaceStore:
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(
-            "CREATE TABLE IF NOT EXISTS places"
-            " (folder TEXT NOT NULL, origin TEXT NOT NULL, site BLOB NOT NULL, UNIQUE (folder, origin))"
-        )
-
+class PlaceStore(Store):
     def all(self) -> dict[tuple[str, str], Site]:
         """By folder and origin as logged, in the order in which they were first seen."""
         rows = self._db.execute("SELECT folder, origin, site FROM places ORDER BY rowid")

@@ -5,37 +5,15 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from vaultlearn.ledger.database import LISTED, DamagedRowError, Ledger, listed, seal, unseal
+from vaultlearn.ledger.database import LISTED, DamagedRowError, Ledger, Store, listed, seal, unseal
 
 Signal = TypeVar("Signal")
 
-_TABLES = (
-    """CREATE TABLE IF NOT EXISTS signals (
-        miner TEXT NOT NULL, session TEXT NOT NULL, revision TEXT NOT NULL, signals BLOB NOT NULL,
-        PRIMARY KEY (miner, session))""",
-    "CREATE INDEX IF NOT EXISTS signal_revisions ON signals (miner, session, revision)",
-    """CREATE TABLE IF NOT EXISTS members (
-        miner TEXT, at TEXT, session TEXT, position INTEGER, key TEXT, cluster TEXT,
-        PRIMARY KEY (miner, session, position)) WITHOUT ROWID""",
-    "CREATE INDEX IF NOT EXISTS members_by_cluster ON members (miner, key, cluster, at)",
-    "CREATE INDEX IF NOT EXISTS members_by_time ON members (miner, key, at)",
-    "CREATE TABLE IF NOT EXISTS terms (miner TEXT, key TEXT, at TEXT, term TEXT, cluster TEXT)",  # in time order
-    "CREATE INDEX IF NOT EXISTS terms_by_term ON terms (miner, key, term)",
-    "CREATE INDEX IF NOT EXISTS terms_by_time ON terms (miner, key, at)",
-    """CREATE TABLE IF NOT EXISTS changed_clusters (
-        miner TEXT, key TEXT, cluster TEXT, PRIMARY KEY (miner, key, cluster)) WITHOUT ROWID""",
-    # Where signals have come or gone, and the later ones have yet to be clustered again.
-    "CREATE TABLE IF NOT EXISTS unplaced (miner TEXT, key TEXT, since TEXT, PRIMARY KEY (miner, key)) WITHOUT ROWID",
-)
 _FEW_TERMS = 3  # of so few, one is a fair share
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
-class SignalStore:
-    def __init__(self, ledger: Ledger) -> None:
-        self._db = ledger.db
-        ledger.ensure(*_TABLES)
-
+class SignalStore(Store):
     def revisions(self, miner: str) -> dict[str, str]:
         return dict(self._db.execute("SELECT session, revision FROM signals WHERE miner = ?", (miner,)))
 
