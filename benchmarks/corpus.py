@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.logs import read_sessions
 from vaultlearn.config.settings import DEFAULT_MODEL
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.workspace.search import CachedEmbedder
+from vaultlearn.search.embedder import CachedEmbedder
 
 Tally = dict[str, list[int]]  # each figure's hits, and what they are out of
 SAME_PERSON = {"git-sync": "entire-cli"}

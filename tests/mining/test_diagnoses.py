@@ -11,7 +11,7 @@ from vaultlearn.mining.discoveries.diagnoses import as_statement, excerpts, over
 from vaultlearn.mining.registry import MINERS
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import ToolCall
-from vaultlearn.workspace.search import CachedEmbedder
+from vaultlearn.search.embedder import CachedEmbedder
 
 ERROR = "error: prepared statement already exists on this connection"
 CLAIM = (

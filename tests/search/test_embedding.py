@@ -6,8 +6,7 @@ import pytest
 from vaultlearn.config.settings import DEFAULT_MODEL
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.search.embedder import FILE_NAME, LexicalEmbedder, OnnxEmbedder, find_model
-from vaultlearn.workspace.search import CachedEmbedder
+from vaultlearn.search.embedder import FILE_NAME, CachedEmbedder, LexicalEmbedder, OnnxEmbedder, find_model
 
 TEXTS = ["commit the changes", "please make a commit", "the staging database is read-only"]
 

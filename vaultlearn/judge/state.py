@@ -16,7 +16,7 @@ from vaultlearn.judge.replies import Holds
 from vaultlearn.judge.requests import FORMER_PROMPTS, TOOL_KINDS, TYPED_KINDS, Quote, Request, family_of
 from vaultlearn.mining.clauses import is_chore_request, is_standing_order
 from vaultlearn.model.lesson import OPEN_STATUSES, Kind, Lesson, Sighting
-from vaultlearn.model.vectors import Embedder
+from vaultlearn.search.embedder import Embedder
 from vaultlearn.text.redact import redact
 from vaultlearn.text.words import content_words, overlap
 

@@ -14,7 +14,7 @@ from vaultlearn.model.graph import Surroundings
 from vaultlearn.model.lesson import SAID_KINDS, Finding, Kind, Lesson, Role, Sighting
 from vaultlearn.model.session import Event, Reply, Session, Turn
 from vaultlearn.model.times import day, days_between
-from vaultlearn.model.vectors import Embedder
+from vaultlearn.search.embedder import Embedder
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import content_words, overlap
 

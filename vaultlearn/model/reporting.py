@@ -1,12 +1,12 @@
 """How a command talks to whoever is waiting for it."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-MIN_ITEMS_FOR_PROGRESS = 100
+MIN_ITEMS_FOR_PROGRESS = 200
 _Item = TypeVar("_Item")
 
 
@@ -27,12 +27,15 @@ class Reporter:
         """Yields a function that advances the bar by so many units."""
         yield lambda _units: None
 
-    def track(self, label: str, items: Collection[_Item]) -> Iterator[_Item]:
-        """The items, with a bar if they are many."""
+    def batches(self, label: str, items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+        """The items, so many at a time, with a bar if they are many."""
         with self.progress(label, len(items) if len(items) >= MIN_ITEMS_FOR_PROGRESS else 0) as advance:
-            for item in items:
-                yield item
-                advance(1)
+            for start in range(0, len(items), size):
+                yield items[start : start + size]
+                advance(size)
+
+    def track(self, label: str, items: Sequence[_Item]) -> Iterator[_Item]:
+        return (item for (item,) in self.batches(label, items, 1))
 
 
 class Check(Struct, frozen=True):

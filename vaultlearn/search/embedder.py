@@ -4,34 +4,51 @@ import hashlib
 import logging
 import os
 import re
-import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from threading import Thread
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from vaultlearn.config.cache import Cache
 from vaultlearn.errors import VaultlearnError
-from vaultlearn.model.vectors import Vectors
+from vaultlearn.model.reporting import Reporter
 from vaultlearn.text.terminal import printable
+
+Vectors = NDArray[np.float32]
+WriteLock = Callable[[], AbstractContextManager[object]]
 
 HUB_WAIT_SECONDS = 10
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+MAX_TOKENS = 128
+MAX_CHARACTERS = 1000
+MAX_THREADS = 4
+LEXICAL_WIDTH = 512
+FILE_NAME = "vectors-1.sqlite"  # a new format takes a new name
+STORED_AS: np.dtype[Any] = np.dtype("<f2")
+BATCH = 256
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """The model's name, or "lexical" for the fallback. Vectors of different names don't compare."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit-length row per text."""
 
 
 class ModelFiles(NamedTuple):
     name: str
     tokenizer: Path
     weights: Path
-
-
-class ModelUnavailableError(Exception):
-    """The hub can't be reached, or has no such model in ONNX form."""
 
 
 def find_model(model: str) -> ModelFiles | None:
@@ -51,23 +68,18 @@ def find_model(model: str) -> ModelFiles | None:
     return next(filter(None, snapshots), None)
 
 
-def download_model(model: str) -> ModelFiles:
+def _download(model: str) -> ModelFiles:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        # With no network this fails at once, where a download would retry for half a minute.
-        get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=HUB_WAIT_SECONDS)
-        tokenizer = Path(hf_hub_download(model, TOKENIZER))
-        for name in WEIGHTS:
-            try:
-                return ModelFiles(model, tokenizer, Path(hf_hub_download(model, name)))
-            except EntryNotFoundError:
-                continue
-    except Exception as error:  # the hub's client lets its HTTP library's errors through
-        raise ModelUnavailableError(type(error).__name__) from error
-    raise ModelUnavailableError("it has no ONNX file")
+    # With no network this fails at once, where a download would retry for half a minute.
+    get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=HUB_WAIT_SECONDS)
+    tokenizer = Path(hf_hub_download(model, TOKENIZER))
+    for name in WEIGHTS[:-1]:
+        with suppress(EntryNotFoundError):
+            return ModelFiles(model, tokenizer, Path(hf_hub_download(model, name)))
+    return ModelFiles(model, tokenizer, Path(hf_hub_download(model, WEIGHTS[-1])))
 
 
 def _in_folder(name: str, folder: Path) -> ModelFiles | None:
@@ -75,31 +87,19 @@ def _in_folder(name: str, folder: Path) -> ModelFiles | None:
     return ModelFiles(name, folder / TOKENIZER, weights) if weights and (folder / TOKENIZER).is_file() else None
 
 
-MAX_TOKENS = 128
-MAX_CHARACTERS = 1000
-MAX_THREADS = 4
-LEXICAL_WIDTH = 512
-_WORD = re.compile(r"\w+")
-
-
 class OnnxEmbedder:
     """Loads its model at the first call to `embed`."""
 
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
-
-    @property
-    def name(self) -> str:
-        return self._files.name
+        self.name = files.name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         tokenizer, session = _load(self._files)
         encodings = [tokenizer.encode(printable(text[:MAX_CHARACTERS])) for text in texts]
-        inputs = [declared.name for declared in session.get_inputs()]
         # A quantized model scales its activations by the whole batch, so each text is run alone.
         with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-            rows = list(pool.map(lambda encoding: _mean_state(session, inputs, encoding), encodings))
-        return _unit_rows(np.array(rows, dtype=np.float32))
+            return _unit_rows(np.array(list(pool.map(partial(_mean_state, session), encodings)), dtype=np.float32))
 
 
 @cache
@@ -124,11 +124,11 @@ def _load(files: ModelFiles) -> tuple[Any, Any]:
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer, session
 
 
-def _mean_state(session: Any, inputs: Sequence[str], encoding: Any) -> Vectors:
+def _mean_state(session: Any, encoding: Any) -> Vectors:
     tokens = [token for token, real in zip(encoding.ids, encoding.attention_mask, strict=True) if real]
     ids = np.array([tokens[:MAX_TOKENS]], dtype=np.int64)
     feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    states: Vectors = session.run(None, {name: feed[name] for name in inputs})[0][0]
+    states: Vectors = session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})[0][0]
     return states.mean(axis=0) if states.ndim == 2 else states
 
 
@@ -140,7 +140,7 @@ class LexicalEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         rows = np.zeros((len(texts), LEXICAL_WIDTH), dtype=np.float32)
         for row, text in zip(rows, texts, strict=True):
-            for word in _WORD.findall(text[:MAX_CHARACTERS].casefold()) or [""]:
+            for word in re.findall(r"\w+", text[:MAX_CHARACTERS].casefold()) or [""]:
                 padded = f" {word} "
                 for start in range(max(1, len(word))):
                     code = zlib.crc32(padded[start : start + 3].encode())
@@ -153,54 +153,67 @@ def _unit_rows(rows: Vectors) -> Vectors:
     return rows / lengths
 
 
-FILE_NAME = "vectors-1.sqlite"  # a new format takes a new name
-STORED_AS: np.dtype[Any] = np.dtype("<f2")
-KEYS_PER_QUERY = 900
+class CachedEmbedder:
+    """Its cache is keyed by a hash of the model and the text, and so holds no text."""
 
+    def __init__(self, model: str, cache_folder: Path, reporter: Reporter, writing: WriteLock = nullcontext) -> None:
+        self._wanted = model
+        self._cache = Cache(cache_folder / FILE_NAME, "vectors")
+        self._reporter = reporter
+        self._writing = writing
+        self._known: dict[str, bytes] = {}
+        self._ahead: Thread | None = None
 
-class VectorCache:
-    """Keyed by a hash of the model and the text, so it holds no text.
+    @property
+    def name(self) -> str:
+        return self._model.name
 
-    It never fails: what can't be read is a miss, and what can't be written is computed again next time.
-    """
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if not texts:
+            return self.embed([""])[:0]
+        if self._ahead:
+            self._ahead.join()
+        self._learn(texts)
+        rows = np.frombuffer(b"".join(map(self._known.__getitem__, texts)), STORED_AS)
+        return rows.reshape(len(texts), -1).astype(np.float32)
 
-    def __init__(self, folder: Path, model: str) -> None:
-        self._path = folder / FILE_NAME
-        self._model = model
+    def embed_ahead(self, texts: Sequence[str]) -> None:
+        """Begins on texts that will be asked for. The model runs outside Python, so the caller can work meanwhile."""
 
-    def read(self, texts: Sequence[str]) -> dict[str, Vectors]:
-        found = {}
-        with suppress(sqlite3.Error, OSError), self._connection() as db:
-            for start in range(0, len(texts), KEYS_PER_QUERY):
-                wanted = {self._key(text): text for text in texts[start : start + KEYS_PER_QUERY]}
-                query = f"SELECT key, vector, checksum FROM vectors WHERE key IN ({','.join('?' * len(wanted))})"
-                for key, blob, checksum in db.execute(query, list(wanted)):
-                    if isinstance(blob, bytes) and zlib.crc32(blob) == checksum:
-                        found[wanted[key]] = np.frombuffer(blob, STORED_AS)
-        return found
+        def learn() -> None:
+            with suppress(VaultlearnError):  # asking for them meets it again
+                self._learn(texts)
 
-    def write(self, vectors: Mapping[str, Vectors]) -> None:
-        blobs = {self._key(text): vector.astype(STORED_AS).tobytes() for text, vector in vectors.items()}
-        with suppress(sqlite3.Error, OSError), self._connection() as db, db:
-            rows = ((key, blob, zlib.crc32(blob)) for key, blob in blobs.items())
-            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+        self._ahead = Thread(target=learn, daemon=True)
+        self._ahead.start()
+
+    def _learn(self, texts: Sequence[str]) -> None:
+        if not (wanted := {self._key(text): text for text in texts if text not in self._known}):
+            return
+        self._known |= {wanted[key]: vector for key, vector in self._cache.read(wanted)}
+        missing = [text for text in wanted.values() if text not in self._known]
+        for batch in self._reporter.batches("Comparing wordings", missing, BATCH):
+            vectors = dict(zip(batch, map(bytes, self._model.embed(batch).astype(STORED_AS)), strict=True))
+            with self._writing():
+                self._cache.write({self._key(text): vector for text, vector in vectors.items()})
+            self._known |= vectors
 
     def _key(self, text: str) -> bytes:
-        return hashlib.blake2b(f"{self._model}\0{text}".encode(errors="replace"), digest_size=16).digest()
+        return hashlib.blake2b(f"{self.name}\0{text}".encode(errors="replace"), digest_size=16).digest()
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    @cached_property
+    def _model(self) -> Embedder:
+        model, reporter = self._wanted, self._reporter
+        if model.lower() == LexicalEmbedder.name:
+            return LexicalEmbedder()
+        if files := find_model(model):
+            return OnnxEmbedder(files)
+        reporter.notice(f"Downloading the embedding model {model} from Hugging Face, once. None of your text is sent.")
         try:
-            with closing(sqlite3.connect(self._path, timeout=5)) as db:
-                db.execute("PRAGMA synchronous = OFF")
-                db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)")
-                yield db
-        except sqlite3.DatabaseError as error:
-            if not isinstance(error, sqlite3.OperationalError):  # which is a busy or a full disk, and no damage
-                self._path.unlink(missing_ok=True)
-            raise
-
-
-def as_stored(vectors: Vectors) -> Vectors:
-    """Rounds as the cache does, so that a hit and a miss give the same numbers."""
-    return vectors.astype(STORED_AS).astype(np.float32)
+            return OnnxEmbedder(_download(model))
+        except Exception as error:  # the hub's client lets its HTTP library's errors through
+            reporter.warn(
+                f"The embedding model {model} couldn't be downloaded ({type(error).__name__}), so texts are matched by "
+                "their words alone and fewer rewordings are found. The next sync with new sessions tries again."
+            )
+            return LexicalEmbedder()

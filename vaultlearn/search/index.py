@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.model.vectors import Embedder
+from vaultlearn.search.embedder import Embedder
 
 STORE = "chroma-1"  # a new format takes a new name
 DIRTY_MARKER = "chroma.dirty"
@@ -100,12 +99,8 @@ class NoteIndex:
 
     def _add(self, collection: Any, texts: Mapping[str, str]) -> None:
         # The embedder caches each batch on disk, so an interrupted indexing resumes at little cost.
-        pairs = list(texts.items())
-        with self._reporter.progress("Indexing by meaning", len(pairs) if len(pairs) > BATCH else 0) as advance:
-            for start in range(0, len(pairs), BATCH):
-                batch = pairs[start : start + BATCH]
-                collection.add([_key(*pair) for pair in batch], self._embedder.embed([text for _, text in batch]))
-                advance(len(batch))
+        for batch in self._reporter.batches("Indexing by meaning", list(texts.items()), BATCH):
+            collection.add([_key(*pair) for pair in batch], self._embedder.embed([text for _, text in batch]))
 
     def _collection_name(self) -> str:
         """Each copy of a vault has its own, since clones that share a server hold different notes."""
@@ -130,12 +125,19 @@ def check_server(cache: Path, server: str) -> None:
 @contextmanager
 def _connected(cache: Path, server: str) -> Iterator[Any]:
     try:
-        with _server_client(cache, server) if server else _embedded_client(cache) as client:
+        with (
+            FileLock(cache / "chroma.lock", timeout=LOCK_WAIT_SECONDS),
+            _server_client(cache, server) if server else _embedded_client(cache) as client,
+        ):
             yield client
+    except Timeout:
+        raise VaultlearnError("Another vaultlearn is still indexing.", "Let it finish, then try again.") from None
     except (VaultlearnError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a damaged store makes Chroma's Rust core panic, which is no Exception
-        _forget_failed_clients()
+        from chromadb.api.shared_system_client import SharedSystemClient
+
+        SharedSystemClient.clear_system_cache()  # it would hand a client that failed to start out again
         if server:
             raise IndexUnavailableError(
                 f"The Chroma server at {server} can't be used: {error}",
@@ -154,45 +156,22 @@ def _key(path: str, text: str) -> str:
 def _embedded_client(cache: Path) -> Iterator[Any]:
     """Two writers, or a kill, can corrupt the store in silence. Even a query may write, as it replays Chroma's log."""
     marker = cache / DIRTY_MARKER
-    with _exclusive(cache):
-        if marker.exists():
-            shutil.rmtree(cache / STORE, ignore_errors=True)
-        chromadb, settings = _import_chroma(cache, "chromadb.api.rust.RustBindingsAPI")
-        marker.touch()
-        with chromadb.PersistentClient(str(cache / STORE), settings) as client:
-            yield client
-        marker.unlink()
+    if marker.exists():
+        shutil.rmtree(cache / STORE, ignore_errors=True)
+    chromadb, settings = _import_chroma(cache, "chromadb.api.rust.RustBindingsAPI")
+    marker.touch()
+    with chromadb.PersistentClient(str(cache / STORE), settings) as client:
+        yield client
+    marker.unlink()
 
 
-@contextmanager
-def _server_client(cache: Path, server: str) -> Iterator[Any]:
-    address = urlsplit(server)
-    is_secure = address.scheme == "https"
-    with _exclusive(cache):
-        chromadb, settings = _import_chroma(cache, "chromadb.api.fastapi.FastAPI")
-        port = address.port or (443 if is_secure else 80)
-        with chromadb.HttpClient(address.hostname, port, is_secure, settings=settings) as client:
-            yield client
+def _server_client(cache: Path, server: str) -> Any:
+    chromadb, settings = _import_chroma(cache, "chromadb.api.fastapi.FastAPI")
+    return chromadb.HttpClient(server, settings=settings)
 
 
 def is_built(cache: Path) -> bool:
     return (cache / STORE).is_dir() and not (cache / DIRTY_MARKER).exists()
-
-
-def _forget_failed_clients() -> None:
-    """Chroma keeps a client that failed to start, and would hand it out again."""
-    from chromadb.api.shared_system_client import SharedSystemClient
-
-    SharedSystemClient.clear_system_cache()
-
-
-@contextmanager
-def _exclusive(cache: Path) -> Iterator[None]:
-    try:
-        with FileLock(cache / "chroma.lock", timeout=LOCK_WAIT_SECONDS):
-            yield
-    except Timeout:
-        raise VaultlearnError("Another vaultlearn is still indexing.", "Let it finish, then try again.") from None
 
 
 def _import_chroma(cache: Path, implementation: str) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from vaultlearn.text.negation import opposes
 from vaultlearn.text.words import content_words, overlap
 
 if TYPE_CHECKING:  # the word index needs no numpy
-    from vaultlearn.model.vectors import Embedder
+    from vaultlearn.search.embedder import Embedder
 
 Entry = TypeVar("Entry")
 

@@ -3,10 +3,9 @@
 import hashlib
 import os
 import re
-import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vaultlearn import __version__
+from vaultlearn.config.cache import Cache
 from vaultlearn.config.settings import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson, PropertyValue
@@ -28,14 +28,10 @@ from vaultlearn.vault.links import Link, link_name, parse_links, property_links,
 from vaultlearn.vault.note import Note, as_shown
 from vaultlearn.vault.pages import PageKind, subject_of
 
-CACHE_FILE = f"notes-{__version__}.sqlite"
+CACHE_FILE = f"notes-{__version__}.db"
 SUMMARY_LENGTH = 400
-MIN_NOTES_FOR_PROGRESS = 200
 # A file system's clock is coarse: a note changed this recently could change again and keep its time.
 SETTLED_NS = 2_000_000_000
-_SCHEMA = """PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;
-    CREATE TABLE IF NOT EXISTS notes (path BLOB PRIMARY KEY, entry BLOB)"""
-_DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, ValueError, TypeError)
 _ID_LINE = re.compile(r"""(?im)^["']?id["']? *:\s{0,20}(?:- |\[)?["']?([a-z0-9]{8})\b""")
 _KIND_LINE = re.compile(r"""(?im)^["']?kind["']? *:""")
 
@@ -72,17 +68,16 @@ class Scanned(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class NoteCache:
-    """It never fails: what can't be read is parsed again, and what can't be written is lost."""
-
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
+        self._file = Cache(folder / CACHE_FILE, "notes")  # by path as bytes, since a name need not be valid UTF-8
         self._unsaved: set[str] = set()
 
     @cached_property
     def entries(self) -> dict[str, Scanned]:
         decode = msgspec.msgpack.Decoder(Scanned).decode
-        with suppress(*_DAMAGE, OSError), self._connection() as db:
-            return {os.fsdecode(path): decode(entry) for path, entry in db.execute("SELECT * FROM notes")}
+        with suppress(msgspec.DecodeError):
+            return {os.fsdecode(path): decode(entry) for path, entry in self._file.read()}
         return {}
 
     def entry(self, file: VaultFile) -> Scanned:
@@ -96,28 +91,12 @@ class NoteCache:
         return entry
 
     def save(self, gone: Collection[str] = ()) -> None:
-        paths, self._unsaved = self._unsaved, set()
+        changed = {os.fsencode(path): msgspec.msgpack.encode(self.entries[path]) for path in self._unsaved}
+        self._unsaved = set()
         for path in gone:
-            self.entries.pop(path, None)
-        if paths or gone:
-            with suppress(*_DAMAGE, OSError), self._connection() as db, db:
-                # Paths as bytes, since a file's name need not be valid UTF-8.
-                db.executemany("DELETE FROM notes WHERE path = ?", ((os.fsencode(path),) for path in gone))
-                kept = paths & self.entries.keys()
-                rows = ((os.fsencode(path), msgspec.msgpack.encode(self.entries[path])) for path in kept)
-                db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        (file := self.folder / CACHE_FILE).touch(0o600)
-        try:
-            with closing(sqlite3.connect(file)) as db:
-                db.executescript(_SCHEMA)
-                yield db
-        except _DAMAGE as error:
-            if not isinstance(error, sqlite3.OperationalError):  # which is a busy or a full disk, and no damage
-                file.unlink(missing_ok=True)
-            raise
+            del self.entries[path]
+        if changed or gone:
+            self._file.write(changed, map(os.fsencode, gone))
 
 
 note_cache = lru_cache(maxsize=2)(NoteCache)  # one command scans the vault several times
@@ -152,14 +131,11 @@ def scan_notes(
         notes[file.path] = note
         if note.version != _version(file) or (note.is_skimmed and not skim):
             stale.append(file)
-    is_long = len(stale) >= MIN_NOTES_FOR_PROGRESS
     try:
-        with reporter.progress("Reading notes", len(stale)) if is_long else nullcontext(lambda _: None) as advance:
-            for file in stale:
-                entry = cache.entry(file)
-                notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim)
-                cache.put(file.path, replace(entry, outline=notes[file.path]))
-                advance(1)
+        for file in reporter.track("Reading notes", stale):
+            entry = cache.entry(file)
+            notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim)
+            cache.put(file.path, replace(entry, outline=notes[file.path]))
     finally:
         cache.save()
     return notes

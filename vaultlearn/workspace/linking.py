@@ -12,8 +12,8 @@ from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model import times
 from vaultlearn.model.graph import NoteMention
 from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, OPEN_STATUSES, Lesson
-from vaultlearn.model.vectors import Embedder
 from vaultlearn.search.contradictions import contradicts
+from vaultlearn.search.embedder import Embedder
 from vaultlearn.search.similarity import LIKELY, lesson_similarity, share_scope
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, overlap, stem, word_set, words

@@ -4,28 +4,15 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cached_property, lru_cache
-from pathlib import Path
-from threading import Thread
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.background import detach
-from vaultlearn.model.reporting import Reporter
-from vaultlearn.model.vectors import Embedder, Vectors
-from vaultlearn.search.embedder import (
-    LexicalEmbedder,
-    ModelUnavailableError,
-    OnnxEmbedder,
-    VectorCache,
-    as_stored,
-    download_model,
-    find_model,
-)
+from vaultlearn.search.embedder import CachedEmbedder
 from vaultlearn.search.index import Hits, NoteIndex
 from vaultlearn.text.words import content_words
 from vaultlearn.vault.catalog import VaultMap
@@ -34,89 +21,18 @@ from vaultlearn.vault.scan import ScannedNote
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.workspace import Workspace
 
-BATCH = 256
 MAX_EMBEDDED_AT_ONCE = 300  # a few seconds' work; a longer backlog is left to another process
 MAX_EMBEDDED_MEANWHILE = 30
 BACKLOG_BATCH = 1024
 LESSON_PRIORITY = 3  # a lesson counts as if it shared a word that one note in twenty has
 
-WriteLock = Callable[[], AbstractContextManager[object]]
 IndexName = Literal["notes", "history"]
 
 
 @lru_cache(maxsize=1)
-def load_embedder(workspace: Workspace) -> "CachedEmbedder":
+def load_embedder(workspace: Workspace) -> CachedEmbedder:
     """Costs nothing until it is used, and loads the model only for a text that it hasn't seen."""
     return CachedEmbedder(workspace.user.embedding.model, workspace.cache_folder, workspace.reporter)
-
-
-class CachedEmbedder:
-    def __init__(self, model: str, cache_folder: Path, reporter: Reporter, writing: WriteLock = nullcontext) -> None:
-        self._writing = writing
-        self._wanted = model
-        self._cache_folder = cache_folder
-        self._reporter = reporter
-        self._known: dict[str, Vectors] = {}
-        self._ahead: Thread | None = None
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        if not texts:
-            return self.embed([""])[:0]
-        if self._ahead:
-            self._ahead.join()
-        self._learn(texts)
-        return np.array([self._known[text] for text in texts], dtype=np.float32)
-
-    def embed_ahead(self, texts: Sequence[str]) -> None:
-        """Begins on texts that will be asked for. The model runs outside Python, so the caller can work meanwhile."""
-
-        def learn() -> None:
-            with suppress(VaultlearnError):  # asking for them meets it again
-                self._learn(texts)
-
-        self._ahead = Thread(target=learn, daemon=True)
-        self._ahead.start()
-
-    def _learn(self, texts: Sequence[str]) -> None:
-        if wanted := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._known |= self._cache.read(wanted)
-            self._compute([text for text in wanted if text not in self._known])
-
-    def _compute(self, texts: Sequence[str]) -> None:
-        bar = self._reporter.progress
-        with bar("Comparing wordings", len(texts)) if len(texts) > BATCH else nullcontext(lambda _: None) as advance:
-            for start in range(0, len(texts), BATCH):
-                batch = texts[start : start + BATCH]
-                vectors = dict(zip(batch, as_stored(self._model.embed(batch)), strict=True))
-                with self._writing():
-                    self._cache.write(vectors)
-                self._known |= vectors
-                advance(len(batch))
-
-    @cached_property
-    def _cache(self) -> VectorCache:
-        return VectorCache(self._cache_folder, self.name)
-
-    @cached_property
-    def _model(self) -> Embedder:
-        model, reporter = self._wanted, self._reporter
-        if model.lower() == LexicalEmbedder.name:
-            return LexicalEmbedder()
-        if files := find_model(model):
-            return OnnxEmbedder(files)
-        reporter.notice(f"Downloading the embedding model {model} from Hugging Face, once. None of your text is sent.")
-        try:
-            return OnnxEmbedder(download_model(model))
-        except ModelUnavailableError as error:
-            reporter.warn(
-                f"The embedding model {model} couldn't be downloaded ({error}), so texts are matched by their words "
-                "alone and fewer rewordings are found. The next sync with new sessions tries again."
-            )
-            return LexicalEmbedder()
 
 
 class GradualIndex:
@@ -186,7 +102,7 @@ class GradualIndex:
             finally:
                 running.unlink(missing_ok=True)
 
-    def _index(self, embedder: Embedder) -> NoteIndex:
+    def _index(self, embedder: CachedEmbedder) -> NoteIndex:
         workspace, name = self._workspace, "" if self._name == "notes" else self._name
         return NoteIndex(workspace.cache_folder, workspace.user.index.server, embedder, workspace.reporter, name)
 
