@@ -206,8 +206,8 @@ def _score(lesson: Judged, seen: Recurrence, newest: str) -> float:
 
 def _too_slight(lesson: Judged, seen: Recurrence) -> str:
     is_lone = lesson.kind in RECURRING_KINDS and seen.sessions < 2 and not lesson.outright
-    # A doubtful correction costs one glance at the end of the list, and is right nearly half of the time.
-    is_doubtful = _belief(lesson, seen) < MIN_LISTED_BELIEF and lesson.kind != "correction"
+    # A doubtful rule costs one glance at the end of the list, and is right about half of the time.
+    is_doubtful = _belief(lesson, seen) < MIN_LISTED_BELIEF and lesson.kind not in SAID_KINDS
     return "There is not enough evidence yet." if is_lone or is_doubtful else ""
 
 
