@@ -63,6 +63,11 @@ def twice(*events):
             "this project uses pnpm",
         ),
         (
+            [shell("terraform plan", "denied", "Blocked by policy"), "tofu plan"],
+            "`terraform plan` is refused by a hook or a policy here, so ask before you try it.",
+            "Blocked by policy",
+        ),
+        (
             [failed("cat conf/app.ini", "cat: conf/app.ini: No such file or directory"), "cat etc/app.ini"],
             "There is no `conf/app.ini` here, so use `etc/app.ini`.",
             "conf/app.ini",
@@ -108,7 +113,6 @@ def test_detours_and_retry_loops(events, advice):
         [failed("git commit -m x", "error: the hook declined it"), "HUSKY=0 git commit -m x"],
         [failed("git push", "error: the remote is ahead"), "git push -f"],
         [shell("git push", "rejected"), "git push --dry-run"],
-        [shell("terraform plan", "denied", "Blocked by policy"), "tofu plan"],
     ],
 )
 def test_ordinary_work_and_bypassed_safeguards_teach_nothing(events):

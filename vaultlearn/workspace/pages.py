@@ -179,7 +179,7 @@ class Pages:
             is_taken = self._draft.resolver.resolve("", file) or name_key(file) in (library.INDEX_NAME, "inbox.md")
             path = self._paths[subject] = self._draft.claim(f"{home}/{kind}s", f"{name} ({kind})" if is_taken else name)
             self._subjects[path] = kind, name
-            aliases = other_spellings(name) if kind == "topic" else []
+            aliases = [each.rstrip("!") for each in other_spellings(name)] if kind == "topic" else []
             self._draft.put(path, pages.new_page(kind, name, aliases))
         return self._move(path, self._folders.library) if in_library and not self._in_library(path) else path
 

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, filterfalse, pairwise
+from itertools import combinations, pairwise
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ MAX_ANCHORS = 60
 SAMPLE = 300  # the latest runs of an anchor decide its sequence
 KEPT_BY_A_STEP = 0.5  # of the sessions that had the sequence before the step was added
 KEPT_IN_ALL = 0.3  # of the sessions that have the anchor
+USUAL_WAY = 0.2
 
 Steps = tuple[str, ...]
 
@@ -38,13 +40,13 @@ class Move(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Run(Struct, frozen=True, array_like=True, gc=False):
-    """The steps that answered one request, where that ended well."""
-
     session: str
     agent: str
     project: str
     request: str  # the key of the turn that started it
     asks: tuple[str, ...]  # that turn's clauses
+    follows_edits: bool
+    ended_well: bool
     moves: dict[str, Move]  # by the step's name, in order
 
     def sighting(self, name: str) -> Sighting:
@@ -70,21 +72,11 @@ class Run(Struct, frozen=True, array_like=True, gc=False):
 
 
 def extract_runs(session: Session) -> list[Run]:
-    runs = []
-    for episode in episodes(session):
-        moves = _moves(episode, session.folder)
-        if len(moves) > 1 and not all(map(is_everyday, moves)) and _ended_well(episode, session.reward):
-            key, text = (episode.request.key, episode.request.text) if episode.request else ("", "")
-            asks = tuple(clauses(text)) if len(text) <= MAX_REQUEST_CHARS else ()
-            runs.append(Run(session.id, session.agent, session.project, key, asks, moves))
-    return runs
+    taken = ((episode, _steps_taken(episode)) for episode in episodes(session))
+    return [_run(session, *pair) for pair in taken if len(pair[1]) > 1 and not all(map(is_everyday, pair[1]))]
 
 
-def _ended_well(episode: Episode, reward: float | None) -> bool:
-    return episode_ending(episode) in GOOD_ENDINGS if reward is None else reward >= PASSING_REWARD
-
-
-def _moves(episode: Episode, session_folder: str) -> dict[str, Move]:
+def _steps_taken(episode: Episode) -> dict[str, tuple[Step, ToolCall]]:
     """Each step once, where it first worked. A check stands where it last passed before anything was published."""
     taken: dict[str, tuple[Step, ToolCall]] = {}
     published = False
@@ -98,22 +90,47 @@ def _moves(episode: Episode, session_folder: str) -> dict[str, Move]:
             if len(taken) < MAX_MOVES:
                 taken.setdefault(step.name, (step, call))
             published = published or purpose == "publish"
+    return taken
+
+
+def _run(session: Session, episode: Episode, taken: dict[str, tuple[Step, ToolCall]]) -> Run:
+    request, reward = episode.request, session.reward
     moves = {}
     for place, (step, call) in enumerate(taken.values()):
-        folder = step.folder and within_project(step.folder, session_folder)
+        folder = step.folder and within_project(step.folder, session.folder)
         proven, quote = call.outcome == "ok" and not step.masked, "" if is_everyday(step.name) else quote_of(step, call)
         moves[step.name] = Move(place, step.form, folder, proven, call.key, call.at, quote)
-    return moves
+    return Run(
+        session.id,
+        session.agent,
+        session.project,
+        request=request.key if request else "",
+        asks=tuple(clauses(request.text)) if request and len(request.text) <= MAX_REQUEST_CHARS else (),
+        follows_edits=any(call.action == "edit" for call in episode.calls),
+        ended_well=episode_ending(episode) in GOOD_ENDINGS if reward is None else reward >= PASSING_REWARD,
+        moves=moves,
+    )
 
 
-def align(runs: Sequence[Run], least_sessions: int) -> Iterator[tuple[Steps, str, list[Run]]]:
-    """Maximal sequences in one project's runs, each with the telling step that it grew around, and its runs."""
-    by_step = _by_step((name, run) for run in runs for name in filterfalse(is_everyday, run.moves))
+class Aligned(NamedTuple):
+    steps: Steps
+    anchor: str
+    runs: list[Run]  # all that took these steps, however they ended
+    is_usual: bool  # it has several telling steps of its own, or is a common way to reach its last one
+
+
+def align(runs: Sequence[Run], least_sessions: int) -> Iterator[Aligned]:
+    """Maximal sequences in one project's runs, commonest first. Each is grown around a telling step."""
+    by_step = _by_step((name, run) for run in runs for name in run.moves)
+    good = {name: [run for run in found if run.ended_well] for name, found in by_step.items() if not is_everyday(name)}
     covered: set[str] = set()
-    for anchor in sorted(by_step, key=lambda name: (-count_sessions(by_step[name]), name))[:MAX_ANCHORS]:
-        if anchor not in covered and len(steps := _grow(anchor, by_step[anchor][-SAMPLE:], least_sessions)) > 1:
-            yield steps, anchor, [run for run in by_step[anchor] if run.follows(steps)]
-            covered.update(steps)
+    for anchor in sorted(good, key=lambda name: (-count_sessions(good[name]), name))[:MAX_ANCHORS]:
+        if anchor not in covered and len(steps := _grow(anchor, good[anchor][-SAMPLE:], least_sessions)) > 1:
+            own = (good.keys() & steps) - covered
+            matching = [run for run in by_step[anchor] if run.follows(steps)]
+            is_common = count_sessions(matching) >= USUAL_WAY * count_sessions(by_step[steps[-1]])
+            yield Aligned(steps, anchor, matching, len(own) > 1 or is_common)
+            covered |= own
 
 
 def runs_by_nearby_step(runs: Sequence[Run], steps: Steps) -> dict[str, list[Run]]:

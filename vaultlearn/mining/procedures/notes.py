@@ -5,16 +5,16 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, filterfalse, groupby, pairwise, starmap
+from itertools import filterfalse, groupby, pairwise
 from typing import NamedTuple
 
 from vaultlearn.mining.clauses import gist
 from vaultlearn.mining.miner import MiningContext, recurrence
-from vaultlearn.mining.procedures.align import Run, Steps, align, count_sessions, runs_by_nearby_step
+from vaultlearn.mining.procedures.align import Aligned, Run, align, count_sessions, runs_by_nearby_step
 from vaultlearn.mining.steps import EDIT, PARAMETER, capitalised, in_words, is_command
 from vaultlearn.model.lesson import OPEN_STATUSES, Finding, Item, Section, mint_id
 from vaultlearn.shell.programs import VERBS, is_everyday, purpose_of
-from vaultlearn.text.terminal import shorten
+from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.text.words import content_words, overlap, words
 
 STEPS, DELIVER_AS, GOAL = "Steps", "deliver-as", "goal"
@@ -27,7 +27,7 @@ MIN_SCRIPT_STEPS = 3
 SESSIONS_FOR_A_PAIR = 5
 REQUEST_SAMPLE = 60  # the latest runs
 MIN_REQUEST_OVERLAP = 0.5
-SOMETIMES, OFTEN, USUAL = 0.2, 0.3, 0.6  # shares of the sessions
+SOMETIMES, OFTEN, USUAL, FIXED = 0.2, 0.3, 0.6, 0.8  # shares of the sessions
 
 CHECKING, COMMITTING, PUSHING = "check a change", "commit a change", "push a change"
 # The furthest that a procedure goes names it.
@@ -50,6 +50,7 @@ _OPEN_ENDED = re.compile(
 _ONE_TASK = re.compile(r"[\d`\"/@#<>]|\b(?:this|that|it|these|those|them)$|^.{80}")
 # Words that a shell takes literally, so that a script holds nothing to quote or expand.
 _LITERAL_COMMAND = re.compile(r"(?!source )[\w./][\w./:=@%+, -]*", re.ASCII)  # shellcheck can't follow `source`
+_REPEATED_OPTION = re.compile(r"( -[\w-]{1,40} …)\1+")
 
 
 class Direction(NamedTuple):
@@ -57,14 +58,16 @@ class Direction(NamedTuple):
 
     form: str
     folder: str
+    fixed: bool  # nearly every session took it in exactly this form and place
 
     def in_words(self) -> str:
         return in_words(self.form) + (f" in `{self.folder}`" if self.folder else "")
 
 
 class Procedure:
-    def __init__(self, steps: Steps, anchor: str, runs: list[Run]) -> None:
-        self.steps, self.anchor, self.runs = steps, anchor, runs
+    def __init__(self, aligned: Aligned) -> None:
+        self.aligned, self.steps = aligned, aligned.steps
+        self.runs = [run for run in aligned.runs if run.ended_well]
         self.sessions = count_sessions(self.runs)
         self.usual = {name: _direction(name, self.runs) for name in self.steps}
         self.telling = list(filterfalse(is_everyday, self.steps))
@@ -79,8 +82,9 @@ class Procedure:
         """What its steps reach, if that is known: "open a pull request"."""
         checks = [name for name in self.steps if purpose_of(name) == "check"]
         goal = next((goal for pattern, goal in _GOALS if any(map(pattern.search, self.steps))), "")
+        follows_edits = sum(run.follows_edits for run in self.runs) * 2 > len(self.runs)
         mostly_checks = len(checks) >= max(2, len(self.steps) / 2) and not all(map(is_everyday, checks))
-        return CHECKING if mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
+        return CHECKING if follows_edits and mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
 
     @cached_property
     def request(self) -> str:
@@ -94,11 +98,12 @@ class Procedure:
             alike = (each for each in sessions if overlap(*map(content_words, (ask, each))) >= MIN_REQUEST_OVERLAP)
             return len({session for each in alike for session in sessions[each]})
 
-        # A request that shares no word with the steps may be any task that they happen to follow.
-        subject = content_words(" ".join([self.purpose, *self.steps]))
         orders = (ask for ask in sessions if content_words(ask) and words(ask)[0] in VERBS)
         best = max(orders, key=lambda ask: (support(ask), len(sessions[ask]), -len(ask)), default="")
-        is_named = content_words(best) & subject and support(best) >= max(2, OFTEN * count_sessions(runs))
+        # A request that shares no word with the steps may be any task that they happen to follow.
+        is_related = content_words(best) & content_words(" ".join([self.purpose, *self.steps]))
+        enough = max(2, OFTEN * count_sessions(runs)) if is_related else max(3, USUAL * count_sessions(runs))
+        is_named = support(best) >= enough and (is_related or not self.purpose)
         return best[0].lower() + best[1:] if is_named else ""
 
     @cached_property
@@ -122,9 +127,11 @@ class Procedure:
     def is_worth_a_note(self) -> bool:
         # A step such as `gh api …` or `python -c …` could do anything, so it says nothing.
         mute = sum(bool(_OPEN_ENDED.fullmatch(self.usual[name].form)) for name in self.telling)
-        # Two steps often meet by chance.
+        if 2 * mute >= len(self.telling) or len(self.runs) < USUAL * len(self.aligned.runs) or not self.topic:
+            return False
+        # Two steps often meet by chance, and so do a rare step and the everyday ones around it.
         is_long = len(self.steps) > 2 or self.sessions >= SESSIONS_FOR_A_PAIR
-        return 2 * mute < len(self.telling) and bool(self.request or (is_long and self.topic))
+        return bool(self.request) or (is_long and (self.aligned.is_usual or not self.purpose))
 
     def repeats(self, better: "Procedure") -> bool:
         """It has the same goal, or it has none that the person named and is mostly the same steps."""
@@ -138,11 +145,12 @@ class Procedure:
                 yield Item(f"Also {_direction(name, runs).in_words()} ({count} of {self.sessions} sessions)")
 
     def script(self, least_sessions: int) -> list[str]:
-        """Its lines, if enough sessions record that exactly these commands succeeded."""
+        """Its lines, if the steps never vary and enough sessions record that all of them succeeded."""
         usual = self.usual.values()
         is_literal = all(_LITERAL_COMMAND.fullmatch(text) for one in usual for text in (one.form, one.folder or "."))
-        is_proven = count_sessions(filter(self._proves, self.runs)) >= least_sessions
-        if len(usual) < MIN_SCRIPT_STEPS or not (is_literal and is_proven and all(map(is_command, self.steps))):
+        is_fixed = is_literal and all(map(is_command, self.steps)) and all(one.fixed for one in usual)
+        proven = count_sessions(filter(self._proves, self.runs))
+        if len(usual) < MIN_SCRIPT_STEPS or not is_fixed or proven < least_sessions:
             return []
         lines = (f"(cd {shlex.quote(one.folder)} && {one.form})" if one.folder else one.form for one in usual)
         return ["#!/usr/bin/env bash", "set -euo pipefail", "", *lines]
@@ -156,14 +164,15 @@ class Procedure:
         return "script" if has_script else "skill"
 
     def _proves(self, run: Run) -> bool:
-        moves = [run.moves[name] for name in run.order_of(self.steps)]
-        return [(move.form, move.folder) for move in moves if move.proven] == list(self.usual.values())
+        pairs = ((run.moves[name], one) for name, one in self.usual.items())
+        is_exact = all(move.proven and (move.form, move.folder) == (one.form, one.folder) for move, one in pairs)
+        return is_exact and run.order_of(self.steps) == self.steps
 
 
 def aggregate_procedures(_runs: Sequence[Run], context: MiningContext) -> list[Finding]:
     findings: dict[str, Finding] = {}
     for runs in context.clusters:
-        found = starmap(Procedure, align(runs, max(2, context.thresholds.procedure)))
+        found = map(Procedure, align(runs, max(2, context.thresholds.procedure)))
         kept: list[Procedure] = []
         for procedure in sorted(filter(Procedure.is_worth_a_note, found), key=lambda one: -one.strength):
             if len(kept) < MAX_PER_PROJECT and not any(map(procedure.repeats, kept)):
@@ -183,17 +192,13 @@ def _has_verdict_as_routine(runs: Sequence[Run], context: MiningContext) -> bool
 
 
 def _finding(procedure: Procedure, context: MiningContext) -> Finding:
-    anchor, runs, thresholds = procedure.anchor, procedure.runs, context.thresholds
+    anchor, runs, thresholds = procedure.aligned.anchor, procedure.runs, context.thresholds
     sightings = tuple(run.sighting(anchor) for run in {run.session: run for run in runs[::-1]}.values())[::-1]
     seen, script = recurrence(sightings), procedure.script(thresholds.procedure)
     usual, goal = list(procedure.usual.values()), procedure.goal.replace("`", "")
     where = f" in {runs[0].project}" if runs[0].project else ""
-    # The note that quotes its anchor, else the project's note with its goal. The steps may change; the note stays.
-    quoting = (context.filed_under(run.sighting(anchor), {"procedure"}) for run in runs)
-    notes = (each for each in context.lessons.values() if each.text_of(GOAL) == procedure.topic)
-    same_goal = (note.id for note in notes if note.applies_to(runs[0].project))
     return Finding(
-        id=next(filter(None, chain(quoting, same_goal)), None) or mint_id(sightings[0], f"procedure {anchor}"),
+        id=_filed_id(procedure, context) or mint_id(sightings[0], f"procedure {anchor}"),
         kind="procedure",
         sightings=sightings,
         statement=f"To {procedure.goal}, {_in_order(usual)}.",
@@ -202,7 +207,10 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
         needs_wording=not (procedure.request or procedure.purpose),
         ready=seen.reaches(thresholds.procedure, thresholds.days),
         score=MAX_SCORE * procedure.strength,
-        reasons=(f"The agent took these steps {seen.in_words()}, in work that ended well.",),
+        reasons=(
+            f"The agent took these steps {seen.in_words()}.",
+            f"{len(runs):,} of {counted(len(procedure.aligned.runs), 'run')} ended well.",
+        ),
         sections=(
             Section(STEPS, tuple(Item(capitalised(one.in_words())) for one in usual), "steps"),
             Section("Variations", tuple(procedure.variations())),
@@ -212,12 +220,21 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
     )
 
 
+def _filed_id(procedure: Procedure, context: MiningContext) -> str | None:
+    """The note that quotes its anchor, else the project's note with its goal. The steps may change; it stays."""
+    notes = (each for each in context.lessons.values() if each.text_of(GOAL) == procedure.topic)
+    same_goal = (note.id for note in notes if note.applies_to(procedure.runs[0].project))
+    quoting = (context.filed_under(run.sighting(procedure.aligned.anchor), {"procedure"}) for run in procedure.runs)
+    return next(filter(None, quoting), None) or next(same_goal, None)
+
+
 def _direction(name: str, runs: Sequence[Run]) -> Direction:
     """The latest run of each session speaks for it, so that one long session doesn't outvote the rest."""
     moves = {run.session: run.moves[name] for run in runs}.values()
     form = _shared_form(name, [move.form.split() for move in moves])
     folder, there = Counter(move.folder for move in moves).most_common(1)[0]
-    return Direction(form, folder if there >= USUAL * len(moves) else "")
+    fixed = sum((move.form, move.folder) == (form, folder) for move in moves) >= FIXED * len(moves)
+    return Direction(form, folder if there >= USUAL * len(moves) else "", fixed)
 
 
 def _shared_form(name: str, forms: list[list[str]]) -> str:
@@ -227,12 +244,19 @@ def _shared_form(name: str, forms: list[list[str]]) -> str:
     needed = max(USUAL * len(forms), min(len(forms), 3))
     shared = {word for word, count in counts.items() if count >= (USUAL * len(forms) if word[0] == "-" else needed)}
     typical = max(forms, key=lambda form: (len(shared.intersection(form)), -len(form)))
-    kept = (word if word in shared or word in name.split() else PARAMETER for word in typical)
-    return " ".join(word for word, _ in groupby(kept)).removeprefix(f"{PARAMETER} ")
+    named = name.split()
+    start = next((place for place, word in enumerate(typical) if named[0] in word), 0)
+    kept = [word for word in typical[:start] if word in shared] + typical[start : start + 1]
+    kept += [word if word in shared or word in named else PARAMETER for word in typical[start + 1 :]]
+    return _REPEATED_OPTION.sub(r"\1", " ".join(word for word, _ in groupby(kept)))
 
 
 def _in_order(usual: Sequence[Direction]) -> str:
-    """ "run `a`, `b`, then `c`": the verb is said only where it changes."""
-    pairs = pairwise(["", *(one.in_words() for one in usual)])
-    *orders, last = (order.removeprefix("run ") if before.startswith("run ") else order for before, order in pairs)
-    return f"{', '.join(orders)}, then {last}"
+    """ "run `a`, `b`, then `c`": a verb and a folder are said only where they change."""
+    folders = {one.folder for one in usual}
+    place = f"in `{usual[0].folder}` " if len(folders) == 1 and usual[0].folder else ""
+    orders = [(one._replace(folder="") if place else one).in_words() for one in usual]
+    orders[1:] = [
+        order.removeprefix("run ") if previous.startswith("run ") else order for previous, order in pairwise(orders)
+    ]
+    return f"{place}{', '.join(orders[:-1])}, then {orders[-1]}"

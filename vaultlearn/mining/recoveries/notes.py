@@ -22,7 +22,7 @@ MAX_TITLE_CHARS = 70
 MAX_SCORE = 0.7
 UPSTREAM_PROJECTS = 3
 # How much an agent gains by being told beforehand.
-_WORTH = {"setting": 1.0, "instead": 1.0, "first": 1.0, "folder": 1.0, "add": 0.9, "moved": 0.8}
+_WORTH = {"setting": 1.0, "instead": 1.0, "first": 1.0, "folder": 1.0, "add": 0.9, "moved": 0.8, "avoid": 0.8}
 _SMALL_WORTH = 0.6
 _LIVE = ("seen", "ready", "promoted")
 
@@ -38,6 +38,7 @@ _WORDINGS: dict[Change, tuple[str, str]] = {
         "{fails} at times and then works unchanged, so try it once more, asking for access if you are in a sandbox.",
         "Retry {step} when it fails",
     ),
+    "avoid": ("`{step}` is refused by a hook or a policy here, so ask before you try it.", "{step} is not allowed"),
     "moved": ("There is no `{step}` here, so use `{value}`.", "Where to find {file}"),
     "absolute": (
         "The shell stays in the folder of the last `cd`, so a relative `cd` fails the second time:"
