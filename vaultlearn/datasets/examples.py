@@ -132,7 +132,7 @@ class Examples:
 
     def _fixes(self) -> dict[str, str]:
         """By a failed call's key. The recovery miner passes over a test that was dodged and a bypassed safeguard."""
-        stumbles = (each for each in extract_stumbles(self._session) if each.remedy.change != "again")
+        stumbles = (each for each in extract_stumbles(self._session) if each.remedy.change not in ("again", "avoid"))
         return {each.sighting.turn: each.fix for each in stumbles if each.fix}
 
     def _mistakes(self) -> Iterator[Mistake]:

@@ -57,6 +57,7 @@ class Stumble(Struct, frozen=True, array_like=True, gc=False):
     remedy: Workaround
     worked: str  # the call that got past it, shortened
     tries: int = 1
+    fix: str = ""  # the key of the call that made the change
 
 
 def extract_stumbles(session: Session) -> list[Stumble]:
@@ -75,7 +76,7 @@ def worked(call: ToolCall) -> bool:
 class _Fix(NamedTuple):
     step: str  # what the stumble is about
     remedy: Workaround
-    call: ToolCall  # the one that worked
+    call: ToolCall  # the one that made the change
 
 
 def _failures(session: Session) -> Iterator[Stumble]:
@@ -90,18 +91,22 @@ def _failures(session: Session) -> Iterator[Stumble]:
             # "No such file" would match any slip, so a wrong path is known by the path.
             error = fix.step if fix.remedy.change == "moved" and fix.step in trouble.line else trouble.fragment
             sighting = _sighting(session, call, trouble.line, call)
-            yield Stumble(sighting, fix.step, trouble.cause, error, trouble.label, fix.remedy, _summary(fix.call))
+            step, remedy, mending = fix
+            yield Stumble(
+                sighting, step, trouble.cause, error, trouble.label, remedy, _summary(mending), fix=mending.key
+            )
 
 
 def _trouble_of(call: ToolCall) -> Trouble | None:
     if call.outcome == "failed":
         return read_trouble(call.output)
-    if call.outcome == "timeout":
-        found = described(call.output, "timeout")
-        return found or Trouble("timeout", "", one_line(call.output)[:QUOTE_CHARS] or call.subject[:QUOTE_CHARS])
-    if call.outcome == "denied":
-        found = described(call.output, "denied")
-        return Trouble("denied", found.fragment if found else "", one_line(call.output)[: QUOTE_CHARS * 2])
+    if call.outcome == "timeout" or call.outcome == "denied":
+        found = described(call.output, call.outcome)
+        return Trouble(
+            call.outcome,
+            found.fragment if found else "",
+            one_line(call.output)[: QUOTE_CHARS * 2] or call.subject[:QUOTE_CHARS],
+        )
     if call.outcome == "ok" and call.action == "shell" and ("|" in call.subject or "\n" in call.subject):
         return hidden_trouble(call.output)
     return None
@@ -120,22 +125,25 @@ def _failed_step(call: ToolCall, trouble: Trouble) -> Step | None:
 
 
 def _fixes(failure: ToolCall, trouble: Trouble, later: Sequence[ToolCall], folder: str) -> Iterator[_Fix]:
-    """What changed by the time that the failed step worked, or what took its place."""
+    """What changed by the time that the failed step worked, or what took its place. After an edit, that may be why."""
     if not (step := _failed_step(failure, trouble)):
         return
-    between: list[Step] = []
-    edited = False
+    between: dict[Step, ToolCall] = {}
     for call in filter(worked, later):
         for taken in steps_of(call):
             if taken.name == step.name:
-                remedy = _difference(step, taken, trouble, folder) if not edited or trouble.name else None
-                if remedy := remedy or (None if edited else _meanwhile(step, taken, trouble, between)):
-                    yield _Fix(step.name, remedy, call)
+                remedy = _difference(step, taken, trouble, folder) or _meanwhile(step, taken, trouble, list(between))
+                if remedy:
+                    preparing = (
+                        between[each] for each in between if remedy.change == "first" and _prepares(each, step)
+                    )
+                    yield _Fix(step.name, remedy, next(preparing, call))
                 return
-            if call in later[:NEXT_FEW] and not edited and _replaces(taken, step, trouble):
+            if call in later[:NEXT_FEW] and _replaces(taken, step, trouble):
                 yield _Fix(step.name, Workaround("instead", taken.form), call)
-            between.append(taken)
-        edited = edited or (call.action == "edit" and trouble.cause != "missing")
+            between.setdefault(taken, call)
+        if call.action == "edit" and trouble.cause not in ("missing", "usage"):
+            break
     passed = (taken.name for call in later if call.outcome not in STUMBLES for taken in steps_of(call))
     is_the_cause = failure.action != "shell" or failure.subject.startswith(step.words[0])
     if trouble.cause == "denied" and is_the_cause and "temporar" not in trouble.line and step.name not in passed:
@@ -204,12 +212,9 @@ def _replaces(other: Step, failed: Step, trouble: Trouble) -> bool:
     program, other_program = failed.name.split()[0], other.name.split()[0]
     if trouble.cause == "denied" and other_program not in re.findall(r"[\w.-]+", trouble.line):
         return False  # only the way that the refusal itself points to
-    if trouble.cause == "missing" and program not in trouble.line:
-        return False
     if other_program != program:
-        job, other_job = failed.words[1:], other.words[1:]
-        is_pointed_to = trouble.cause == "missing" or other_program in re.findall(r"[\w.-]+", trouble.line)
-        return bool(job) and (job == other_job[-len(job) :] or (is_pointed_to and job[:1] == other_job[:1]))
+        job = failed.words[1:]
+        return bool(job) and job == other.words[-len(job) :] and (trouble.cause != "missing" or program in trouble.line)
     # The program's raw API, made to change the thing that the failed command named by number.
     named = {part for word in other.words for part in word.split("/") if part.isdigit()}
     return bool(named.intersection(failed.words) and WRITING_OPTIONS.intersection(other.words))
