@@ -36,7 +36,7 @@ SAME_PROBABILITIES = (0.21, 0.23)
 NEIGHBOURS = 20  # the earlier clauses that each is paired with
 FULL_WEIGHT_TURNS = 4  # the turns of a more frequent lesson count for less, so that its words don't take over
 # The chance of being right, among the people fitted to, of the last candidate that each threshold lets in.
-READY_CHANCE, LISTED_CHANCE, LISTED_ONCE_CHANCE = 0.32, 0.1, 0.27
+READY_CHANCE, LISTED_CHANCE, LISTED_ONCE_CHANCE = 0.3, 0.1, 0.27
 
 
 class Example(NamedTuple):

@@ -90,13 +90,7 @@ def pair_features(first: Remark, second: Remark) -> Features:
         "rules": min(first.rule_share, second.rule_share),
         "other kind": abs(first.rule_share - second.rule_share),
         "actions": overlap(first.actions, second.actions),
-        "restated": _restated(one.stems, other.stems, second) + _restated(other.stems, one.stems, first),
     }
-
-
-def _restated(other: frozenset[str], own: frozenset[str], remark: Remark) -> float:
-    """How much of another clause the agent supplied when it answered this one."""
-    return len((other & remark.answer) - own) / (len(other) or 1)
 
 
 def _disagree(first: Remark, second: Remark) -> bool:

@@ -35,7 +35,7 @@ from vaultlearn.mining.rules.meaning import Clause, Doubt, Passage
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.mining.turns import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.model.lesson import Sighting
-from vaultlearn.model.session import Reply, Session, ToolCall
+from vaultlearn.model.session import Session, ToolCall
 from vaultlearn.shell.programs import PLUMBING
 from vaultlearn.text.words import FUNCTION_WORDS, content_words, stem, words
 
@@ -47,7 +47,6 @@ MAX_SHORT_CHARACTERS = 160  # and one this short seldom is, however well it is w
 MIN_SHORT_PASTED_PROBABILITY = 0.6
 MAX_DEED_CHARACTERS = 60
 MAX_ACTIONS = 5
-MAX_ANSWER_CHARACTERS = 200
 _LABELS = [f"<{name}>" for name in Labels._fields]
 
 
@@ -84,7 +83,6 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     bare_request: str = ""  # the theme of the chore that it asks for, if it asks for no more
     foreign: bool = False  # in a language that the model can't read
     actions: frozenset[str] = frozenset()  # the first commands, files and skills with which the agent answered
-    answer: frozenset[str] = frozenset()  # the stems with which it began
 
     @property
     def rule(self) -> float:
@@ -126,7 +124,6 @@ class TypedTurn:
             bare_request=self._deed if foreign and is_one_request else chore,
             foreign=foreign,
             actions=self._actions,
-            answer=self._answer,
         )
 
     @cached_property
@@ -152,14 +149,6 @@ class TypedTurn:
             if len(names) >= MAX_ACTIONS:
                 break
         return frozenset(list(names)[:MAX_ACTIONS])
-
-    @cached_property
-    def _answer(self) -> frozenset[str]:
-        events = self._exchange.after
-        reply = next((event.text[:MAX_ANSWER_CHARACTERS] for event in events if isinstance(event, Reply)), "")
-        calls = (event for event in events[:MAX_ACTIONS] if isinstance(event, ToolCall))
-        subjects = (call.subject[-80:] for call in calls if call.action in ("edit", "skill", "agent"))
-        return content_words(" ".join([reply, *subjects]))
 
     @cached_property
     def _in_other_language(self) -> bool:
@@ -201,10 +190,10 @@ def reads_as_rule(clause: str) -> bool:
     return labels.rule + labels.fact > (1 - labels.pasted) / 2
 
 
-def remark_of(statement: str, model: Model) -> Remark:
+def remark_of(statement: str) -> Remark:
     """A note's statement, read as if it were said."""
     sighting, themes = Sighting("", "", "", "", "person", statement), themes_of(statement)
-    return Remark(sighting, statement, "", "", *scores(clause_features(statement), model), themes)
+    return Remark(sighting, statement, "", "", *scores(clause_features(statement), shipped_model()), themes)
 
 
 def clause_features(clause: str) -> Features:

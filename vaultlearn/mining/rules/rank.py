@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import chain
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from vaultlearn.mining.miner import MiningContext, taken_by
 from vaultlearn.mining.phrasing import has_stock_wording, own_wording, sentence, title_of, trigger_of
 from vaultlearn.mining.rules.candidates import Candidate
 from vaultlearn.mining.rules.cluster import affinity
-from vaultlearn.mining.rules.extract import Model, Remark, remark_of, shipped_model
+from vaultlearn.mining.rules.extract import Remark, remark_of, shipped_model
 from vaultlearn.mining.turns import Cue
 from vaultlearn.model.graph import WrittenRule
 from vaultlearn.model.lesson import (
@@ -55,15 +55,15 @@ CUES_IN_WORDS: dict[Cue, str] = {
 _KEPT_PROPERTIES = ("deliver-as", "written-in", CHORE)
 
 
-def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext, model: Model | None = None) -> list[Finding]:
-    model = model or shipped_model()
+def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext) -> list[Finding]:
+    model = shipped_model()
     is_discovery = taken_by({"discovery"}, context)
     clusters = (
         [remark for remark in cluster if not is_discovery(replace(remark.sighting, quote=remark.clause))]
         for cluster in context.clusters
     )
     candidates = sorted((Candidate(each, model) for each in clusters if each), key=lambda each: -each.score)
-    notes = _Notes(context, model)
+    notes = _Notes(context)
     findings: dict[str, Finding] = {}
     for found in candidates:
         host = notes.host_of(found)
@@ -84,9 +84,9 @@ def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext, model: M
 class _Notes:
     """The lessons that a person's words can belong to, as the findings so far leave them."""
 
-    def __init__(self, context: MiningContext, model: Model) -> None:
-        self._context, self._model = context, model
-        self._as_remark = cache(partial(remark_of, model=model))
+    def __init__(self, context: MiningContext) -> None:
+        self._context = context
+        self._as_remark = cache(remark_of)
         self.said = [each for each in context.lessons.values() if each.kind in SAID_KINDS and each.status != "merged"]
         self.current = {lesson.id: lesson for lesson in self.said}
         self._index = WordIndex((lesson.statement, lesson.id) for lesson in self.said)
@@ -194,7 +194,7 @@ class _Notes:
             return False
         if candidate.is_foreign or candidate.is_chore:
             return content_words(lesson.statement) == content_words(candidate.wording.statement)
-        return affinity(self._as_remark(lesson.statement), candidate.sample, self._model) > 0
+        return affinity(self._as_remark(lesson.statement), candidate.sample) > 0
 
 
 def _is_ours(lesson: Lesson) -> bool:
