@@ -22,8 +22,7 @@ T = TypeVar("T")
 
 MAX_LINE_BYTES = 16 << 20
 MAX_DOCUMENT_BYTES = 64 << 20
-_BUFFER_BYTES = 1 << 18
-_SNIFFED_BYTES = 1 << 16
+_BUFFER_BYTES = 1 << 16
 _HEAD_BYTES = 4096
 _ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 _ANY, _OBJECT, _ITEMS = Decoder(), Decoder(dict), Decoder(list[msgspec.Raw])
@@ -118,8 +117,8 @@ class Log:
         self.memo = memo or {}  # whatever else a reader wants back next time
         self.skipped: Counter[str] = Counter()
         self.modified = from_epoch(path.stat().st_mtime)  # stands in for the time of records that have none
-        with self._open(_HEAD_BYTES) as file:
-            start, is_seekable = file.read(_SNIFFED_BYTES), file.seekable()
+        with self._open() as file:
+            start, is_seekable = file.read(_BUFFER_BYTES), file.seekable()
         self._has_plain_lines = json.detect_encoding(start)[:5] == "utf-8" and (b"\n" in start or b"\r" not in start)
         self._has_offsets = self._has_plain_lines and is_seekable
         self.is_database = start.startswith(b"SQLite format 3\0")
@@ -209,8 +208,8 @@ class Log:
             raise UnreadableLogError("its JSON is cut short, or not in the expected shape")
         return [bytes(item) + b"\n" for item in items]
 
-    def _open(self, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
-        file = io.BufferedReader(io.FileIO(self.path), buffer_bytes)
+    def _open(self) -> IO[bytes]:
+        file = io.BufferedReader(io.FileIO(self.path), _BUFFER_BYTES)
         if not file.peek().startswith(_ZSTD_MARK):
             return file
         import zstandard

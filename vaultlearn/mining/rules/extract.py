@@ -204,13 +204,13 @@ def clause_features(clause: str) -> Features:
 def _is_foreign(text: str) -> bool:
     """Whether few of its words are known at all, and fewer still are everyday English."""
     said = list(filter(str.isalpha, words(text)))
-    known, everyday = map(sum, zip((0, 0), *map(_familiarity, said), strict=True))
+    known, everyday = sum(map(is_known_feature, map(stem, said))), sum(map(_is_everyday, said))
     return known + everyday < len(said) if len(said) > 2 else known < len(said) and not everyday
 
 
 @lru_cache(maxsize=20_000)
-def _familiarity(word: str) -> tuple[bool, bool]:
-    return is_known_feature(stem(word)), word in FUNCTION_WORDS or is_common_word(stem(word))
+def _is_everyday(word: str) -> bool:
+    return word in FUNCTION_WORDS or is_common_word(stem(word))
 
 
 def _is_other_script(clause: str) -> bool:
