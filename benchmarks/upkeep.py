@@ -1,4 +1,4 @@
-"""Measures what upkeep adds to a sync of a long history, against reading that history once, in one run.
+"""Measures what upkeep adds to `review` on a long history, against reading that history once, in one run.
 
 uv run python -m benchmarks upkeep [--sessions 1500] [--lessons 100]
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.promote import WORDS, sentence
 from vaultlearn.admin.demo import demo_vault
-from vaultlearn.effect.policies import keep_up
+from vaultlearn.effect.policies import propose_changes
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.model.session import Session, ToolCall, Turn
@@ -63,9 +63,9 @@ def main() -> None:
         for number in range(options.lessons):
             write_lesson(chance, workspace.root / workspace.settings.folders.library, number)
         reading = seconds(lambda: list(store.each()))
-        first = seconds(lambda: keep_up(workspace, read_catalog(workspace)))
+        first = seconds(lambda: propose_changes(workspace, read_catalog(workspace)))
         store.save(invent_session(chance, options.sessions))
-        later = seconds(lambda: keep_up(workspace, read_catalog(workspace)))
+        later = seconds(lambda: propose_changes(workspace, read_catalog(workspace)))
     print(f"Reading {options.sessions * CALLS_PER_SESSION:,} stored calls: {reading:.2f} s of CPU")
     for name, cost in (("The first upkeep", first), ("Upkeep after one more session", later)):
         print(f"{name}: {cost:.2f} s, {cost / reading:.1f} times that")

@@ -2,9 +2,11 @@ import json
 import shlex
 import subprocess
 
+import msgspec
 import pytest
 
 from tests.support.candidates import add_candidate, lesson_in
+from tests.support.cli import Cli
 from tests.support.history import lesson_about
 from tests.support.later import QUIET, REPEAT, RULE, UNRELATED, counts, day_of, deliver, findings, promote_on, work
 from tests.support.logs import edited, ran, said, write_records
@@ -16,8 +18,7 @@ from vaultlearn.effect.feedback import record_feedback
 from vaultlearn.hooks import journal
 from vaultlearn.hooks.main import answer
 from vaultlearn.model import times
-from vaultlearn.review.queue import open_proposals
-from vaultlearn.workspace.lessons import read_catalog
+from vaultlearn.model.lesson import Proposal
 from vaultlearn.workspace.workspace import open_workspace
 
 STATEMENT = "Never use `pip`: use `uv add`."
@@ -46,8 +47,7 @@ def act_on(cli, effect, finding):
 
 
 def proposals(vault):
-    with open_workspace(vault) as workspace:
-        return open_proposals(workspace, read_catalog(workspace))
+    return msgspec.convert(Cli(vault).json("review")["proposals"], list[Proposal])
 
 
 def last_commit(vault):

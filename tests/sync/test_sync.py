@@ -48,6 +48,7 @@ def test_a_second_sync_changes_no_byte_even_when_it_mines_again(cli, vault, logs
 @pytest.mark.parametrize("change", ["promote", "reject", "delete", "reword"])
 def test_the_sync_after_a_verdict_or_an_edit_leaves_what_weighing_everything_would(cli, vault, logs, change):
     teach(teach(logs, "Never run pip as root.", [6, 7]), "Never restart Redis by hand.", [8, 9])
+    teach(logs, "Never upgrade pip.", [10, 11])  # one word in common is enough for a verdict to move its score
     cli("sync", "--source", logs)
     lesson = lesson_about(cli, "uv")
     if change == "delete":

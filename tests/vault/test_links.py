@@ -56,7 +56,11 @@ def test_any_text_can_be_scanned(pieces):
     assert all(link.target for link in scan_text("".join(pieces)).links)
 
 
-@given(st.lists(st.sampled_from([*'[]()`<!#|&:"\\\n a', "[[a]]", "[b](c)", "](", "%20", "http://"]), max_size=20))
+@given(
+    st.lists(
+        st.sampled_from([*'[]()`<!#|&:"\\\n a', "[[a]]", "[b](c)", "](", "[a]: c\n", "%20", "http://"]), max_size=20
+    )
+)
 def test_skimming_misses_no_link(pieces):
     if (skimmed := skim_links(body := "".join(pieces))) is not None:
         assert {link.target for link in parse_links(body)} <= {link.target for link in skimmed}

@@ -57,8 +57,7 @@ class Work(NamedTuple):
 
 class History:
     def __init__(self, activities: Sequence[Activity]) -> None:
-        """Oldest first."""
-        self.activities = activities
+        self.activities = sorted(activities, key=lambda activity: (activity.started, activity.session))
         self.by_id = {activity.session: activity for activity in activities}
         self.projects = {activity.project for activity in activities}
         self.newest = max((activity.ended for activity in activities), default="")

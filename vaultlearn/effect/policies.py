@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vaultlearn.config.settings import UpkeepSettings
 from vaultlearn.effect.assess import Assessor
 from vaultlearn.effect.diagnosis import Effect
 from vaultlearn.effect.feedback import standing_proposal
@@ -19,21 +18,25 @@ from vaultlearn.vault.catalog import Catalog
 from vaultlearn.workspace.workspace import Workspace
 
 
+def propose_changes(workspace: Workspace, catalog: Catalog) -> list[Effect]:
+    """Measures the library against the whole history, which is why a sync leaves it to `review` if it can."""
+    promoted = catalog.with_status("promoted")
+    effects = Assessor(workspace, catalog).effects(promoted) if promoted else []
+    proposals = [(proposal, effect.lesson.statement) for effect in effects for proposal in _proposals(effect)]
+    with workspace.locked(), workspace.ledger.transaction():
+        ProposalStore(workspace.ledger).renew(proposals)
+    return effects
+
+
 def keep_up(workspace: Workspace, catalog: Catalog) -> list[Outcome]:
     """Commits nothing unless a policy is on. A verdict that can't be carried out is a warning."""
-    if workspace.user.upkeep == UpkeepSettings() and not catalog.with_status("promoted"):
-        return []
-    with workspace.locked():
-        return [*_tend_library(workspace, catalog), *_promote_by_policy(workspace, catalog)]
+    return [*_tend_library(workspace, catalog), *_promote_by_policy(workspace, catalog)]
 
 
 def _tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
-    promoted, policy = catalog.with_status("promoted"), workspace.user.upkeep
-    effects = Assessor(workspace, catalog).effects(promoted) if promoted else []
-    store = ProposalStore(workspace.ledger)
-    with workspace.ledger.transaction():
-        store.renew([(proposal, effect.lesson.statement) for effect in effects for proposal in _proposals(effect)])
-    unanswered = [proposal for proposal, _ in store.unanswered()]
+    policy = workspace.user.upkeep
+    effects = propose_changes(workspace, catalog) if policy.revert_harmed or policy.set_standing else []
+    unanswered = [proposal for proposal, _ in ProposalStore(workspace.ledger).unanswered()]
     for effect in effects:
         lesson, found = effect.lesson, effect.measurement
         with _warning_on_failure(workspace, lesson):
@@ -47,7 +50,7 @@ def _tend_library(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
 def _promote_by_policy(workspace: Workspace, catalog: Catalog) -> Iterator[Outcome]:
     """One that repeats or contradicts a library lesson would change it, and so is left for `review`."""
     library = catalog.with_status("promoted")
-    for lesson in catalog.inbox() if workspace.user.upkeep.promote else ():
+    for lesson in catalog.inbox():
         twin_mark = f"has-twin:{lesson.id}:{digest(lesson.statement)}"  # finding a twin takes the search index
         if lesson.kind not in workspace.user.upkeep.promote or not _is_the_persons_own(lesson):
             continue

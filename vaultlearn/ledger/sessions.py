@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from vaultlearn.model.times import shifted
 
 _DECODER = msgspec.msgpack.Decoder(Session)
 _CURSOR_DECODER = msgspec.msgpack.Decoder(Cursor)
-_SITE_DECODER = msgspec.json.Decoder(Site)
+_decode_site = lru_cache(maxsize=4096)(msgspec.json.Decoder(Site).decode)  # several steps of a sync read them all
 _FAMILY = """
     WITH RECURSIVE family (id) AS (
         VALUES (?) UNION
@@ -84,8 +84,7 @@ class SessionStore(Store):
         return [SessionSummary(*row) for row in self._db.execute(f"{_SUMMARIES} ORDER BY started, id")]
 
     def revisions(self) -> dict[str, str]:
-        """Oldest first."""
-        return dict(self._db.execute(f"SELECT id, {_REVISION} FROM sessions WHERE digest != '' ORDER BY started, id"))
+        return dict(self._db.execute(f"SELECT id, {_REVISION} FROM sessions WHERE digest != ''"))
 
     def digest(self) -> str:
         """Changes with the revision of any session."""
@@ -231,7 +230,7 @@ class PlaceStore(Store):
     def all(self) -> dict[tuple[str, str], Site]:
         """By folder and origin as logged, in the order in which they were first seen."""
         rows = self._db.execute("SELECT folder, origin, site FROM places ORDER BY rowid")
-        return {(folder, origin): _SITE_DECODER.decode(unseal(site)) for folder, origin, site in rows}
+        return {(folder, origin): _decode_site(unseal(site)) for folder, origin, site in rows}
 
     def save(self, folder: str, origin: str, site: Site) -> None:
         self._db.execute(

@@ -9,7 +9,6 @@ from vaultlearn.ledger.database import LISTED, DamagedRowError, Ledger, Store, l
 
 Signal = TypeVar("Signal")
 
-_FEW_TERMS = 3  # of so few, one is a fair share
 _split = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
@@ -129,7 +128,7 @@ class ClusterStore:
 
     def mark_touched(self, quoted: Iterable[tuple[str, str]], keys: Iterable[str], terms: Collection[str]) -> None:
         """Has those aggregated again that hold a signal of one of these sessions and times, or have one of the keys,
-        or have no key and hold a signal with a fair share of the terms.
+        or have no key and hold a signal with two of the terms.
         """
         mark = "INSERT OR IGNORE INTO changed_clusters SELECT miner, key, cluster"
         self._db.executemany(
@@ -140,7 +139,7 @@ class ClusterStore:
         self._db.execute(
             f"""{mark} FROM terms INDEXED BY terms_by_term WHERE miner = ? AND key = '' AND term IN {LISTED}
                 GROUP BY cluster, at HAVING count(*) >= ?""",
-            (self._miner, listed(terms), 1 if len(terms) <= _FEW_TERMS else 2),
+            (self._miner, listed(terms), min(2, len(terms))),
         )
 
     def every_key(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import msgspec
@@ -16,14 +16,15 @@ from vaultlearn.mining.activity import ACTIVITY
 from vaultlearn.mining.clustering import LATEST_MEMBERS, MAX_CLUSTERS_PER_TERM, Clusterer
 from vaultlearn.mining.miner import Miner, MiningContext
 from vaultlearn.mining.registry import MINERS
-from vaultlearn.model.lesson import Finding, Lesson
+from vaultlearn.model.lesson import Finding, Lesson, digest
 from vaultlearn.model.session import Session
-from vaultlearn.text.words import content_words
+from vaultlearn.search.similarity import MIN_NEIGHBOUR_OVERLAP
+from vaultlearn.text.words import content_words, overlap
 from vaultlearn.workspace.workspace import Workspace
 
 SESSIONS_PER_WORKER = 100
 MIN_SIGNALS_FOR_A_WORKER = 500
-_METHODS_MARK = "extracted-by"
+_ALL_MINERS = "*"  # it has no signals, and its revision says that every miner has read the session
 
 Placement = tuple[str, list[str]]  # a signal's cluster, and its terms
 
@@ -32,33 +33,23 @@ def extract_signals(workspace: Workspace) -> None:
     """Brings the ledger's signals up to date with its sessions."""
     ledger, miners = workspace.ledger, [*MINERS.values(), ACTIVITY]
     sessions, signals = SessionStore(ledger), SignalStore(ledger)
-    # All miners read a session together, so unless one of them has changed, the first tells for all.
-    revisions, extracted = sessions.revisions(), signals.revisions(miners[0].name)
-    methods = " ".join(miner.name + miner.method for miner in miners)
-    prefix = miners[0].method if ledger.mark(_METHODS_MARK) == methods else "?"
-    behind = {
-        session: [miner for miner in miners if signals.revision(miner.name, session) != miner.method + revision]
-        for session, revision in revisions.items()
-        if extracted.get(session) != prefix + revision
-    }
-    behind = {session: waiting for session, waiting in behind.items() if waiting}
-    jobs = (
-        ([miner.extract for miner in waiting], msgspec.msgpack.encode(sessions.get(session)))
-        for session, waiting in behind.items()
-    )
+    revisions, extracted = sessions.revisions(), signals.revisions(_ALL_MINERS)
+    methods = digest(" ".join(miner.name + miner.method for miner in miners))
+    behind = [session for session, revision in revisions.items() if extracted.get(session) != methods + revision]
+    extractors = [miner.extract for miner in miners]
+    jobs = ((extractors, msgspec.msgpack.encode(sessions.get(session))) for session in behind)
     workspace.workers.start(len(behind) // SESSIONS_PER_WORKER)
     results = workspace.workers.map(_extract, jobs, list[list[msgspec.Raw]])
-    stores = {miner.name: _MinerStore(ledger, miner) for miner in miners}
-    with ledger.transaction(), workspace.reporter.progress("Looking for lessons", len(behind)) as advance:
-        for result, (session, waiting) in zip(results, behind.items(), strict=True):
-            for miner, packed in zip(waiting, result, strict=True):
-                stores[miner.name].save(session, revisions[session], packed)
-            advance(1)
+    stores = [_MinerStore(ledger, miner) for miner in miners]
+    with ledger.transaction():
+        for session, result in zip(workspace.reporter.track("Looking for lessons", behind), results, strict=True):
+            for store, packed in zip(stores, result, strict=True):
+                store.save(session, revisions[session], packed)
+            signals.save(_ALL_MINERS, session, methods + revisions[session], ())
         signals.remove_sessions(gone := extracted.keys() - revisions.keys())
         for session in gone:
-            for store in stores.values():
+            for store in stores:
                 store.replace_members(session, 0, [])
-        ledger.set_mark(_METHODS_MARK, methods)
 
 
 def _extract(extractors: Sequence[Callable[[Session], Sequence[Any]]], packed: bytes) -> list[list[Any]]:
@@ -118,6 +109,18 @@ class _MinerStore:
             self.clusters.add(placed)
             self.clusters.mark_changed({*members} ^ {*placed})
 
+    def mark_near(self, lessons: Iterable[Lesson], context: MiningContext) -> None:
+        """The clusters of the lessons and of the notes like them, those of their projects, and those in their words."""
+        keys = {key: content_words(key) for key in self.clusters.every_key()}
+        notes = (each for each in context.lessons.values() if self._miner.similarity and each.kind in self._miner.heeds)
+        others = [(each.evidence, content_words(each.statement)) for each in notes]
+        for lesson in lessons:
+            stems = content_words(lesson.statement)
+            alike = (evidence for evidence, its in others if overlap(stems, its) >= MIN_NEIGHBOUR_OVERLAP)
+            quoted = {(each.session, each.at) for each in chain(context.filed.get(lesson.id, ()), *alike)}
+            near = (key for key, named in keys.items() if key in lesson.scope or stems & named)
+            self.clusters.mark_touched(quoted, near, stems)
+
 
 def _place(
     name: str, members: Sequence[Member], packed: list[bytes], earlier: ClusterStore | None = None
@@ -155,7 +158,7 @@ def aggregate(
             store = stores.pop(miner.name)  # and with it go the signals that it has read
             store.finish_placing()
             if heeded := [lesson for lesson in edited or () if lesson.kind in miner.heeds]:
-                _mark_near(store.clusters, heeded, context)
+                store.mark_near(heeded, context)
             is_whole = edited is None or bool(edited and not miner.heeds) or (notes_changed and miner.reads_notes)
             members = store.clusters.take_changed(everything=is_whole)
             if members or heeded or is_whole:
@@ -166,13 +169,3 @@ def aggregate(
                 findings += miner.aggregate(signals, given)
             advance(1)
     return findings
-
-
-def _mark_near(clusters: ClusterStore, lessons: Iterable[Lesson], context: MiningContext) -> None:
-    """The clusters that the lessons rest on, those of their projects, and those that share their words."""
-    keys = {key: content_words(key) for key in clusters.every_key()}
-    for lesson in lessons:
-        quoted = {(sighting.session, sighting.at) for sighting in context.filed.get(lesson.id, ())}
-        stems = content_words(lesson.statement)
-        near = (key for key, named in keys.items() if key in lesson.scope or stems & named)
-        clusters.mark_touched(quoted, near, stems)

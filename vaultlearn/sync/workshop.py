@@ -8,8 +8,7 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from vaultlearn.config.settings import JUDGEMENTS_FILE
-from vaultlearn.effect.policies import keep_up
+from vaultlearn.config.settings import JUDGEMENTS_FILE, UpkeepSettings
 from vaultlearn.model.lesson import Lesson, Plan
 from vaultlearn.model.reporting import Headline, InboxSummary, WorkshopUpdate
 from vaultlearn.review.queue import approved, carry_out_verdicts
@@ -73,7 +72,7 @@ class WorkshopSync:
             workspace.ledger.set_mark(_UNWRITTEN_MARK, msgspec.msgpack.encode(draft.plan()))
         _write_filed_notes(workspace)
         vault = draft.outcome()
-        if by_policy := keep_up(workspace, vault.catalog):
+        if by_policy := _apply_policies(workspace, vault.catalog):
             vault = map_vault(workspace)
         refresh_views(workspace, vault=vault)
         _warn_of_unusable_notes(workspace, catalog := vault.catalog)
@@ -159,6 +158,14 @@ def _write_filed_notes(workspace: Workspace) -> None:
         if apply_plan(workspace, msgspec.msgpack.decode(packed, type=Plan), skip_edited=True).skipped:
             SyncState.update(workspace.ledger, conditions="")
         workspace.ledger.set_mark(_UNWRITTEN_MARK, "")
+
+
+def _apply_policies(workspace: Workspace, catalog: Catalog) -> list[Outcome]:
+    if workspace.user.upkeep == UpkeepSettings():
+        return []
+    from vaultlearn.effect.policies import keep_up
+
+    return keep_up(workspace, catalog)
 
 
 def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:

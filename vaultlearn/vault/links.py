@@ -25,6 +25,7 @@ _MATH = r"\$\$[^$]{1,5000}+\$\$|\$(?!\s)[^$\n]{1,1000}+(?<!\s)\$(?!\d)"
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _WIKILINK = re.compile(WIKILINK)
 _SIMPLE_URL = re.compile(r"\]\((https?://|[^()\s\\&<]*+(?=\)))")
+_DEFINITION = re.compile(r"\[(?:[^\\\[\]]|\\.){1,999}+\]:", re.DOTALL)  # of a reference link
 _WHOLE_LINK = re.compile(rf"{WIKILINK}|\[(?:\\.|[^\\\[\]])*+\]\([^\n]*\)")
 
 Token = dict[str, Any]
@@ -59,7 +60,7 @@ def skim_links(body: str) -> list[Link] | None:
     None if a Markdown link is too intricate to be sure of.
     """
     urls = _SIMPLE_URL.findall(body)
-    if "]:" in body or len(urls) != body.count("]("):
+    if ("]:" in body and _DEFINITION.search(body)) or len(urls) != body.count("]("):
         return None
     targets = (*map(wiki_target, _WIKILINK.findall(body)), *map(url_target, urls))
     return [Link(target) for target in targets if target]

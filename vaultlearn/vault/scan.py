@@ -41,7 +41,7 @@ class ScannedNote(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     version: tuple[int, int, int]
     summary: str = ""
-    packed_links: bytes = b""  # few notes' links are ever needed
+    packed_links: bytes = b""  # few notes' links are ever needed, and a skimmed note has none yet
     link_names: str = ""  # the `link_name` of each, between line breaks
     has_own_links: bool = False  # some may be in no list of ours
     aliases: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class ScannedNote(msgspec.Struct, frozen=True, array_like=True, gc=False):
     status: str = ""  # a lesson's
     problem: str = ""  # why a part of it couldn't be read
     page: tuple[PageKind, str] | None = None  # what a page or a session note of ours is about
-    is_skimmed: bool = False  # some of `links` may be none, and none says where it is listed
+    is_skimmed: bool = False  # some of `link_names` may be no link's
 
     @property
     def links(self) -> list[Link]:
@@ -156,7 +156,7 @@ def scan_text(
     return ScannedNote(
         version,
         shorten(summary, SUMMARY_LENGTH),
-        msgspec.msgpack.encode(links),
+        b"" if skimmed else msgspec.msgpack.encode(links),
         "\n".join(["", *(link_name(link.target) for link in links), ""]),
         _has_own_links(properties, body) if lesson else bool(links),
         tuple(aliases) if isinstance(aliases, list) else (),

@@ -21,7 +21,7 @@ _Answer = TypeVar("_Answer")
 
 def index_sessions(workspace: Workspace, index: KeywordIndex) -> None:
     store = SessionStore(workspace.ledger)
-    revisions = {summary.id: summary.revision for summary in store.summaries()}
+    revisions = store.revisions()
 
     def document(session: Session) -> tuple[str, str, Document]:
         from vaultlearn.mining.summary import session_title  # slow to load, and a search seldom finds a new session

@@ -11,6 +11,7 @@ from vaultlearn.cli.commands.verdicts import promote_or_merge, say_outcome
 from vaultlearn.cli.options import command, dry_run_option, flag, one_of, open_vault
 from vaultlearn.cli.output import is_interactive, line_width, may_ask, prose_width, say, say_change, say_diff, say_json
 from vaultlearn.cli.views import lesson_json, say_diff_briefly, say_lesson, say_quotes, say_rows
+from vaultlearn.effect.policies import propose_changes
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import NewsStore
 from vaultlearn.model.lesson import KINDS, OPEN_STATUSES, Lesson, Proposal
@@ -193,6 +194,7 @@ def review_command(everything: bool, kind: str | None) -> None:
     workspace = open_vault()
     if may_ask():
         offer_upgrade(workspace)
+    propose_changes(workspace, read_catalog(workspace))
     queue = review_queue(workspace, everything=everything, kind=kind)
     say_json({"proposals": queue.proposals, "candidates": [lesson_json(each) for each in queue.candidates]})
     if not queue.proposals and not queue.candidates:

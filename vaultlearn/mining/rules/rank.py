@@ -141,8 +141,9 @@ class _Notes:
 
     def leaning(self, candidate: Candidate) -> float:
         """The verdicts on related lessons, each weighted by the words that they share."""
-        stems = content_words(candidate.wording.statement)
-        judged = (lesson for lesson in self._related(candidate) if lesson.status in VERDICT_WEIGHTS)
+        stems = content_words(statement := candidate.wording.statement)
+        related = self._near(statement, candidate.id)[:MAX_RELATED_LESSONS]
+        judged = (lesson for lesson in related if lesson.status in VERDICT_WEIGHTS)
         return sum(VERDICT_WEIGHTS[each.status] * overlap(stems, content_words(each.statement)) for each in judged)
 
     def rivals(self, lesson_id: str) -> list[Lesson]:
