@@ -78,6 +78,16 @@ def test_remarks_in_passing_are_looked_up_and_bear_it_out(cli, logs, how, days, 
     assert "".join(question.text for question in asked).count("The root cause is") == 1
 
 
+def test_a_later_reply_with_few_of_its_words_does_not_bear_it_out_alone(cli, logs):
+    settle(cli, logs, judging())
+    aside = (
+        "The emulator is the reason why this keeps failing, because it does not start before the fixtures are loaded."
+    )
+    settle(cli, debugging(logs, 5, aside), judging())
+    [lesson] = judged(cli)
+    assert (lesson["sessions"], lesson["status"]) == (2, "seen")
+
+
 def test_a_later_sync_overturns_it(cli, vault, logs):
     settle(cli, debugging(debugging(logs, 3, DIAGNOSIS), 5, DIAGNOSIS), judging())
     assert [each["status"] for each in judged(cli)] == ["ready"]

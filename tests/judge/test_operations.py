@@ -123,6 +123,13 @@ def test_one_lesson_under_two_kinds_becomes_one_note(cli, logs):
     assert [(each["statement"], each["sessions"]) for each in cli.json("list")] == [(USE_UV, 4)]
 
 
+@pytest.mark.parametrize(("days", "status"), [([1, 2], "seen"), ([1, 2, 3], "ready"), ([1, 9], "ready")])
+def test_a_step_that_is_asked_for_twice_in_a_few_days_may_serve_one_task(cli, tmp_path, days, status):
+    logs = teach(tmp_path / "close", "refresh the uv lock too", days)
+    settle(cli, logs, finds("uv lock", "Refresh the uv lock.", "routines"))
+    assert [each["status"] for each in judged(cli)] == [status]
+
+
 def test_a_routine_waits_unlisted_for_a_second_session(cli, tmp_path):
     logs = teach(tmp_path / "once", "refresh the uv lock", [1])
     settle(cli, logs, finds("uv lock", "Refresh the uv lock.", "routines"))
@@ -152,7 +159,7 @@ def test_a_rule_said_once_is_ready_only_if_it_was_said_outright(cli, tmp_path, o
     ],
 )
 def test_a_lesson_in_another_language_gets_ready(cli, tmp_path, typed, statement):
-    settle(cli, teach(tmp_path / "abroad", typed, [1, 2]), finds(typed[:5], statement, "routines"))
+    settle(cli, teach(tmp_path / "abroad", typed, [1, 9]), finds(typed[:5], statement, "routines"))
     assert [(each["statement"], each["status"]) for each in judged(cli)] == [(statement, "ready")]
 
 

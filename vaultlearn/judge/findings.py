@@ -26,7 +26,7 @@ from vaultlearn.model.lesson import (
     Section,
     Sighting,
 )
-from vaultlearn.model.times import day
+from vaultlearn.model.times import day, days_between
 from vaultlearn.review.queue import file_proposal
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.text.words import content_words
@@ -36,6 +36,8 @@ BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
 MIN_LISTED_BELIEF = 0.5
 MIN_READY_BELIEF = 0.85
 MIN_READY_ROUTINE_BELIEF = 0.8  # that a step was asked for again is itself the point
+TASK_DAYS = 3  # a step that is asked for only twice, and so close together, may serve one task
+MIN_RESTATED_SHARE = 0.25  # of a discovery's words. A reply with fewer counts only as relying on it.
 MIN_SHARED_WORDS = 2
 MIN_CLOSE_SESSIONS = 3
 RECURRING_KINDS = TOOL_KINDS | {"routine"}  # nothing until they happen twice
@@ -184,7 +186,8 @@ def _is_established(lesson: Judged, seen: Recurrence, thresholds: Thresholds) ->
         return False
     if _belief(lesson, seen) < (MIN_READY_ROUTINE_BELIEF if lesson.kind == "routine" else MIN_READY_BELIEF):
         return False
-    return lesson.outright or seen.reaches(getattr(thresholds, lesson.kind), thresholds.days)
+    is_one_task = lesson.kind == "routine" and seen.sessions == 2 and days_between(seen.first, seen.last) < TASK_DAYS
+    return lesson.outright or (seen.reaches(getattr(thresholds, lesson.kind), thresholds.days) and not is_one_task)
 
 
 def _opposing(lesson: Judged, state: State, context: MiningContext) -> list[Sighting]:
@@ -213,14 +216,19 @@ def _too_slight(lesson: Judged, seen: Recurrence) -> str:
 
 def _discovery(lesson: Judged, opposed: Sequence[Sighting]) -> Discovery:
     """Whether it is borne out is for the link graph to say, as it is for those found locally."""
-    found = _sightings(lesson.quotes)
+    cited, claim = _sightings(lesson.quotes), content_words(lesson.statement)
+    stating = {
+        each.session for each in cited if len(claim & content_words(each.quote)) >= MIN_RESTATED_SHARE * len(claim)
+    }
+    stating.add(cited[0].session)
+    found = tuple(each for each in cited if each.session in stating)
     return Discovery(
         id=lesson.id,
         statement=lesson.statement,
         found=found,
         title=lesson.title,
-        relied=tuple(each for each in _sightings(lesson.relied) if each.session not in {one.session for one in found}),
-        overturned=tuple(each for each in (*_sightings(lesson.against), *opposed) if each.at > found[-1].at),
+        relied=tuple(each for each in (*cited, *_sightings(lesson.relied)) if each.session not in stating),
+        overturned=tuple(each for each in (*_sightings(lesson.against), *opposed) if each.at > cited[-1].at),
         details=lesson.details,
         topics=tuple(lesson.topics),
         judge=lesson.judge,
