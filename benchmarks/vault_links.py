@@ -16,9 +16,8 @@ from vaultlearn.sync.run import sync
 from vaultlearn.vault import git
 from vaultlearn.vault.backlinks import LINK_ITEM, RELATED
 from vaultlearn.vault.catalog import Catalog, VaultMap
-from vaultlearn.vault.links import note_title, whole_link_target
+from vaultlearn.vault.links import note_links, note_title, whole_link_target
 from vaultlearn.vault.note import LINKS_HEADING, TOPICS, link_label
-from vaultlearn.vault.scan import scan_text
 from vaultlearn.workspace.lessons import map_vault, read_catalog
 
 PROMOTIONS = 4
@@ -26,7 +25,7 @@ SAMPLE_SIZE = 60
 
 
 def targets(vault: VaultMap, path: str) -> set[str | None]:
-    links = scan_text((vault.root / path).read_text(encoding="utf-8")).links
+    links = note_links((vault.root / path).read_text(encoding="utf-8"))
     return {vault.resolver.resolve(path, link.target) for link in links}
 
 

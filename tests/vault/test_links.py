@@ -8,8 +8,8 @@ from vaultlearn.config.settings import Folders
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import safe_name
-from vaultlearn.vault.links import LinkStyle, LinkWriter, Resolver, parse_links, skim_links
-from vaultlearn.vault.scan import CACHE_FILE, note_cache, scan_text
+from vaultlearn.vault.links import LinkStyle, LinkWriter, Resolver, note_links, parse_links, skim_links
+from vaultlearn.vault.scan import CACHE_FILE, note_cache
 
 SHELL_TEST = "~~~sh\n[[ -d build ]] && make\n~~~\nUse `[[x]]` or [[Queues]].\n"
 STYLES = [LinkStyle(markdown, paths) for markdown in (False, True) for paths in ("shortest", "relative", "absolute")]
@@ -43,7 +43,7 @@ def vault_of(tmp_path):
     ],
 )
 def test_what_is_a_link(text, targets):
-    assert [link.target for link in scan_text(text).links] == targets
+    assert [link.target for link in note_links(text)] == targets
 
 
 def test_comments_hide_and_math_removes():
@@ -53,7 +53,7 @@ def test_comments_hide_and_math_removes():
 
 @given(st.lists(st.sampled_from([*"[]()`$%<>!#|-\\\n a", "[[", "]]", "```", "---\n", "<!--"]), max_size=60))
 def test_any_text_can_be_scanned(pieces):
-    assert all(link.target for link in scan_text("".join(pieces)).links)
+    assert all(link.target for link in note_links("".join(pieces)))
 
 
 @given(
@@ -174,7 +174,7 @@ def test_a_damaged_cache_of_notes_is_made_again(vault_of):
 def test_only_a_changed_note_is_parsed_again(vault_of, monkeypatch):
     assert vault_of({"A.md": "[[B]]", "B.md": "[[A]]"}).describe_all()
     parsed = []
-    monkeypatch.setattr("vaultlearn.vault.scan.parse_links", lambda body: parsed.append(body) or [])
+    monkeypatch.setattr("vaultlearn.vault.links.parse_links", lambda body: parsed.append(body) or [])
     assert vault_of({"B.md": "Still [[A]]"}).describe_all()[0].links == ("B.md",)
     assert parsed == ["Still [[A]]"]
 

@@ -48,7 +48,6 @@ class VaultNote(Struct, frozen=True):
     links: tuple[str, ...] = ()  # paths of the notes that it links to
     personal_links: tuple[str, ...] = ()  # those of them that vaultlearn didn't write
     lesson_id: str = ""
-    modified: str = ""
 
 
 class Surroundings(Protocol):

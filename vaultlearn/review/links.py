@@ -15,7 +15,7 @@ from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import library
 from vaultlearn.vault.catalog import VaultMap
-from vaultlearn.vault.files import MAX_NOTE_BYTES, is_under
+from vaultlearn.vault.files import is_under
 from vaultlearn.vault.links import note_title
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.mining_context import addresses_in, load_trails
@@ -105,7 +105,7 @@ def _find_note(vault: VaultMap, reference: str) -> str:
 def _words_of(vault: VaultMap, path: str) -> str:
     """A lesson is its statement, since the rest of its note is much the same as any other's."""
     note = vault.notes[path]
-    if note.lesson_id or not 0 < note.version[0] <= MAX_NOTE_BYTES:
+    if note.lesson_id or not note.digest:
         return note.summary
     try:
         return _ADDRESS.sub(" ", decode_text((vault.root / path).read_bytes())[:MAX_CHARACTERS])

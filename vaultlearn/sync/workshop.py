@@ -126,7 +126,7 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
     ledger, context = workspace.ledger, mining_context(workspace, draft.lessons, draft.vault)
     judgements = read_if_present(workspace.data_folder / JUDGEMENTS_FILE)
     conditions = digest_of(workspace.settings, workspace.user, context.surroundings.written_rules(), judgements)
-    notes = digest_of([(path, note.version) for path, note in draft.vault.notes.items() if not note.lesson_id])
+    notes = digest_of([note.digest for note in draft.vault.notes.values() if not note.lesson_id])
     state = SyncState.load(ledger)
     edited = _edited(draft, ledger.mark(_WEIGHED_MARK)) if conditions == state.conditions else None
     findings = aggregate(workspace, context, edited, notes_changed=notes != state.notes)

@@ -7,8 +7,7 @@ from urllib.parse import quote
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import Block, SectionSpan, blocks, find_section, splice
 from vaultlearn.vault.frontmatter import body_start
-from vaultlearn.vault.links import WIKILINK, as_url, parse_links, url_target, wiki_target
-from vaultlearn.vault.scan import scan_text
+from vaultlearn.vault.links import WIKILINK, as_url, note_links, parse_links, url_target, wiki_target
 
 RELATED = "Related"
 _WRITTEN_LINK = r"(?:\[\[[^\[\]\n]++\]\]|\[(?:\\.|[^\\\]\n]){0,500}+\]\([^\s()]++\))"
@@ -116,4 +115,4 @@ def unlink(text: str, wording: Callable[[str, str], str | None]) -> str:
 def _replace_if_link(text: str, start: int, end: int, new: str) -> str:
     """The parser gives no offsets, so a match is known to be a link, and not code, by what changing it does."""
     changed = text[:start] + new + text[end:]
-    return changed if scan_text(changed).links != scan_text(text).links else text
+    return changed if note_links(changed) != note_links(text) else text

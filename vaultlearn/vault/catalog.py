@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from vaultlearn.config.settings import Folders
@@ -10,13 +10,12 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.graph import VaultNote
 from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Status
 from vaultlearn.model.reporting import Reporter
-from vaultlearn.model.times import from_epoch
 from vaultlearn.vault.backlinks import RELATED
 from vaultlearn.vault.files import VaultFile, describe_file, exclusion_test, is_under, list_files, name_key
 from vaultlearn.vault.library import BRANCH, INBOX_NAME, INDEX_NAME
 from vaultlearn.vault.links import Link, LinkWriter, Resolver, detect_style, link_name, note_title
 from vaultlearn.vault.note import STUB
-from vaultlearn.vault.scan import Scanned, ScannedNote, note_cache, scan_lessons, scan_notes
+from vaultlearn.vault.scan import ScannedNote, note_cache
 
 MERGED_INTO = "merged-into"
 MIN_PREFIX = 3
@@ -25,12 +24,12 @@ MAX_UNVALIDATED_SHOWN = 3
 
 
 class Catalog:
-    def __init__(self, files: Sequence[VaultFile], scanned: Mapping[str, Scanned], folders: Folders) -> None:
+    def __init__(self, files: Sequence[VaultFile], scanned: Mapping[str, ScannedNote], folders: Folders) -> None:
         self.files = files
         self.folders = folders
-        self.problems = {path: entry.problem for path, entry in scanned.items() if entry.problem}
-        self.unreadable_ids = {entry.lesson_id for entry in scanned.values() if entry.problem and entry.lesson_id}
-        found = [entry.lesson for entry in scanned.values() if entry.lesson]
+        self._unusable = {path: note for path, note in scanned.items() if note.trouble}
+        self.unreadable_ids = {note.unreadable_id for note in self._unusable.values()} - {""}
+        found = [note.lesson for note in scanned.values() if note.lesson]
         self.lessons: dict[str, Lesson] = {lesson.id: lesson for lesson in found}
         self.duplicates: dict[str, list[Lesson]] = {}
         for twice in dict.fromkeys(lesson.id for lesson in found if self.lessons[lesson.id] is not lesson):
@@ -76,18 +75,30 @@ class Catalog:
 
     def troubles(self) -> list[str]:
         """A sentence or two on each note that is passed over, with what to do about it."""
+        unusable = (
+            note.trouble for path, note in self._unusable.items() if note.unreadable_id or _is_ours(path, self.folders)
+        )
+        empty = (
+            f"{file.path} is empty. Restore it, or delete it to reject the lesson."
+            for file in self.files
+            if not file.size and file.is_note and not file.placeholder and is_under(file.path, self.folders.workshop)
+        )
         twice = (
             _about_copy(self.lessons[lesson_id], copy)
             for lesson_id, copies in self.duplicates.items()
             for copy in copies
             if not copy.properties.get(STUB)
         )
-        return [*self.problems.values(), *twice]
+        return [*unusable, *empty, *twice]
 
     def _precedence(self, lesson: Lesson) -> tuple[bool, bool, bool, int, str]:
         in_library = is_under(lesson.path, self.folders.library)
         is_stub = bool(lesson.properties.get(STUB))
         return is_stub, lesson.status not in LIBRARY_STATUSES, not in_library, len(lesson.path), lesson.path
+
+
+def _is_ours(path: str, folders: Folders) -> bool:
+    return is_under(path, folders.workshop) or is_under(path, folders.library)
 
 
 def _about_copy(lesson: Lesson, copy: Lesson) -> str:
@@ -136,6 +147,7 @@ class VaultMap:
         self.folders = folders
         self.files = list_files(root) if files is None else files
         self.cache = note_cache(root, cache)
+        self.is_ours = partial(_is_ours, folders=folders)
         self._reporter = reporter
         self._templates = name_key(f"{folders.templates}/")
         self._overviews = (f"{folders.workshop}/{INBOX_NAME}", f"{folders.workshop}/Report.md")
@@ -143,7 +155,7 @@ class VaultMap:
     def refreshed(self, paths: Iterable[str]) -> "VaultMap":
         """The vault as it is now, for a caller that knows which of its files can have changed."""
         changed = {path: describe_file(path, self.root / path) for path in paths}
-        listed = sorted(filter(None, {**self._files_by_path, **changed}.values()))
+        listed = sorted(filter(None, ({file.path: file for file in self.files} | changed).values()))
         later = VaultMap(self.root, self.folders, self.cache.folder, self._reporter, listed)
         later.resolver = self.resolver.copy()
         for path, file in changed.items():
@@ -152,7 +164,7 @@ class VaultMap:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.files, scan_lessons(self.files, self.folders, self.cache), self.folders)
+        return Catalog(self.files, self._scanned, self.folders)
 
     @cached_property
     def resolver(self) -> Resolver:
@@ -165,7 +177,8 @@ class VaultMap:
     @cached_property
     def notes(self) -> dict[str, ScannedNote]:
         """All but sync copies and the pages that we generate."""
-        return {path: note for path, note in self._scanned.items() if path not in self.pages}
+        paths = (file.path for file in self.files if file.path not in self.pages and not file.is_sync_copy)
+        return {path: self._scanned[path] for path in paths if path in self._scanned and not self.is_view(path)}
 
     @cached_property
     def pages(self) -> dict[str, ScannedNote]:
@@ -183,12 +196,12 @@ class VaultMap:
         return {
             path: note
             for path, note in self.notes.items()
-            if (note.status == "promoted" if note.lesson_id else not is_excluded(path))
+            if (note.lesson.status == "promoted" if note.lesson else not is_excluded(path))
             and not is_under(path, self.folders.workshop)
         }
 
     def describe_all(self, paths: Iterable[str] | None = None) -> list[VaultNote]:
-        parsed = self._parsed_links(self.notes if paths is None else sorted(paths))
+        parsed = self._links(self.notes if paths is None else sorted(paths))
         return [self._describe(path, links) for path, links in parsed.items()]
 
     def describe(self, path: str) -> VaultNote:
@@ -200,36 +213,32 @@ class VaultMap:
         for link in written:
             target = self.resolver.resolve(path, link.target)
             if target and target != path and target in self.notes:
-                is_backlink = link.listed_under == RELATED.casefold() and self.notes[target].status in LIBRARY_STATUSES
+                lesson = self.notes[target].lesson
+                is_backlink = link.listed_under == RELATED.casefold() and lesson and lesson.status in LIBRARY_STATUSES
                 is_ours = is_backlink or bool(note.lesson_id and link.listed_under)
                 links[target] = links.get(target, False) or not is_ours
         personal = tuple(target for target, is_personal in links.items() if is_personal)
-        modified = from_epoch(note.version[1] / 1e9)
-        return VaultNote(path, note_title(path), note.summary, tuple(links), personal, note.lesson_id, modified)
+        return VaultNote(path, note_title(path), note.summary, tuple(links), personal, note.lesson_id)
 
     def linking_by_name(self, paths: Collection[str], *, with_pages: bool = False) -> list[str]:
         """The notes that seem to link to the name of one of `paths`, whichever file it resolves to."""
         names = {f"\n{link_name(path)}\n" for path in paths}
         sources = {source for name in names for source, note in self._scanned.items() if name in note.link_names}
-        return sorted(source for source in sources if with_pages or source in self.notes)
+        return sorted(source for source in sources if source in self.notes or (with_pages and source in self.pages))
 
     def links_to(self, path: str, *, from_workshop: bool = True) -> Iterator[tuple[str, Link]]:
         """Each with the note or page that holds it."""
         name, sources = link_name(path), self.linking_by_name([path], with_pages=True)
         wanted = [source for source in sources if from_workshop or not is_under(source, self.folders.workshop)]
-        for source, links in self._parsed_links(wanted).items():
+        for source, links in self._links(wanted).items():
             named = (link for link in links if link_name(link.target) == name)
             yield from ((source, link) for link in named if self.resolver.resolve(source, link.target) == path)
 
     def dead_links(self) -> Iterator[tuple[str, str]]:
         """The note and the target of each, in the workshop and the library."""
-        ours = [file for file in self.files if file.is_note and not file.is_sync_copy and self.is_ours(file.path)]
-        for path, note in scan_notes(ours, self.cache, self._reporter).items():
-            targets = dict.fromkeys(link.target for link in note.links)
+        for path, links in self._links(filter(self.is_ours, self._scanned)).items():
+            targets = dict.fromkeys(link.target for link in links)
             yield from ((path, target) for target in targets if self.resolver.resolve(path, target) is None)
-
-    def is_ours(self, path: str) -> bool:
-        return is_under(path, self.folders.workshop) or is_under(path, self.folders.library)
 
     def link_by_alias(self, source: str, target: str) -> str:
         """Obsidian doesn't resolve `[[alias]]`. This is the link that it would have written, or ""."""
@@ -239,18 +248,10 @@ class VaultMap:
 
     @cached_property
     def _scanned(self) -> dict[str, ScannedNote]:
-        files = [file for file in self.files if file.is_note and not file.is_sync_copy and not self.is_view(file.path)]
-        return scan_notes(files, self.cache, self._reporter, skim=True)
+        return self.cache.scan([file for file in self.files if file.is_note], self._reporter)
 
-    @cached_property
-    def _files_by_path(self) -> dict[str, VaultFile]:
-        return {file.path: file for file in self.files}
-
-    def _parsed_links(self, paths: Collection[str]) -> dict[str, Sequence[Link]]:
-        """Parsing every note would take most of a first promotion's time, so a note is only skimmed until now."""
-        files = [self._files_by_path[path] for path in paths if self._scanned[path].is_skimmed]
-        self._scanned.update(scan_notes(files, self.cache, self._reporter))
-        return {path: self._scanned[path].links for path in paths}
+    def _links(self, paths: Iterable[str]) -> dict[str, list[Link]]:
+        return self.cache.links({path: self._scanned[path] for path in paths}, self._reporter)
 
     def is_view(self, path: str) -> bool:
         if path.endswith(_INDEX_ENDING) and is_under(path, self.folders.library):

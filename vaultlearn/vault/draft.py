@@ -14,9 +14,9 @@ from vaultlearn.vault.candidate import Candidate
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import is_under, name_key, safe_name
 from vaultlearn.vault.frontmatter import read_properties
-from vaultlearn.vault.links import LinkWriter, link_name, note_title, parse_links, relative_address
+from vaultlearn.vault.links import LinkWriter, link_name, note_links, note_title, parse_links, relative_address
 from vaultlearn.vault.note import PROJECTS, STUB, TOPICS, Note
-from vaultlearn.vault.scan import Scanned, digest_of_note, scan_text
+from vaultlearn.vault.scan import digest_of_note
 from vaultlearn.vault.writing import read_if_present
 
 
@@ -40,7 +40,6 @@ class Draft:
         self._paths = {name_key(file.path) for file in catalog.files}
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
-        self._parsed: dict[str, tuple[str, Lesson]] = {}  # each lesson that was written, with its text
 
     def text(self, lesson: Lesson) -> str:
         with suppress(VaultlearnError):
@@ -78,7 +77,6 @@ class Draft:
         self._before.setdefault(path, None)
         self._set(path, text)
         self.lessons[lesson.id] = lesson
-        self._parsed[path] = text, lesson
         return lesson
 
     def move(self, lesson: Lesson, folder: str, text: str) -> Lesson:
@@ -116,8 +114,6 @@ class Draft:
 
     def outcome(self) -> VaultMap:
         """The vault once the plan is carried out. Of the other files, only what agents are given is looked at again."""
-        for path, (text, lesson) in self._parsed.items():
-            self.vault.cache.put(path, Scanned(None, digest_of_note(path, text.encode()), lesson))
         promoted = (lesson.path for lesson in self.lessons.values() if lesson.status == "promoted")
         return self.vault.refreshed([*self._after, *promoted])
 
@@ -188,7 +184,7 @@ class Draft:
 
     def without_links_to(self, source: str, text: str, barred: Callable[[Collection[str]], set[str]]) -> str:
         """The note at `source`, with no link to the files that `barred` picks. Its projects and topics are left."""
-        meant = {link.target: self.resolver.resolve(source, link.target) for link in scan_text(text).links}
+        meant = {link.target: self.resolver.resolve(source, link.target) for link in note_links(text)}
         paths = barred(set(filter(None, meant.values())) - {source})
         targets = {target for target, path in meant.items() if path in paths}
         note = Candidate(text)

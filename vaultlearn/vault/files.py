@@ -46,6 +46,10 @@ class VaultFile(NamedTuple):
     placeholder: bool = False  # it exists in the cloud and can't be read here
 
     @property
+    def version(self) -> tuple[int, int, int]:
+        return self[1:4]
+
+    @property
     def is_note(self) -> bool:
         return self.path.lower().endswith(".md")
 

@@ -15,6 +15,7 @@ from vaultlearn.config.settings import Folders
 from vaultlearn.model.lesson import PropertyValue
 from vaultlearn.text import inert
 from vaultlearn.vault.files import VaultFile, name_key, read_settings
+from vaultlearn.vault.frontmatter import BrokenHeaderError, body_start, read_properties
 from vaultlearn.vault.note import PROJECTS, TOPICS
 
 if TYPE_CHECKING:
@@ -51,6 +52,14 @@ def parse_links(body: str) -> list[Link]:
                 commented = not commented
             elif target := _target(token):
                 links.append(Link(target, commented, heading if block["type"] == "list" else ""))
+    return links
+
+
+def note_links(text: str) -> list[Link]:
+    """Those in its properties, if they can be read, and then those in its body."""
+    links = parse_links(text[body_start(text) :])
+    with suppress(BrokenHeaderError):
+        return [*property_links(read_properties(text)), *links]
     return links
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from vaultlearn import __version__
 from vaultlearn.config.cache import Cache
-from vaultlearn.config.settings import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.lesson import Lesson, PropertyValue
 from vaultlearn.model.reporting import Reporter
@@ -22,14 +21,15 @@ from vaultlearn.text import inert
 from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.markdown import heading_of, read_blocks, without_comments
 from vaultlearn.text.terminal import shorten
-from vaultlearn.vault.files import MAX_NOTE_BYTES, VaultFile, is_under
+from vaultlearn.vault.files import MAX_NOTE_BYTES, VaultFile
 from vaultlearn.vault.frontmatter import BOM, BrokenHeaderError, body_start, read_properties
-from vaultlearn.vault.links import Link, link_name, parse_links, property_links, skim_links
+from vaultlearn.vault.links import Link, link_name, note_links, parse_links, property_links, skim_links
 from vaultlearn.vault.note import Note, as_shown
 from vaultlearn.vault.pages import PageKind, subject_of
 
 CACHE_FILE = f"notes-{__version__}.db"
 SUMMARY_LENGTH = 400
+NOTES_PER_SAVE = 500
 # A file system's clock is coarse: a note changed this recently could change again and keep its time.
 SETTLED_NS = 2_000_000_000
 _ID_LINE = re.compile(r"""(?im)^["']?id["']? *:\s{0,20}(?:- |\[)?["']?([a-z0-9]{8})\b""")
@@ -37,68 +37,65 @@ _KIND_LINE = re.compile(r"""(?im)^["']?kind["']? *:""")
 
 
 class ScannedNote(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """What the link graph and search need of any note."""
+    """What the catalog, the link graph and search need of any note."""
 
-    version: tuple[int, int, int]
-    summary: str = ""
-    packed_links: bytes = b""  # few notes' links are ever needed, and a skimmed note has none yet
-    link_names: str = ""  # the `link_name` of each, between line breaks
-    has_own_links: bool = False  # some may be in no list of ours
-    aliases: tuple[str, ...] = ()
-    lesson_id: str = ""
-    status: str = ""  # a lesson's
-    problem: str = ""  # why a part of it couldn't be read
-    page: tuple[PageKind, str] | None = None  # what a page or a session note of ours is about
-    is_skimmed: bool = False  # some of `link_names` may be no link's
-
-    @property
-    def links(self) -> list[Link]:
-        return msgspec.msgpack.decode(self.packed_links, type=list[Link]) if self.packed_links else []
-
-
-class Scanned(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A note's entry in the cache."""
-
-    version: tuple[int, int, int] | None = None  # none while the times can't be trusted
-    digest: str = ""
+    version: tuple[int, int, int] | None = None  # of its file; none while the times can't be trusted
+    digest: str = ""  # none if it wasn't read whole
     lesson: Lesson | None = None
-    problem: str = ""
-    lesson_id: str = ""  # the id that an unreadable note seems to have
-    outline: ScannedNote | None = None  # made when first asked for
+    lesson_id: str = ""
+    unreadable_id: str = ""  # the id that it seems to have, if it can't be read as a lesson
+    trouble: str = ""  # why not, and what to do about it
+    problem: str = ""  # why a part of it couldn't be read
+    summary: str = ""
+    aliases: tuple[str, ...] = ()
+    page: tuple[PageKind, str] | None = None  # what a page or a session note of ours is about
+    link_names: str = ""  # the `link_name` of whatever looks like a link, between line breaks
+    has_own_links: bool = False  # some may be in no list of ours
+    packed_links: bytes = b""  # parsed when they are first asked for, since few notes' ever are
 
 
 class NoteCache:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
         self._file = Cache(folder / CACHE_FILE, "notes")  # by path as bytes, since a name need not be valid UTF-8
-        self._unsaved: set[str] = set()
 
     @cached_property
-    def entries(self) -> dict[str, Scanned]:
-        decode = msgspec.msgpack.Decoder(Scanned).decode
+    def entries(self) -> dict[str, ScannedNote]:
+        decode = msgspec.msgpack.Decoder(ScannedNote).decode
         with suppress(msgspec.DecodeError):
             return {os.fsdecode(path): decode(entry) for path, entry in self._file.read()}
         return {}
 
-    def entry(self, file: VaultFile) -> Scanned:
-        last = self.entries.get(file.path)
-        return last if last and last.version == _version(file) else self.put(file.path, _read(self.root, file, last))
+    def scan(self, files: Sequence[VaultFile], reporter: Reporter) -> dict[str, ScannedNote]:
+        """By path, even those that can't be read. `files` are all the vault's notes, so any others are forgotten."""
+        notes = {file.path: self.entries.get(file.path, _UNREAD) for file in files}
+        stale = [file for file in files if notes[file.path].version != file.version]
+        for batch in reporter.batches("Reading notes", stale, NOTES_PER_SAVE):
+            notes |= self._keep({file.path: _read(self.root, file, notes[file.path]) for file in batch})
+        if gone := self.entries.keys() - notes.keys():
+            self.entries = dict(notes)
+            self._file.write({}, map(os.fsencode, gone))
+        return notes
 
-    def put(self, path: str, entry: Scanned) -> Scanned:
-        if entry != self.entries.get(path):
-            self.entries[path] = entry
-            self._unsaved.add(path)
-        return entry
+    def links(self, scanned: Mapping[str, ScannedNote], reporter: Reporter) -> dict[str, list[Link]]:
+        notes = {path: self.entries.get(path, note) for path, note in scanned.items()}
+        unparsed = [path for path, note in notes.items() if note.link_names and not note.packed_links]
+        for batch in reporter.batches("Reading links", unparsed, NOTES_PER_SAVE):
+            notes |= self._keep({path: _with_links(self.root, path, notes[path]) for path in batch})
+        return {path: _decode_links(note.packed_links) if note.packed_links else [] for path, note in notes.items()}
 
-    def save(self, gone: Collection[str] = ()) -> None:
-        changed = {os.fsencode(path): msgspec.msgpack.encode(self.entries[path]) for path in self._unsaved}
-        self._unsaved = set()
-        for path in gone:
-            del self.entries[path]
-        if changed or gone:
-            self._file.write(changed, map(os.fsencode, gone))
+    def _keep(self, notes: dict[str, ScannedNote]) -> dict[str, ScannedNote]:
+        changed = {path: note for path, note in notes.items() if note != self.entries.get(path)}
+        self.entries |= changed
+        # A trouble names its file, and such a name may not be fit to encode.
+        sound = {os.fsencode(path): msgspec.msgpack.encode(note) for path, note in changed.items() if not note.trouble}
+        if sound:
+            self._file.write(sound)
+        return notes
 
 
+_UNREAD = ScannedNote()
+_decode_links = msgspec.msgpack.Decoder(list[Link]).decode
 note_cache = lru_cache(maxsize=2)(NoteCache)  # one command scans the vault several times
 
 
@@ -106,101 +103,42 @@ def digest_of_note(path: str, content: bytes) -> str:
     return hashlib.blake2b(os.fsencode(path) + content, digest_size=8).hexdigest()
 
 
-def scan_lessons(files: Sequence[VaultFile], folders: Folders, cache: NoteCache) -> dict[str, Scanned]:
-    """`files` are all that the vault has, so the cache forgets any others."""
-    notes = {file.path: file for file in files if file.is_note and not file.placeholder}
-    scanned = {}
-    for path, file in notes.items():
-        if (entry := cache.entry(file)).lesson or entry.lesson_id:
-            scanned[path] = entry
-        elif not file.size and is_under(path, folders.workshop) and not file.is_sync_copy:
-            scanned[path] = Scanned(problem=f"{path} is empty. Restore it, or delete it to reject the lesson.")
-        elif not entry.digest and (is_under(path, folders.workshop) or is_under(path, folders.library)):
-            scanned[path] = entry
-    cache.save(gone=cache.entries.keys() - notes.keys())
-    return scanned
-
-
-def scan_notes(
-    files: Sequence[VaultFile], cache: NoteCache, reporter: Reporter, *, skim: bool = False
-) -> dict[str, ScannedNote]:
-    """Each of these notes by path. One that can't be read is there too, with its problem. They may be skimmed."""
-    notes, stale = {}, []
-    for file in files:
-        note = ScannedNote(_version(file)) if file.placeholder else cache.entry(file).outline or _UNREAD
-        notes[file.path] = note
-        if note.version != _version(file) or (note.is_skimmed and not skim):
-            stale.append(file)
-    try:
-        for file in reporter.track("Reading notes", stale):
-            entry = cache.entry(file)
-            notes[file.path] = scan_file(cache.root, file, entry.lesson, skim=skim)
-            cache.put(file.path, replace(entry, outline=notes[file.path]))
-    finally:
-        cache.save()
-    return notes
-
-
-def scan_text(
-    text: str, version: tuple[int, int, int] = (0, 0, 0), lesson: Lesson | None = None, *, skim: bool = False
-) -> ScannedNote:
-    try:
-        properties, problem = read_properties(text), ""
-    except BrokenHeaderError as error:
-        properties, problem = {}, f"its properties can't be read: {error.why}"
-    body = text[body_start(text) :]
-    summary = _text(properties.get("description")) or (lesson.statement if lesson else _opening_words(body))
-    aliases, page = properties.get("aliases"), subject_of(properties)
-    skimmed = skim_links(body) if skim else None
-    links = [*property_links(properties), *(parse_links(body) if skimmed is None else skimmed)]
-    return ScannedNote(
-        version,
-        shorten(summary, SUMMARY_LENGTH),
-        b"" if skimmed else msgspec.msgpack.encode(links),
-        "\n".join(["", *(link_name(link.target) for link in links), ""]),
-        _has_own_links(properties, body) if lesson else bool(links),
-        tuple(aliases) if isinstance(aliases, list) else (),
-        lesson.id if lesson else "",
-        lesson.status if lesson else "",
-        problem,
-        page,
-        bool(skimmed),
-    )
-
-
-def _has_own_links(properties: Mapping[str, PropertyValue], body: str) -> bool:
-    opening, _, sections = body.partition("\n## ")
-    unlisted = opening + re.sub(r"(?m)^- .*", "", sections)
-    return skim_links(unlisted) != [] or any(not link.listed_under for link in property_links(properties))
-
-
-def _version(file: VaultFile) -> tuple[int, int, int]:
-    return file.size, file.modified_ns, file.changed_ns
-
-
-def _read(root: Path, file: VaultFile, last: Scanned | None) -> Scanned:
+def _read(root: Path, file: VaultFile, last: ScannedNote) -> ScannedNote:
+    if file.placeholder:
+        return _UNREAD
     if file.is_sync_copy:
         advice = "Take what you need from it, then delete it."
-        return Scanned(problem=f"{file.path} is a sync service's conflict copy. {advice}")
-    if re.search("[\ud800-\udfff]", file.path):  # such a name can't be written in a link
-        return Scanned()
-    version = _version(file) if max(file.modified_ns, file.changed_ns) < time.time_ns() - SETTLED_NS else None
+        return ScannedNote(trouble=f"{file.path} is a sync service's conflict copy. {advice}")
+    version = file.version if max(file.modified_ns, file.changed_ns) < time.time_ns() - SETTLED_NS else None
     try:
-        with (root / file.path).open("rb") as note:
-            raw = note.read(MAX_NOTE_BYTES + 1)
+        with (root / file.path).open("rb") as opened:
+            raw = opened.read(MAX_NOTE_BYTES + 1)
     except OSError as error:
-        return Scanned(problem=f"{file.path}: {error.strerror}.")
-    digest = digest_of_note(file.path, raw)
-    if last and last.digest == digest:
+        return ScannedNote(trouble=f"{file.path}: {error.strerror}.", problem=str(error.strerror))
+    if last.digest == (digest := digest_of_note(file.path, raw)):
         return replace(last, version=version)
+    note = _with_lesson(ScannedNote(version, digest), file.path, raw)
+    if len(raw) > MAX_NOTE_BYTES:
+        return replace(note, digest="", problem=f"it is over {MAX_NOTE_BYTES >> 20} MiB")
+    try:
+        return _with_outline(note, decode_text(raw))
+    except UnicodeDecodeError:
+        return replace(note, problem="it is not UTF-8")
+    except RecursionError:
+        return replace(note, problem="it is nested too deeply")
+
+
+def _with_lesson(note: ScannedNote, path: str, raw: bytes) -> ScannedNote:
     head = decode_text(raw[:8192], "replace").replace("\r", "\n")
     id_line = _ID_LINE.search(head)
-    if not id_line or not _KIND_LINE.search(head):
-        return Scanned(version, digest)
+    # A name that isn't valid Unicode can't be written in a link.
+    if not id_line or not _KIND_LINE.search(head) or re.search("[\ud800-\udfff]", path):
+        return note
     try:
-        return Scanned(version, digest, _parse(file.path, raw))
+        lesson = _parse(path, raw)
     except VaultlearnError as error:
-        return Scanned(version, digest, problem=f"{error.problem} {error.fix}", lesson_id=id_line[1].lower())
+        return replace(note, trouble=f"{error.problem} {error.fix}", unreadable_id=id_line[1].lower())
+    return replace(note, lesson=lesson, lesson_id=lesson.id if lesson else "")
 
 
 def _parse(path: str, raw: bytes) -> Lesson | None:
@@ -222,17 +160,38 @@ def _parse(path: str, raw: bytes) -> Lesson | None:
     return lesson
 
 
-def scan_file(root: Path, file: VaultFile, lesson: Lesson | None = None, *, skim: bool = False) -> ScannedNote:
-    if file.size > MAX_NOTE_BYTES:
-        return ScannedNote(_version(file), problem=f"it is over {MAX_NOTE_BYTES >> 20} MiB")
+def _with_outline(note: ScannedNote, text: str) -> ScannedNote:
     try:
-        return scan_text(decode_text((root / file.path).read_bytes()), _version(file), lesson, skim=skim)
-    except UnicodeDecodeError:
-        return ScannedNote(_version(file), problem="it is not UTF-8")
-    except RecursionError:
-        return ScannedNote(_version(file), problem="it is nested too deeply")
-    except OSError as error:
-        return replace(_UNREAD, problem=str(error.strerror))
+        properties = read_properties(text)
+    except BrokenHeaderError as error:
+        properties, note = {}, replace(note, problem=f"its properties can't be read: {error.why}")
+    body, aliases, page = text[body_start(text) :], properties.get("aliases"), subject_of(properties)
+    skimmed = skim_links(body)
+    links = [*property_links(properties), *(parse_links(body) if skimmed is None else skimmed)]
+    summary = _text(properties.get("description")) or (note.lesson.statement if note.lesson else "")
+    is_session = page and page[0] == "session"  # they are most of a vault, and are never searched
+    return replace(
+        note,
+        summary=shorten(summary if summary or note.lesson or is_session else _opening_words(body), SUMMARY_LENGTH),
+        aliases=tuple(aliases) if isinstance(aliases, list) else (),
+        page=page,
+        link_names="\n".join(["", *(link_name(link.target) for link in links), ""]) if links else "",
+        has_own_links=_has_own_links(properties, body) if note.lesson else bool(links),
+    )
+
+
+def _has_own_links(properties: Mapping[str, PropertyValue], body: str) -> bool:
+    opening, _, sections = body.partition("\n## ")
+    unlisted = opening + re.sub(r"(?m)^- .*", "", sections)
+    return skim_links(unlisted) != [] or any(not link.listed_under for link in property_links(properties))
+
+
+def _with_links(root: Path, path: str, note: ScannedNote) -> ScannedNote:
+    with suppress(OSError, UnicodeDecodeError, RecursionError):
+        raw = (root / path).read_bytes()
+        note = note if digest_of_note(path, raw) == note.digest else replace(note, version=None, digest="")
+        return replace(note, packed_links=msgspec.msgpack.encode(note_links(decode_text(raw))))
+    return note
 
 
 def _text(value: PropertyValue | None) -> str:
@@ -247,6 +206,3 @@ def _opening_words(body: str) -> str:
         if len(words) > SUMMARY_LENGTH:
             break
     return inert.plain(words)
-
-
-_UNREAD = ScannedNote((-1, 0, 0))
