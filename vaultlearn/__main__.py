@@ -25,7 +25,7 @@ def main() -> None:
 
 def _collect_garbage_less() -> None:
     """What a command imports and loads lives until it ends, and searching that for cycles slowed it by a tenth."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 25)
     atexit.register(gc.freeze)
 
 

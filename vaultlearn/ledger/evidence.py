@@ -142,8 +142,14 @@ def _change(proposal: Proposal) -> bytes:
 
 class SessionNoteStore(Store):
     def fingerprints(self) -> dict[str, str]:
-        """Of what each session's note was last written from."""
+        """What each session's note was last written from: a digest of its links, and then the session's revision."""
         return dict(self._db.execute("SELECT session, fingerprint FROM session_notes"))
+
+    def outdated(self) -> set[str]:
+        """The sessions that have since changed, or left the ledger."""
+        query = """SELECT session FROM session_notes LEFT JOIN sessions ON id = session
+                   WHERE substr(fingerprint, 7) IS NOT digest || ' ' || project"""
+        return {session for (session,) in self._db.execute(query)}
 
     def save(self, session: str, fingerprint: str) -> None:
         self._db.execute("INSERT OR REPLACE INTO session_notes VALUES (?, ?)", (session, fingerprint))

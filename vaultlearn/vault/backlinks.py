@@ -17,6 +17,7 @@ _BULLET = re.compile(r"([-*+])[ \t]")
 _DESTINATION = r"(?:<(?P<bracketed>[^<>#\n]{1,1000}+)|(?P<bare>(?:[^\s()#]|\([^\s()]{0,200}+\)){1,1000}+))"
 _ADDRESS = re.compile(rf"{WIKILINK}|(?:\]\(|^\[[^\]\n]{{1,200}}+\]: ){_DESTINATION}", re.MULTILINE)
 _WHOLE_LINK = re.compile(rf"!?(?:{WIKILINK}|\[(?P<label>[^\[\]\n]{{0,500}}+)\]\((?:<[^<>\n]++>|[^\s()]++)\))")
+_OPENING = re.compile(r"```|~~~|\$\$|<(?!!-- vaultlearn)")  # of what may hide the lines below it
 
 Means = Callable[[str], bool]  # whether a link's target is the note in question
 
@@ -115,4 +116,5 @@ def unlink(text: str, wording: Callable[[str, str], str | None]) -> str:
 def _replace_if_link(text: str, start: int, end: int, new: str) -> str:
     """The parser gives no offsets, so a match is known to be a link, and not code, by what changing it does."""
     changed = text[:start] + new + text[end:]
-    return changed if note_links(changed) != note_links(text) else text
+    opens_an_item = text.endswith("\n- [[", 0, start) and not _OPENING.search(text, 0, start)  # as in a session's note
+    return changed if opens_an_item or note_links(changed) != note_links(text) else text

@@ -158,6 +158,7 @@ class VaultMap:
         listed = sorted(filter(None, ({file.path: file for file in self.files} | changed).values()))
         later = VaultMap(self.root, self.folders, self.cache.folder, self._reporter, listed)
         later.resolver = self.resolver.copy()
+        later.link = LinkWriter(self.link.style, later.resolver)
         for path, file in changed.items():
             (later.resolver.add if file else later.resolver.remove)(path)
         return later

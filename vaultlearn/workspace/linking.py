@@ -4,7 +4,8 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.graph.topics import topics_of
@@ -58,11 +59,6 @@ _VAGUE_STEMS = frozenset(map(stem, word_set("""
 """)))  # fmt: skip
 
 
-class Relative(NamedTuple):
-    path: str
-    reason: str
-
-
 def link_notes(
     workspace: Workspace,
     draft: Draft,
@@ -102,8 +98,8 @@ def link_notes(
     for lesson in _candidates(draft, draft.lessons.values() if edited else lessons):
         section = lesson.sections.get(LINKS_HEADING, "")
         if lesson.id in ids and lesson.status not in DISMISSED:
-            related = list(_relatives(graph, lesson, nearest.get(lesson.id, ())))[:MAX_RELATED]
-            section = _section(workspace, draft, lesson, dict([*related, *visits.with_quotes_of(lesson)]), sessions)
+            related = dict(islice(_relatives(graph, lesson, nearest.get(lesson.id, ())), MAX_RELATED))
+            section = _section(workspace, draft, lesson, related | visits.with_quotes_of(lesson), sessions)
         properties = subjects.new_links(lesson) if lesson.status not in DISMISSED else {}
         if properties or section != lesson.sections.get(LINKS_HEADING, ""):
             _rewrite(workspace, draft, lesson, partial(_with_links, section, properties))
@@ -206,14 +202,13 @@ class _Visits:
 
     def __init__(self, workspace: Workspace, draft: Draft) -> None:
         self._workspace, self._draft = workspace, draft
-        self._addresses = addresses_in(draft.vault)
         self._in = cache(self._read)
         self._session = cache(SessionStore(workspace.ledger).get)
 
     def by_note(self, session: str) -> dict[str, str]:
         return {path: mention.how for path, mention in self._in(session)}
 
-    def with_quotes_of(self, lesson: Lesson) -> list[Relative]:
+    def with_quotes_of(self, lesson: Lesson) -> dict[str, str]:
         """The notes opened with no typed turn between that and a quote, or near it and on the same subject."""
         nearest: dict[str, str] = {}
         for sighting in () if lesson.is_chore else lesson.evidence:
@@ -224,15 +219,15 @@ class _Visits:
                     is_same_exchange = not any(start < turn.at < end for turn in (session.turns if session else ()))
                     if is_same_exchange or shared_subject(note_title(path), f"{lesson.statement} {sighting.quote}", 1):
                         nearest[path] = f"{mention.how} when this came up"
-        return [Relative(*each) for each in sorted(nearest.items())][:MAX_VISITED]
+        return dict(sorted(nearest.items())[:MAX_VISITED])
 
     def _read(self, session: str) -> list[tuple[str, NoteMention]]:
         vault = self._draft.vault
         trails = load_trails(self._workspace, [session]) if vault.searchable else []
-        met = {self._addresses.resolve(mention.target) or "" for trail in trails for mention in trail.mentions}
+        met = {addresses_in(vault).resolve(each.target) or "" for trail in trails for each in trail.mentions}
         if not (paths := sorted(filter(self._draft.has_file, met & vault.searchable.keys()))):
             return []
-        graph = graph_around(vault, self._addresses, trails)
+        graph = graph_around(vault, trails)
         visits = ((path, mention) for path in paths for mention in graph.visits(path))
         # An id echoes what we delivered.
         return [(path, mention) for path, mention in visits if mention.target != vault.searchable[path].lesson_id]
@@ -268,11 +263,12 @@ def _nearest_lessons(draft: Draft, touched: Iterable[Lesson], embedder: Embedder
     return found | {lesson_id: nearest_to(lesson_id) for lesson_id in neighbours}
 
 
-def _relatives(graph: "LinkGraph", lesson: Lesson, nearest: Nearest) -> Iterator[Relative]:
+def _relatives(graph: "LinkGraph", lesson: Lesson, nearest: Nearest) -> Iterator[tuple[str, str]]:
+    """The path of each, with the reason."""
     meetings = graph.meetings(lesson.path) if len(nearest) > 1 else {}
     for other, cosine in nearest:
         meeting = meetings.get(other.path)
         if other.id != lesson.id and (reason := relation(lesson, other, cosine)):
-            yield Relative(other.path, reason)
+            yield other.path, reason
         elif meeting and meeting.sessions >= MIN_MEETINGS and shared_subject(lesson.statement, other.statement, 1):
-            yield Relative(other.path, f"came up together in {counted(meeting.sessions, 'session')}")
+            yield other.path, f"came up together in {counted(meeting.sessions, 'session')}"

@@ -40,10 +40,10 @@ class WorkspaceSurroundings:
         return [VaultNote(path, note_title(path), note.summary, lesson_id=note.lesson_id) for path, note in notes]
 
     def has_note(self, target: str) -> bool:
-        return self._addresses.resolve(target) is not None
+        return addresses_in(self._vault()).resolve(target) is not None
 
     def graph(self, trails: Sequence[Trail] | None = None) -> "LinkGraph":
-        return self._graph if trails is None else graph_around(self._vault(), self._addresses, trails, self._citing)
+        return self._graph if trails is None else graph_around(self._vault(), trails, self._citing)
 
     def is_gone(self, project: str, path: str) -> bool:
         folders = self._folders().get(project, [])
@@ -54,10 +54,6 @@ class WorkspaceSurroundings:
         return self.graph(load_trails(self._workspace))
 
     @cached_property
-    def _addresses(self) -> Addresses:
-        return addresses_in(self._vault())
-
-    @cached_property
     def _citing(self) -> list[str]:
         """The notes in which a person may have linked to a discovery."""
         vault = self._vault()
@@ -66,16 +62,16 @@ class WorkspaceSurroundings:
         return [path for path, linked in linking if not names.isdisjoint(linked.split("\n"))]
 
 
+@lru_cache(maxsize=1)  # the miners ask, and then the linking
 def addresses_in(vault: VaultMap) -> Addresses:
     return Addresses({path: note.lesson_id for path, note in vault.notes.items()}, str(vault.root))
 
 
-def graph_around(
-    vault: VaultMap, addresses: Addresses, trails: Sequence[Trail], others: Iterable[str] = ()
-) -> "LinkGraph":
+def graph_around(vault: VaultMap, trails: Sequence[Trail], others: Iterable[str] = ()) -> "LinkGraph":
     """The part of the link graph that has these sessions, and the links of the notes that they met and of `others`."""
     from vaultlearn.graph.link_graph import LinkGraph  # networkx is slow to load
 
+    addresses = addresses_in(vault)
     met = filter(None, (addresses.resolve(mention.target) for trail in trails for mention in trail.mentions))
     return LinkGraph(vault.describe_all({*met, *others}), trails, addresses)
 

@@ -38,31 +38,29 @@ def draft_session_notes(
     folder, sessions = f"{draft.folders.workshop}/sessions", SessionStore(workspace.ledger)
     found = {note.page[1]: path for path, note in draft.vault.pages.items() if note.page and note.page[0] == "session"}
     paths = {session: path for session, path in found.items() if draft.has_file(path)}
-    store, revisions = SessionNoteStore(workspace.ledger), sessions.revisions()
+    store = SessionNoteStore(workspace.ledger)
     written = store.fingerprints() if (workspace.root / folder).is_dir() else {}
-    # Written from this ledger and no longer in it: its project has been excluded.
-    store.remove_sessions(removed := (paths.keys() & written.keys()) - revisions.keys())
-    for session_id in removed:
-        if not pages.holds_writing(draft.editable_text(paths[session_id]) or "?"):
-            draft.put(paths.pop(session_id), None)
-    due = {
-        each for each in paths.keys() & written.keys() if not written[each].startswith(digest(revisions.get(each, "")))
-    }
+    due = store.outdated() & paths.keys()
     for lesson in changed:
         sightings = filed.get(lesson.id, lesson.evidence)
         quoted = () if lesson.status in DISMISSED else (*lesson.evidence, *evidence.sample(sightings))
         due.update(each.session for each in (quoted if only_quoted else sightings) if each.session in paths)
-        due.update(each.session for each in quoted if each.session in revisions and each.session not in written)
+        due.update(each.session for each in quoted if each.session not in written)
     for session_id in sorted(due):
         session, summary = None, sessions.summary(session_id)
-        if session_id not in paths and (session := sessions.get(session_id)):
+        if not summary and session_id in written:  # its project has been excluded
+            store.remove_sessions([session_id])
+            if not pages.holds_writing(draft.editable_text(paths[session_id]) or "?"):
+                draft.put(paths.pop(session_id), None)
+        elif summary and session_id not in paths and (session := sessions.get(session_id)):
             paths[session_id] = draft.claim(folder, f"{times.day(session.started)} {session_title(session)}")
             draft.put(paths[session_id], _new_note(session))
-        path = paths[session_id]
+        if not (path := paths.get(session_id)):
+            continue
         taught = (draft.lessons[each] for each in filed.lessons_from(session_id))
         links = _links(draft, path, [each for each in taught if each.status not in DISMISSED], visited(session_id))
         project = [subjects.project_link(path, summary.project)] if summary and summary.project else []
-        fingerprint = digest(revisions.get(session_id, "")) + digest(repr((links, project)))
+        fingerprint = digest(repr((links, project))) + (summary.revision if summary else "")
         if (session or written.get(session_id) != fingerprint) and (text := draft.editable_text(path)) is not None:
             session = session or sessions.get(session_id)
             listing = _listing(session, links) if session else {**(pages.read_listing(text) or {}), **links}

@@ -320,7 +320,7 @@ def _as_it_stands(lesson: Lesson) -> Finding:
 def _is_outdated(lesson: Lesson) -> bool:
     """Whether release 0.2 last ranked it. Its reasons opened with "Said", and its preferences had a `taste`."""
     is_old = lesson.sections.get(REASONS_HEADING, "").startswith("- Said ") or "taste" in lesson.properties
-    return lesson.status in OPEN_STATUSES and _is_ours(lesson) and (is_old or has_stock_wording(lesson))
+    return lesson.status in OPEN_STATUSES and (is_old or has_stock_wording(lesson)) and _is_ours(lesson)
 
 
 def _reworded(lesson: Lesson) -> Finding:
