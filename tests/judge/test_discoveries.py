@@ -88,6 +88,14 @@ def test_a_later_reply_with_few_of_its_words_does_not_bear_it_out_alone(cli, log
     assert (lesson["sessions"], lesson["status"]) == (2, "seen")
 
 
+@pytest.mark.parametrize(("mentions", "listed"), [(1, []), (2, ["seen"])])
+def test_a_doubtful_claim_is_listed_only_if_the_agent_came_back_to_it(cli, tmp_path, mentions, listed):
+    replies = [replied(f"{DIAGNOSIS} This was run {number}.") for number in range(mentions)]
+    write_log(tmp_path / "one", "s1", 1, [said("The upload tests fail"), *replies])
+    settle(cli, tmp_path / "one", judging(holds="perhaps"))
+    assert [each["status"] for each in judged(cli)] == listed
+
+
 def test_a_later_sync_overturns_it(cli, vault, logs):
     settle(cli, debugging(debugging(logs, 3, DIAGNOSIS), 5, DIAGNOSIS), judging())
     assert [each["status"] for each in judged(cli)] == ["ready"]

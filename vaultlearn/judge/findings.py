@@ -33,7 +33,6 @@ from vaultlearn.text.words import content_words
 from vaultlearn.workspace.workspace import Workspace
 
 BELIEF = {"surely": 0.9, "probably": 0.65, "perhaps": 0.35}
-MIN_LISTED_BELIEF = 0.5
 MIN_READY_BELIEF = 0.85
 MIN_READY_ROUTINE_BELIEF = 0.8  # that a step was asked for again is itself the point
 TASK_DAYS = 3  # a step that is asked for only twice, and so close together, may serve one task
@@ -210,7 +209,7 @@ def _score(lesson: Judged, seen: Recurrence, newest: str) -> float:
 def _too_slight(lesson: Judged, seen: Recurrence) -> str:
     is_lone = lesson.kind in RECURRING_KINDS and seen.sessions < 2 and not lesson.outright
     # A doubtful rule costs one glance at the end of the list, and is right about half of the time.
-    is_doubtful = _belief(lesson, seen) < MIN_LISTED_BELIEF and lesson.kind not in SAID_KINDS
+    is_doubtful = lesson.holds == "perhaps" and len(lesson.quotes) < 2 and lesson.kind not in SAID_KINDS
     return "There is not enough evidence yet." if is_lone or is_doubtful else ""
 
 
