@@ -113,11 +113,11 @@ class _MinerStore:
         """The clusters of the lessons and of the notes like them, those of their projects, and those in their words."""
         keys = {key: content_words(key) for key in self.clusters.every_key()}
         notes = (each for each in context.lessons.values() if self._miner.similarity and each.kind in self._miner.heeds)
-        others = [(each.evidence, content_words(each.statement)) for each in notes]
+        others = [(each.evidence[:1], content_words(each.statement)) for each in notes]
         for lesson in lessons:
             stems = content_words(lesson.statement)
-            alike = (evidence for evidence, its in others if overlap(stems, its) >= MIN_NEIGHBOUR_OVERLAP)
-            quoted = {(each.session, each.at) for each in chain(context.filed.get(lesson.id, ()), *alike)}
+            alike = (first for first, its in others if overlap(stems, its) >= MIN_NEIGHBOUR_OVERLAP)
+            quoted = {(each.session, each.at) for each in chain(lesson.evidence, *alike)}
             near = (key for key, named in keys.items() if key in lesson.scope or stems & named)
             self.clusters.mark_touched(quoted, near, stems)
 

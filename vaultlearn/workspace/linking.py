@@ -73,12 +73,10 @@ def link_notes(
     vault, before = draft.vault, draft.catalog.lessons
     if workspace.ledger.mark(_LINKED_MARK) != _names(draft, (name_key(file.path) for file in vault.files)):
         edited = None
-    is_routine = edited is not None and not edited  # there is only new evidence
+    edited_ids = {lesson.id for lesson in (draft.lessons.values() if edited is None else edited)}
     linking = vault.linking_by_name([lesson.path for lesson in edited]) if edited else ()
-    ids = {*grown, *(lesson.id for lesson in edited or ()), *(vault.notes[path].lesson_id for path in linking)}
-    touched = [
-        each for each in draft.lessons.values() if edited is None or each.id in ids or each is not before.get(each.id)
-    ]
+    ids = {*grown, *edited_ids, *(vault.notes[path].lesson_id for path in linking)}
+    touched = [each for each in draft.lessons.values() if each.id in ids or each is not before.get(each.id)]
     for lesson in _candidates(draft, touched):
         if lesson.status in DISMISSED and (PROJECTS in lesson.properties or "links" in lesson.digests):
             _rewrite(workspace, draft, lesson, Candidate.drop_links)
@@ -88,7 +86,7 @@ def link_notes(
     subjects, filed = Pages(workspace, draft), Filed(workspace, draft.lessons)
     subjects.drop_twins()
     visits = _Visits(workspace, draft)
-    sessions = draft_session_notes(workspace, draft, subjects, filed, visits.by_note, touched, is_routine)
+    sessions = draft_session_notes(workspace, draft, subjects, filed, visits.by_note, touched, edited_ids)
     nearest = _nearest_lessons(draft, touched, load_embedder(workspace))
     ids = {*(lesson.id for lesson in touched), *nearest, *subjects.waiting_for_pages(touched)}
     lessons = [lesson for lesson in draft.lessons.values() if lesson.id in ids and lesson.status not in DISMISSED]
@@ -103,7 +101,7 @@ def link_notes(
         properties = subjects.new_links(lesson) if lesson.status not in DISMISSED else {}
         if properties or section != lesson.sections.get(LINKS_HEADING, ""):
             _rewrite(workspace, draft, lesson, partial(_with_links, section, properties))
-    subjects.update_workshop(touched if is_routine else None)
+    subjects.update_workshop(None if edited_ids else touched)
     workspace.ledger.set_mark(_LINKED_MARK, _names(draft, draft.path_keys))
 
 

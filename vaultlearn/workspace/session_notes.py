@@ -1,7 +1,7 @@
 """A note for each session that gave evidence: what was asked, found, decided and touched."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from vaultlearn.ledger.evidence import SessionNoteStore
 from vaultlearn.ledger.sessions import SessionStore
@@ -28,11 +28,11 @@ def draft_session_notes(
     filed: Filed,
     visited: Callable[[str], Mapping[str, str]],
     changed: Iterable[Lesson],
-    only_quoted: bool,
+    edited: Collection[str],
 ) -> dict[str, str]:
     """Returns each note's path, by session. `visited` gives each note that a session opened, and how.
 
-    It looks at the sessions that have grown, and those that the `changed` lessons rest on or, if `only_quoted`, quote.
+    It looks at the sessions that have grown, those that `changed` lessons quote, and all that `edited` ones rest on.
     A session is read only if it or its links have changed. A note that the person deleted stays deleted.
     """
     folder, sessions = f"{draft.folders.workshop}/sessions", SessionStore(workspace.ledger)
@@ -44,7 +44,7 @@ def draft_session_notes(
     for lesson in changed:
         sightings = filed.get(lesson.id, lesson.evidence)
         quoted = () if lesson.status in DISMISSED else (*lesson.evidence, *evidence.sample(sightings))
-        due.update(each.session for each in (quoted if only_quoted else sightings) if each.session in paths)
+        due.update(each.session for each in (sightings if lesson.id in edited else quoted) if each.session in paths)
         due.update(each.session for each in quoted if each.session not in written)
     for session_id in sorted(due):
         session, summary = None, sessions.summary(session_id)
