@@ -101,7 +101,7 @@ def link_notes(
         properties = subjects.new_links(lesson) if lesson.status not in DISMISSED else {}
         if properties or section != lesson.sections.get(LINKS_HEADING, ""):
             _rewrite(workspace, draft, lesson, partial(_with_links, section, properties))
-    subjects.update_workshop(None if edited_ids else touched)
+    subjects.update_workshop(None if edited is None or edited else touched)
     workspace.ledger.set_mark(_LINKED_MARK, _names(draft, draft.path_keys))
 
 
