@@ -6,6 +6,7 @@ from tests.support.logs import ran, replied, said, write_log
 from vaultlearn.config.folders import cache_folder, user_config_path
 from vaultlearn.config.loader import save_setting
 from vaultlearn.search import keywords
+from vaultlearn.search.embedder import OnnxEmbedder
 from vaultlearn.sync.background import index_in_background
 from vaultlearn.workspace import search
 
@@ -129,13 +130,13 @@ def test_a_backlog_is_indexed_by_another_process(cli, vault, logs):
 
 
 def test_an_indexer_writes_nothing_once_a_session_is_forgotten(cli, vault, logs, monkeypatch):
-    embed = search.OnnxEmbedder.embed
+    embed = OnnxEmbedder.embed
 
     def forget_meanwhile(model, batch):
         cli("forget", "--session", "stalling", "--yes")
         return embed(model, batch)
 
-    monkeypatch.setattr(search.OnnxEmbedder, "embed", forget_meanwhile)
+    monkeypatch.setattr(OnnxEmbedder, "embed", forget_meanwhile)
     monkeypatch.setattr("os.nice", lambda _increment: 0)
     index_in_background(vault, "history")
     assert not [*cache_folder(vault).glob("vectors*"), *cache_folder(vault).glob("chroma*")]

@@ -7,7 +7,7 @@ from tests.support.intake import Intake
 from tests.support.logs import ran, read, said, write_log
 from tests.support.shared import shared
 from vaultlearn.text.projects import plain_origin
-from vaultlearn.workspace.projects import folders_by_project, project_of
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import open_workspace
 
 
@@ -133,8 +133,8 @@ def test_real_checkouts_are_asked_and_remembered(projects_of, intake, tmp_path):
     shutil.rmtree(worktree)
     assert projects_of(str(worktree)) == ["shop"] * 3
     with open_workspace(intake.root) as workspace:
-        assert project_of(workspace, main / "src") == "shop"
-        assert folders_by_project(workspace) == {"shop": [main, clone]}
+        assert Projects(workspace).known().name_at(str(main / "src")) == "shop"
+        assert Projects(workspace).folders() == {"shop": [main, clone]}
 
 
 def test_aliases_apply_to_what_is_already_stored(projects_of, intake):

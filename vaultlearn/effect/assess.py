@@ -18,7 +18,7 @@ from vaultlearn.model.standing import TrackRecord, record_of
 from vaultlearn.search.similarity import Opponents
 from vaultlearn.vault.catalog import Catalog, heir_of
 from vaultlearn.workspace.lessons import Filed, read_catalog
-from vaultlearn.workspace.projects import Projects, folders_by_project
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import Workspace
 
 IDLE_DAYS = 180
@@ -57,7 +57,7 @@ class Assessor:
         for report in read_feedback(workspace.data_folder):
             self._reports[self._heir(report.lesson)].append(report)
             self._now = max(self._now, report.at)
-        self._checkouts = Checkouts(folders_by_project(workspace), self.history)
+        self._checkouts = Checkouts(Projects(workspace).folders(), self.history)
         self._exports = known_exports(workspace)
         rivals = rival_lessons(catalog)
         self._opponents = Opponents(rivals)

@@ -22,7 +22,7 @@ from vaultlearn.text.projects import checkout_root
 from vaultlearn.text.words import count_tokens, words
 from vaultlearn.workspace.instruction_rules import MAIN_FILES, MAX_BYTES, rules_in
 from vaultlearn.workspace.lessons import Filed, read_catalog
-from vaultlearn.workspace.projects import Projects, project_of
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
 
@@ -54,7 +54,7 @@ def audit(workspace: Workspace, place: Path) -> Audit:
     place = place.expanduser().resolve()
     root = Path(checkout_root(str(place if place.is_dir() else place.parent)))
     paths = _instruction_files(place, root)
-    project = project_of(workspace, root)
+    project = Projects(workspace).known().name_at(str(root))
     files = {}
     rules: list[Lesson] = []
     for path in paths:

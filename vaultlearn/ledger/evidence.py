@@ -1,6 +1,5 @@
 """The ledger's tables about the vault's notes: filed quotes, known notes, proposals, session notes and news."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
@@ -16,11 +15,9 @@ class SightingStore(Store):
     """Every quote that was filed, by lesson. A note shows only a sample of them."""
 
     def by_lesson(self) -> dict[str, list[Sighting]]:
-        """Oldest first, under the id that each was filed with."""
-        filed = defaultdict(list)
-        for lesson_id, sighting in self._db.execute("SELECT lesson, sighting FROM sightings ORDER BY rowid"):
-            filed[lesson_id].append(_decode(unseal(sighting)))
-        return {lesson_id: sorted(found, key=lambda sighting: sighting.at) for lesson_id, found in filed.items()}
+        """Under the id that each was filed with."""
+        ids = self._db.execute("SELECT DISTINCT lesson FROM sightings").fetchall()
+        return {lesson_id: self.of(lesson_id) for (lesson_id,) in ids}
 
     def of(self, lesson_id: str) -> list[Sighting]:
         rows = self._db.execute("SELECT sighting FROM sightings WHERE lesson = ? ORDER BY rowid", (lesson_id,))

@@ -112,10 +112,9 @@ class SessionStore(Store):
         sessions, turns = self._db.execute("SELECT count(*), total(turns) FROM sessions WHERE digest != ''").fetchone()
         return sessions, int(turns)
 
-    def headers(self) -> list[Session]:
-        """Every stored session, without its events."""
-        rows = self._db.execute("SELECT id, agent, started, project, folder, origin FROM sessions")
-        return [Session(*row) for row in rows]
+    def projects(self) -> dict[str, str]:
+        """Of every stored session, even one that holds only copies."""
+        return dict(self._db.execute("SELECT id, project FROM sessions"))
 
     def retracted(self) -> set[str]:
         """The keys of turns that were once stored as the person's, and no longer are."""

@@ -36,7 +36,7 @@ from vaultlearn.workspace.apply import apply_plan, finish_interrupted
 from vaultlearn.workspace.editor import follow_editor, prepare_workshop, remember_notes
 from vaultlearn.workspace.filing import file_findings
 from vaultlearn.workspace.lessons import map_vault
-from vaultlearn.workspace.projects import folders_by_project, project_of
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
 
@@ -94,8 +94,8 @@ def propose(workspace: Workspace, said: Said) -> Filed:
 
 def scope_at(workspace: Workspace, folder: Path) -> str:
     """The project that the folder is in, or every project where it is in none."""
-    project, place = project_of(workspace, folder), locate(str(folder))
-    is_project = place.is_checkout or project in folders_by_project(workspace)
+    project, place = Projects(workspace).known().name_at(str(folder)), locate(str(folder))
+    is_project = place.is_checkout or project in Projects(workspace).folders()
     is_vault = folder.resolve().is_relative_to(workspace.root)
     return project if is_project and not is_vault and folder.resolve() != Path.home().resolve() else GLOBAL_SCOPE
 

@@ -71,12 +71,9 @@ class Opponents:
 
     def of(self, lesson: Lesson) -> list[Lesson]:
         """Those that contradict it in one of its projects."""
-        near = (
-            other for _, other in self._index.near(lesson.statement, MIN_NEIGHBOUR_OVERLAP) if other.id != lesson.id
-        )
-        return [
-            other for other in near if share_scope(lesson, other) and contradicts(lesson.statement, other.statement)
-        ]
+        near = (other for _, other in self._index.near(lesson.statement, MIN_NEIGHBOUR_OVERLAP))
+        rivals = (other for other in near if other.id != lesson.id and share_scope(lesson, other))
+        return [other for other in rivals if contradicts(lesson.statement, other.statement)]
 
 
 def share_scope(one: Lesson, other: Lesson) -> bool:
@@ -114,8 +111,6 @@ def alike_pairs(
         cosines = embedder.embed([lesson.statement for lesson in block]) @ columns
         for row, column in zip(*(cosines >= floor).nonzero(), strict=True):
             first, second = block[row], those[column]
-            if (
-                first.id != second.id
-                and (score := lesson_similarity(first, second, float(cosines[row, column]))) >= threshold
-            ):
+            score = lesson_similarity(first, second, float(cosines[row, column])) if first.id != second.id else 0
+            if score >= threshold:
                 yield first, second, score

@@ -2,13 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.hooks.background import STARTING
 from vaultlearn.hooks.journal import note_fault
 from vaultlearn.sync.run import sync
-from vaultlearn.workspace.workspace import Workspace, open_workspace
+from vaultlearn.workspace.workspace import open_workspace
 
 # Long enough to outlast a hook that is only trying the lock.
 LOCK_WAIT_SECONDS = 0.5
@@ -18,20 +19,14 @@ INDEXING_NICENESS = 10
 def sync_in_background(vault: Path) -> None:
     try:
         with open_workspace(vault) as workspace:
-            _sync_unless_busy(workspace)
+            is_busy = True
+            with suppress(VaultlearnError), workspace.locked(LOCK_WAIT_SECONDS):
+                is_busy = False
+            (workspace.data_folder / STARTING).unlink(missing_ok=True)
+            if not is_busy:
+                sync(workspace, unattended=True)
     except Exception as error:
         note_fault("The sync at a session's end", error)
-
-
-def _sync_unless_busy(workspace: Workspace) -> None:
-    try:
-        with workspace.locked(LOCK_WAIT_SECONDS):
-            pass
-    except VaultlearnError:
-        return
-    finally:
-        (workspace.data_folder / STARTING).unlink(missing_ok=True)
-    sync(workspace, unattended=True)
 
 
 def index_in_background(vault: Path, name: str) -> None:

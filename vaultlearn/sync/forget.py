@@ -89,7 +89,7 @@ def _heed(workspace: Workspace, tombstone: Tombstone) -> None:
     binding = tombstone if is_own else replace(tombstone, projects=frozenset())
     result = _erase(workspace, draft, binding, _project_by_session(workspace, draft), set(), dry_run=False)
     ForgetList(workspace.data_folder).note_heeded({tombstone.name, *binding.hashes})
-    kept = {header.project for header in SessionStore(workspace.ledger).headers()}
+    kept = set(SessionStore(workspace.ledger).projects().values())
     for project in sorted(project for project in kept if tombstone.covers("", project)):
         command = shlex.join(["vaultlearn", "forget", "--project", project])
         workspace.reporter.notice(f"A teammate had the vault forget {project}. To erase your sessions too: {command}")
@@ -138,12 +138,12 @@ def _project_by_session(workspace: Workspace, draft: Draft) -> dict[str, str]:
     found |= {each.session: lesson.scope[0] for lesson in lessons if len(lesson.scope) == 1 for each in lesson.evidence}
     for filed in SightingStore(workspace.ledger).by_lesson().values():
         found |= {each.session: each.project or found.get(each.session, "") for each in filed}
-    return found | {header.id: header.project for header in SessionStore(workspace.ledger).headers()}
+    return found | SessionStore(workspace.ledger).projects()
 
 
 def _own_sessions(workspace: Workspace, projects: Collection[str]) -> set[str]:
     """Those that this ledger read. The library's notes may also quote a teammate's."""
-    read = [(header.id, header.project) for header in SessionStore(workspace.ledger).headers()]
+    read = list(SessionStore(workspace.ledger).projects().items())
     for filed in SightingStore(workspace.ledger).by_lesson().values():
         read += ((each.session, each.project) for each in filed)
     wanted = {project.casefold() for project in projects}
@@ -168,7 +168,7 @@ def _private_words(workspace: Workspace, quoted: Sequence[Sighting], ids: set[st
     """The stems of the erased quotes that no remaining session has."""
     private = {word for each in quoted for word in content_words(f"{each.quote} {each.after}")}
     store = SessionStore(workspace.ledger)
-    for session in store.each({header.id for header in store.headers()} - ids if private else ()):
+    for session in store.each(store.projects().keys() - ids if private else ()):
         private -= content_words(" ".join(each.text for each in session.events if isinstance(each, Turn | Reply)))
     return private
 
@@ -183,7 +183,7 @@ def _commits_with(workspace: Workspace, texts: Collection[str]) -> tuple[str, ..
 
 def _erase_stores(workspace: Workspace, ids: set[str], touched: set[str]) -> None:
     ledger, known, sightings = workspace.ledger, KnownNotes(workspace.ledger), SightingStore(workspace.ledger)
-    touched |= {lesson for lesson, filed in sightings.by_lesson().items() if any(e.session in ids for e in filed)}
+    touched = touched.union(*map(sightings.lessons_from, ids))
     touched |= {lesson.id for lesson in known.all().values() if any(each.session in ids for each in lesson.evidence)}
     Inbound(workspace.data_folder).erase(ids)
     forget_judged(workspace, ids)

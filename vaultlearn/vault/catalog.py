@@ -223,8 +223,10 @@ class VaultMap:
 
     def linking_by_name(self, paths: Collection[str], *, with_pages: bool = False) -> list[str]:
         """The notes that seem to link to the name of one of `paths`, whichever file it resolves to."""
-        names = {f"\n{link_name(path)}\n" for path in paths}
-        sources = {source for name in names for source, note in self._scanned.items() if name in note.link_names}
+        names = set(map(link_name, paths))
+        hint = f"\n{min(names)}\n" if len(names) == 1 else "\n"  # one name is quicker to find than lists are to split
+        likely = ((source, note.link_names) for source, note in self._scanned.items() if hint in note.link_names)
+        sources = (source for source, linked in likely if not names.isdisjoint(linked.split("\n")))
         return sorted(source for source in sources if source in self.notes or (with_pages and source in self.pages))
 
     def links_to(self, path: str, *, from_workshop: bool = True) -> Iterator[tuple[str, Link]]:

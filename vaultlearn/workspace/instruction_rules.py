@@ -15,7 +15,7 @@ from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.text.words import sentences
 from vaultlearn.vault.git import line_times
-from vaultlearn.workspace.projects import folders_by_project
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.workspace import Workspace
 
 MAX_BYTES = 1 << 18  # a larger file is passed over
@@ -46,7 +46,7 @@ def read_written_rules(workspace: Workspace) -> list[WrittenRule]:
 def _instruction_files(workspace: Workspace) -> Iterator[tuple[str, Path]]:
     for folder in (*(Path(agent.folder()) for agent in AGENTS.values() if agent.instructions), Path.home() / ".agents"):
         yield from ((GLOBAL_SCOPE, path) for path in _matching(folder, *IN_AGENT_FOLDER))
-    for project, folders in sorted(folders_by_project(workspace).items()):
+    for project, folders in sorted(Projects(workspace).folders().items()):
         for folder in folders[:MAX_CHECKOUTS]:
             memory = Path(AGENTS["claude"].folder(), "projects", re.sub(r"[^A-Za-z0-9]", "-", str(folder)), "memory")
             yield from ((project, path) for path in (*_matching(folder, *IN_PROJECT), *_matching(memory, "*.md")))

@@ -19,7 +19,7 @@ from vaultlearn.vault.links import link_name, note_title
 from vaultlearn.workspace.editor import absent_lessons
 from vaultlearn.workspace.instruction_rules import read_written_rules
 from vaultlearn.workspace.lessons import Filed, map_vault
-from vaultlearn.workspace.projects import folders_by_project
+from vaultlearn.workspace.projects import Projects
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.workspace import Workspace
 
@@ -31,7 +31,7 @@ class WorkspaceSurroundings:
     def __init__(self, workspace: Workspace, vault: VaultMap | None = None) -> None:
         self._workspace = workspace
         self._vault = cache(lambda: vault or map_vault(workspace))
-        self._folders = cache(partial(folders_by_project, workspace))
+        self._folders = cache(lambda: Projects(workspace).folders())
         self.written_rules = cache(partial(read_written_rules, workspace))
         self.session = lru_cache(maxsize=32)(SessionStore(workspace.ledger).get)
 

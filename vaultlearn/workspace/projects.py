@@ -40,16 +40,6 @@ _WITH_ORIGIN = re.compile(r"git (?:push|fetch|pull)(?: -[\w-]+)*(?: origin\b|$| 
 _REMOTE_LINE = re.compile(r"(?m)^(?:To|From) (\S+)$")
 
 
-def project_of(workspace: Workspace, folder: Path | str) -> str:
-    """The project whose lessons apply in this folder, as the hooks name it. Stores nothing."""
-    return Projects(workspace).known().name_at(str(folder))
-
-
-def folders_by_project(workspace: Workspace) -> dict[str, list[Path]]:
-    """The folders of each project that exist on this machine, main checkouts first."""
-    return Projects(workspace).folders()
-
-
 def claim_name(workspace: Workspace, folder: Path) -> None:
     """Keeps the project's name for this checkout, as its first session would, so that no namesake takes it."""
     if locate(str(folder)).is_checkout:
@@ -123,6 +113,7 @@ class Projects:
         return [replace(lesson, scope=tuple(dict.fromkeys(map(self.current_name, lesson.scope)))) for lesson in lessons]
 
     def known(self) -> KnownProjects:
+        """Names a folder as the hooks do, and stores nothing."""
         return KnownProjects(self.tables(), self.aliases)
 
     def tables(self) -> dict[str, dict[str, str]]:
@@ -151,6 +142,7 @@ class Projects:
         return not included or any(matches(pattern, names, folder, place) for pattern in included)
 
     def folders(self) -> dict[str, list[Path]]:
+        """Those of each project that exist on this machine, main checkouts first."""
         found: dict[str, dict[Path, None]] = defaultdict(dict)
         sites = sorted(self._sites.items(), key=lambda item: not item[1].place.is_checkout)
         roots = [(site.place.root, logged) for logged, site in sites]
