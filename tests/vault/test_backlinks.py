@@ -68,6 +68,7 @@ def test_a_splice_only_inserts_is_done_once_and_can_be_undone(text):
         ('[w](W/Idea.md#Why "tip") [w](<W/Idea.md>)', '[w](L/New%20idea.md#Why "tip") [w](<L/New idea.md>)'),
         ("[w]\n\n[w]: W/Idea.md\n", "[w]\n\n[w]: L/New%20idea.md\n"),
         ('---\nup: "[[W/Idea]]"\n---\n', '---\nup: "[[L/New idea]]"\n---\n'),
+        ("\n- [[W/Idea]]\n~~~\n- [[W/Idea]]\n~~~", "\n- [[L/New idea]]\n~~~\n- [[W/Idea]]\n~~~"),
         ("`[[W/Idea]]` [[W/Idea]]\n```\n[[W/Idea]]\n```", "`[[W/Idea]]` [[L/New idea]]\n```\n[[W/Idea]]\n```"),
     ],
 )

@@ -10,6 +10,7 @@ from tests.support.candidates import lesson_in, note_of
 from tests.support.git import commit_all, committed_paths, git
 from tests.support.history import UV, contents, edit, lesson_about, teach
 from tests.support.logs import edited, read, replied, said, write_log
+from vaultlearn.config.folders import user_config_path
 from vaultlearn.config.loader import save_setting
 from vaultlearn.graph.topics import distinct, topics_of
 from vaultlearn.model.lesson import Finding, Sighting
@@ -81,6 +82,17 @@ def test_a_candidate_links_to_its_project_its_sessions_and_the_note_that_was_rea
     assert (session.exists(), dead_links(vault)) == (False, [])
     cli("forget", "--project", "shop-api", "--yes")
     assert [path.name for path in vault.glob("workshop/**/*.md")] == ["Inbox.md"]
+
+
+def test_a_session_note_follows_its_session_and_leaves_when_the_project_is_excluded(vault, cli, tmp_path):
+    steps, logs = [said("Add a PDF export to the reports"), said(UV)], teach(tmp_path / "logs", UV, [3])
+    for events in (steps, [*steps, edited("/work/shop-api/pdf.py")]):
+        write_log(logs, "first", 1, events)
+        cli("sync", "--source", logs)
+    assert "`pdf.py`" in text_of(vault, "workshop/sessions/2026-03-02 Add a PDF export to the reports.md")
+    save_setting(user_config_path(), ("projects", "exclude"), ["shop-api"])
+    cli("sync", "--source", logs)
+    assert (list(vault.glob("workshop/sessions/*")), dead_links(vault)) == ([], [])
 
 
 def test_a_tracked_workshop_links_to_nothing_that_git_ignores(vault, cli, tmp_path):
