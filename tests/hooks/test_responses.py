@@ -131,6 +131,22 @@ def test_a_request_is_never_standing_permission(hooks, teach):
     assert "Only when the user asks for it: Commit and push" in hooks.prompt("commit and push")
 
 
+@pytest.mark.parametrize(
+    ("statement", "author", "is_an_order"),
+    [
+        ("Switch to main.", "person", False),
+        ("Switch to main.", "you", True),
+        ("After a merge, switch to main.", "person", True),
+    ],
+)
+def test_a_repeated_request_is_an_order_only_with_its_occasion_or_once_reworded(
+    hooks, teach, statement, author, is_an_order
+):
+    teach("kmain001", statement, kind="routine", worded_by=author, sessions=4)
+    lead = "" if is_an_order else "A step that the user often asks for, in some tasks: "
+    assert f"- {lead}{statement}" in hooks.start()
+
+
 def test_a_routine_comes_with_the_one_word_that_asks_for_it(hooks, teach):
     teach("kpush001", "When asked to push, rebase onto the trunk first.", kind="routine", deliver_as="skill")
     assert hooks.prompt("why was the push slow?") + hooks.prompt("don't push") == ""

@@ -86,6 +86,9 @@ def lead_of(lesson: Lesson) -> str:
     """What stands before a statement that must not be read as a standing order."""
     if lesson.is_request and not lesson.statement.startswith("When asked"):
         return "Only when the user asks for it: "
+    # Its words are those of one request. Only the person or a judge can say on which occasions it holds.
+    if lesson.kind == "routine" and lesson.sessions > 1 and lesson.worded_by == "person" and not trigger_of(lesson):
+        return "A step that the user often asks for, in some tasks: "
     if verb := _DATED.get(lesson.kind):
         day = (lesson.first_seen or lesson.text_of("promoted"))[:10]
         return f"{verb} on {day}: " if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else f"{verb} earlier: "

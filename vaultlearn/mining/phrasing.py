@@ -39,7 +39,7 @@ _REWRITES = tuple(
 _POINTING = re.compile(
     r"^(?:\S+ ){0,2}(?:it|them|that|they|its|it's|that's)\b|\b(?:these|those|above|there$"
     r"|this(?! (?:repo|project|machine|codebase|branch))"
-    r"|option \w\b|that one|make sure$|https?://|the (?:other|first|second|last|same) one)",
+    r"|once more\b|option \w\b|that one|make sure$|https?://|the (?:other|first|second|last|same) one)",
     re.IGNORECASE,
 )
 _NORM = re.compile(

@@ -27,7 +27,8 @@ from vaultlearn.text.words import content_words, overlap, stem, words
 
 MAX_SAMPLE_TURNS = 12  # the latest, which bounds the work for a cluster
 MIN_CORE_SHARE = 0.7  # of a cluster's clauses that a word is in, for it to be what they are about
-MIN_ECHOED_SHARE = 0.6  # of a sentence's words that other sessions have too; with less it is about its own task
+MIN_RESTATED_OVERLAP = 0.6
+MIN_ECHOED_SHARE = 0.7  # of a sentence's words that other sessions have too; with less it is about its own task
 MIN_TYPICAL_SHARE = 0.3
 MIN_CHORE_PROBABILITY = 0.2
 MIN_VERBATIM_WORDS = 4
@@ -149,7 +150,7 @@ class Candidate:
         stems = vocabulary(speaker.clause).stems
         others = (each for each in self.sample if each.sighting.session != speaker.sighting.session)
         is_rule = reads_as_rule(speaker.clause) or bool(stance(speaker.clause).unwanted)
-        return is_rule and any(overlap(stems, vocabulary(each.clause).stems) >= MIN_ECHOED_SHARE for each in others)
+        return is_rule and any(overlap(stems, vocabulary(each.clause).stems) >= MIN_RESTATED_OVERLAP for each in others)
 
     @cached_property
     def is_listed(self) -> bool:
