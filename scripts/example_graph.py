@@ -34,7 +34,7 @@ def read_graph(root: Path) -> "nx.Graph[str]":
     with tempfile.TemporaryDirectory() as cache:
         vault = VaultMap(root, Folders(), Path(cache), Reporter())
         for path, note in sorted({**vault.notes, **vault.pages}.items()):
-            lesson = "promoted lesson" if note.status == "promoted" else "candidate"
+            lesson = "promoted lesson" if note.lesson and note.lesson.status == "promoted" else "candidate"
             graph.add_node(path, kind=note.page[0] if note.page else lesson if note.lesson_id else "your own note")
         graph.add_edges_from((source, path) for path in list(graph) for source, _ in vault.links_to(path))
     graph.remove_nodes_from(list(nx.isolates(graph)))

@@ -5,7 +5,7 @@ import re
 import click
 import pytest
 
-from scripts import command_reference, example_vault
+from scripts import command_reference, example_graph, example_vault
 from tests.support.history import contents
 from tests.support.shared import REPOSITORY
 from vaultlearn.cli.main import cli
@@ -26,6 +26,11 @@ def test_the_example_vault_is_current(tmp_path):
 def test_the_example_library_has_every_kind_that_needs_no_llm():
     notes = "\n".join(note.decode() for note in contents(example_vault.EXAMPLE / "library").values())
     assert set(re.findall(r"(?m)^kind: (\w+)", notes)) == set(KINDS) - {"preference", "principle"}
+
+
+def test_the_example_graph_shows_every_kind_of_note():
+    graph = example_graph.read_graph(example_vault.EXAMPLE)
+    assert {kind for _, kind in graph.nodes(data="kind")} == set(example_graph.COLOURS)
 
 
 def test_the_command_reference_is_current():

@@ -132,19 +132,16 @@ def test_a_request_is_never_standing_permission(hooks, teach):
 
 
 @pytest.mark.parametrize(
-    ("statement", "author", "is_an_order"),
+    ("properties", "lead"),
     [
-        ("Switch to main.", "person", False),
-        ("Switch to main.", "you", True),
-        ("After a merge, switch to main.", "person", True),
+        ({}, "A step that the user often asks for, in some tasks: "),
+        ({"worded_by": "you"}, ""),
+        ({"when": "after a merge"}, ""),
     ],
 )
-def test_a_repeated_request_is_an_order_only_with_its_occasion_or_once_reworded(
-    hooks, teach, statement, author, is_an_order
-):
-    teach("kmain001", statement, kind="routine", worded_by=author, sessions=4)
-    lead = "" if is_an_order else "A step that the user often asks for, in some tasks: "
-    assert f"- {lead}{statement}" in hooks.start()
+def test_a_repeated_request_is_an_order_only_once_it_is_reworded_or_given_an_occasion(hooks, teach, properties, lead):
+    teach("kmain001", "Switch to main.", kind="routine", sessions=4, **properties)
+    assert f"- {lead}Switch to main." in hooks.start()
 
 
 def test_a_routine_comes_with_the_one_word_that_asks_for_it(hooks, teach):

@@ -21,6 +21,7 @@ from vaultlearn.shell.parser import program_name
 from vaultlearn.shell.patterns import literal_part
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
+from vaultlearn.text.words import content_words
 from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.files import is_under
 from vaultlearn.workspace.projects import Projects
@@ -87,7 +88,8 @@ def lead_of(lesson: Lesson) -> str:
     if lesson.is_request and not lesson.statement.startswith("When asked"):
         return "Only when the user asks for it: "
     # Its words are those of one request. Only the person or a judge can say on which occasions it holds.
-    if lesson.kind == "routine" and lesson.sessions > 1 and lesson.worded_by == "person" and not trigger_of(lesson):
+    is_as_asked = lesson.worded_by == "person" and content_words(lesson.when) <= content_words(lesson.statement)
+    if lesson.kind == "routine" and lesson.sessions > 1 and is_as_asked:
         return "A step that the user often asks for, in some tasks: "
     if verb := _DATED.get(lesson.kind):
         day = (lesson.first_seen or lesson.text_of("promoted"))[:10]
