@@ -81,6 +81,7 @@ def test_a_title_or_a_closing_line_that_may_forbid_a_rule_holds_it_back(text):
         ("Always squash the branch and rebase it, but only on feature branches", "only on feature"),
         ("Always rebuild the image. Assuming the Dockerfile changed.", "Dockerfile changed"),
         ("Never mock the database. In integration tests, that is.", "integration tests"),
+        ("Never cache the token. Instead, ask the vault each time.", "ask the vault"),
         ("When you touch the parser. Always run the fuzzer.", "touch the parser"),
         ("Never:\n- edit the lockfile\n- log tokens\n- use sudo\nUnless I ask for it.", "Unless I ask"),
     ],

@@ -84,6 +84,11 @@ def test_a_standing_order_is_ready_at_once(text, kind, statement):
     assert (lesson.kind, lesson.ready, lesson.statement) == (kind, True, statement)
 
 
+def test_a_request_about_the_task_at_hand_needs_wording():
+    [lesson] = found(*["write a regression test that covers it"] * 3)
+    assert (lesson.kind, lesson.needs_wording) == ("routine", True)
+
+
 def test_talk_about_the_task_and_pasted_rules_teach_nothing():
     review = "look at this:\n\n## Review\n\nAlways wrap errors. Never use globals."
     assert found(*["make the button blue", "it always crashes on save", "yes, continue", review] * 2) == []

@@ -27,7 +27,7 @@ _IN_ORDER: tuple[Miner[Any], ...] = (
         "discovery", 4, Traces, extract_claims, aggregate_discoveries, attrgetter("trail.project"),
         reads_notes=True, heeds={"discovery"},
     ),
-    Miner("said", 14, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity(), heeds=SAID_KINDS),
+    Miner("said", 15, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity(), heeds=SAID_KINDS),
     Miner("procedure", 5, Run, extract_runs, aggregate_procedures, attrgetter("project"), heeds=_OF_TOOLS),
     Miner("recovery", 3, Stumble, extract_stumbles, aggregate_recoveries, recovery_key, heeds=_OF_TOOLS),
     Miner("contrast", 1, Attempt, extract_attempt, aggregate_contrasts),

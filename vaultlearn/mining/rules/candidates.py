@@ -242,6 +242,8 @@ class Candidate:
     def _can_speak(self, remark: Remark) -> bool:
         if remark.doubt or remark.foreign or not (statement := self._phrased(remark)):
             return False
+        if self.kind == "routine" and "it" in words(statement):  # in a request, that is the task at hand
+            return False
         # A host or a branch that only one project's quotes name must not reach the others.
         for project in {each.sighting.project for each in self.remarks} - {remark.sighting.project}:
             said = {word for each in self.remarks if each.sighting.project == project for word in words(each.clause)}

@@ -49,7 +49,7 @@ _DEPENDENT = re.compile(r"(?:otherwise|in (?:that|which) case|if (?:so|not)|or)\
 _LIMIT = re.compile(r"(?:(?:but|well|oh),? )?(?:unless|except|(?:not|only) (?:if|when|for|in|on))\b", re.IGNORECASE)
 _EXCEPTION = re.compile(
     rf"^\W?(?:{_LIMIT.pattern}|(?:but|however|though|apart from|other than|as long as|provided|that said)\b)"
-    r"|^(?:assuming|i mean (?:on|in|for|when|if))\b|(?:, that is|\baside|\bexcepted)\W*$"
+    r"|^(?:(?:and )?instead(?! of)|assuming|i mean (?:on|in|for|when|if))\b|(?:, that is|\baside|\bexcepted)\W*$"
     r"|\b(?:exceptions?|exempt|(?:only|doesn'?t|does not) appl(?:y|ies)|applies only|go(?:es)? only for)\b"
     r"|(?:\b(?:is|are)|'s|'re) (?:fine|ok|okay|allowed)\b|^(?:if|when|for|in|on)\b.*\b(?:you (?:can|may)|go ahead)\b"
     # It speaks of the sentence before, and may narrow or undo it.
