@@ -139,6 +139,17 @@ def test_a_routine_waits_unlisted_for_a_second_session(cli, tmp_path):
     assert [each["sessions"] for each in judged(cli)] == [2]
 
 
+def test_a_doubt_about_a_one_off_is_lifted_when_a_later_sync_finds_it_again(cli, tmp_path):
+    logs = teach(tmp_path / "once", "refresh the uv lock", [1])
+    settle(cli, logs, finds("uv lock", "Refresh the uv lock.", "routines", holds="perhaps"))
+
+    def agrees(question):
+        return {"agree": [{"lesson": "L1", "turns": question.turns("uv lock")}]} if question.prompt == "turns" else {}
+
+    settle(cli, teach(logs, "and the uv lock too", [9]), agrees)
+    assert [(each["sessions"], each["status"]) for each in judged(cli)] == [(2, "ready")]
+
+
 def test_a_doubtful_rule_that_recurs_is_listed_and_not_ready(cli, logs):
     settle(cli, logs, finds("use uv", USE_UV, holds="perhaps"))
     assert [lesson["status"] for lesson in judged(cli)] == ["seen"]

@@ -9,7 +9,7 @@ from typing import get_args
 from msgspec.structs import asdict, replace
 
 from vaultlearn.judge import replies
-from vaultlearn.judge.requests import FOUND_KINDS, TOOL_KINDS, Passage, Quote, Request, family_of
+from vaultlearn.judge.requests import FOUND_KINDS, TOOL_KINDS, TYPED_KINDS, Passage, Quote, Request, family_of
 from vaultlearn.judge.state import (
     ChangeKind,
     JudgeContext,
@@ -217,6 +217,8 @@ class _Operations:
         elif not isinstance(operation, replies.Contradict | replies.Retire):
             if isinstance(operation, replies.Edit):
                 self._reword(lesson_id, operation.statement, quotes)
+            if own and own.kind in TYPED_KINDS and own.holds == "perhaps" and _is_second_time(own, quotes):
+                own.holds, own.tidied = "probably", False  # it was doubted as a one-off, so it is weighed again
             self._agree(lesson_id, quotes)
         elif own is None:
             retires = isinstance(operation, replies.Retire)
@@ -374,6 +376,11 @@ def _inherit(heir: Judged, merged: Judged) -> None:
     heir.details = merged.details | heir.details if heir.kind == merged.kind else heir.details
     heir.relied, heir.against = _joined(heir.relied, merged.relied), _joined(heir.against, merged.against)
     heir.rivals += merged.rivals
+
+
+def _is_second_time(lesson: Judged, quotes: Sequence[Quote]) -> bool:
+    sessions = {quote.sighting.session for quote in lesson.quotes}
+    return len(sessions) == 1 and any(quote.sighting.session not in sessions for quote in quotes)
 
 
 def _words(quotes: Sequence[Quote]) -> list[str]:
