@@ -121,6 +121,23 @@ def test_a_clone_that_is_excluded_by_name_stays_out(projects_of, intake):
     assert projects_of("/w/shop2", "/w/shop2", steps=pushing()) == ["shop"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "projects"),
+    [
+        ("exclude = ['shop2']", ["shop"]),
+        ("exclude = ['shop']", []),
+        ("include = ['shop2']", ["shop2"]),
+        ("include = ['shop*']", ["shop", "shop"]),
+        ("aliases = {shop2 = 'legacy'}", ["shop", "legacy"]),
+        ("aliases = {shop = 'store'}", ["store", "store"]),
+    ],
+)
+def test_settings_still_reach_a_clone_by_the_name_that_it_lost(projects_of, intake, settings, projects):
+    assert projects_of("/w/shop", "/w/shop2", steps=pushing()) == ["shop", "shop"]
+    intake.configure(f"[projects]\n{settings}")
+    assert projects_of() == projects
+
+
 def test_real_checkouts_are_asked_and_remembered(projects_of, intake, tmp_path):
     main, worktree, clone = (tmp_path.resolve() / name for name in ("main", "hotfix", "second"))
     for repository in (main, clone):

@@ -24,7 +24,7 @@ class Site(Struct, frozen=True):
         return Site(self.place, self.in_git or other.in_git, files, checkouts, self.remotes | other.remotes)
 
 
-@lru_cache(maxsize=1)  # several steps of a sync ask
+@lru_cache(maxsize=3)  # several steps of a sync ask
 def name_places(sites: tuple[Site, ...]) -> dict[Place, str]:
     """Sites come in the order in which they were first seen, so a newcomer never takes a name that is in use."""
     groups = {site.place: [site.place] for site in sites}

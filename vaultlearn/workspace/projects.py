@@ -191,7 +191,19 @@ class Projects:
 
     @cached_property
     def _names(self) -> dict[Place, str]:
-        return name_places(tuple(self._joined_sites()))
+        """Clones that only their remotes show to be one stay apart where the settings speak of the name lost."""
+        sites, settings = tuple(self._joined_sites()), self._settings
+        joined = name_places(sites)
+        if not (patterns := [*settings.aliases, *settings.exclude, *settings.include]):
+            return joined
+        unjoined = tuple(replace(site, remotes=frozenset()) for site in sites)
+        apart = {
+            place
+            for place, name in name_places(unjoined).items()
+            if name != joined[place] and any(_fits(each, name) and not _fits(each, joined[place]) for each in patterns)
+        }
+        pairs = zip(sites, unjoined, strict=True)
+        return name_places(tuple(bare if site.place in apart else site for site, bare in pairs))
 
     @cached_property
     def _current_names(self) -> set[str]:
@@ -209,6 +221,10 @@ class Projects:
                 for former in (name, *islice(place.names(), 3)):
                     found[former.casefold()].add(aliased(name, place.root, place, self.aliases))
         return found
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return matches(pattern, [name], "", Place(""))
 
 
 def _through_links(pattern: str) -> list[str]:
