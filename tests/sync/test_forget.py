@@ -38,6 +38,19 @@ def test_a_forgotten_project_leaves_no_trace_and_is_not_read_again(cli, vault, h
     assert lesson_about(cli, "changeset")["sessions"] == 3
 
 
+def test_a_former_name_erases_neither_a_part_of_its_project_nor_the_whole(cli, vault, home, logs):
+    cli("promote", lesson_about(cli, "Zanzibar")["id"])
+    with user_config_path().open("a", encoding="utf-8") as config:
+        config.write("\n[projects.aliases]\nsecret-deal = 'deals'\n")
+    cli("sync", "--source", logs)
+    before = cli.json("sessions")
+    assert "forget --project deals" in cli("forget", "--project", "secret-deal", status=1).stderr
+    assert cli.json("sessions") == before
+    assert len(cli.json("forget", "--project", "deals")["sessions"]) == 2
+    assert not cli.json("list", "--status", "promoted")
+    cli("forget", "--project", "secret-deal")
+
+
 def test_a_forgotten_session_leaves_a_promoted_note_and_git_history_is_named(cli, vault, home, logs):
     lesson = lesson_about(cli, "pip")
     [promotion] = cli.json("promote", lesson["id"], "--statement", "Use uv, not pip.")

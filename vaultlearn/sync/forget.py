@@ -55,6 +55,11 @@ def forget(
         known = Projects(workspace)
         names = {*project_of.values(), *listed.projects, *known.names()}
         names |= {name for lesson in draft.lessons.values() for name in lesson.scope}
+        for project in projects:
+            is_name = project.casefold() not in listed.projects and not any(mark in project for mark in "/\\")
+            if is_name and (now := known.current_name(project)).casefold() != project.casefold():
+                command = shlex.join(["vaultlearn", "forget", "--project", now])
+                raise VaultlearnError(f"`{project}` is now part of `{now}`.", f"To erase all of that, run: {command}")
         projects = [project if project in names else known.resolve(project) for project in projects]
         for project in projects:
             if project in ("", "*") or project.casefold() not in map(str.casefold, names):
