@@ -89,6 +89,14 @@ def test_a_request_about_the_task_at_hand_needs_wording():
     assert (lesson.kind, lesson.needs_wording) == ("routine", True)
 
 
+def test_a_quote_that_is_part_of_a_sentence_shows_the_cut():
+    texts = [
+        f"rename the {thing} module, then write a regression test that covers it" for thing in ("tax", "mail", "cart")
+    ]
+    [lesson] = [each for each in found(*texts) if "regression" in each.statement]
+    assert (lesson.statement[0], lesson.title[0]) == ("…", "W")
+
+
 def test_talk_about_the_task_and_pasted_rules_teach_nothing():
     review = "look at this:\n\n## Review\n\nAlways wrap errors. Never use globals."
     assert found(*["make the button blue", "it always crashes on save", "yes, continue", review] * 2) == []

@@ -87,7 +87,7 @@ def sentence(text: str) -> str:
 
 def title_of(statement: str) -> str:
     """The statement without its reason or aside."""
-    text = statement.rstrip(".。")
+    text = statement.strip("… ").rstrip(".。")
     head = next((text[: aside.start()] for aside in _ASIDE.finditer(text) if aside.start() >= 16), text)
     return shorten(head.replace("`", ""), TITLE_LENGTH).rstrip("…,")
 

@@ -23,7 +23,7 @@ from vaultlearn.model.lesson import Kind, Sighting, mint_id
 from vaultlearn.search.contradictions import values
 from vaultlearn.shell.programs import VERBS
 from vaultlearn.text.negation import stance
-from vaultlearn.text.words import content_words, overlap, stem, words
+from vaultlearn.text.words import content_words, overlap, sentences, stem, words
 
 MAX_SAMPLE_TURNS = 12  # the latest, which bounds the work for a cluster
 MIN_CORE_SHARE = 0.7  # of a cluster's clauses that a word is in, for it to be what they are about
@@ -204,12 +204,12 @@ class Candidate:
             return Wording(typical.wording or typical.clause, needs_wording=True)
         if typical.bare_request:
             return Wording(sentence(gist(typical.clause)))
-        return Wording(sentence(typical.wording or typical.clause), needs_wording=True)
+        return Wording(_as_excerpt(typical), needs_wording=True)
 
     @cached_property
     def step(self) -> str:
         """What it asks for that mustn't be done unasked, such as "push"."""
-        statement = self.wording.statement
+        statement = self.wording.statement.strip("… ")
         unwanted = stance(statement).unwanted
         verbs = (found[1].lower() for found in _CONSEQUENTIAL.finditer(statement))
         return next((verb for verb in verbs if stem(verb) not in unwanted), "")
@@ -225,7 +225,7 @@ class Candidate:
     @property
     def is_request(self) -> bool:
         """Something that the person invokes: asking for it often is no standing permission."""
-        publishes = not self.is_ordered and _PUBLISHING.match(self.wording.statement)
+        publishes = not self.is_ordered and _PUBLISHING.match(self.wording.statement.lstrip("… "))
         return bool(self.is_chore or self.step or publishes)
 
     @cached_property
@@ -270,3 +270,11 @@ class Candidate:
         stems = vocabulary(remark.wording or remark.clause).stems
         shares = {each: sum(each in other for other in others) / (len(others) or 1) for each in stems}
         return math.fsum(rarity(each) * (share - MIN_TYPICAL_SHARE) for each, share in shares.items())
+
+
+def _as_excerpt(remark: Remark) -> str:
+    """A part of a longer sentence is marked as one, since the rest may be what mattered."""
+    text = remark.wording or remark.clause
+    whole = next((each for each in sentences(remark.sighting.quote) if text in each), text)
+    before, after = (content_words(gist(side)) for side in whole.partition(text)[::2])
+    return f"{'… ' if before else ''}{sentence(text).rstrip('.') + ' …' if after else sentence(text)}"
