@@ -61,7 +61,10 @@ MIN_LISTED_ODDS = -0.2
 MIN_RESTATING_COSINE = 0.2  # of words
 MIN_COMPARED_COSINE = 0.16
 MAX_MATCHES = 8
-BEST_MEANING_COSINE = 0.675  # what a paraphrase may reach, for deciding whether to embed it
+LEAST_MEANING_COSINE, BEST_MEANING_COSINE = (
+    0.3,
+    0.675,
+)  # of sentences with words in common. Only between is one embedded.
 MEANING_POINTS = 3.5
 MIN_PROMISING_POINTS = 0.7
 MIN_SAME_POINTS = 4.4
@@ -153,16 +156,14 @@ class _Diagnoses:
 
     def _found_again(self, row: int) -> list[int]:
         """The sentences of other sessions that say the same. Embedding is slow, so it has only the last word."""
-        return [
-            other
-            for other, points in self._matches(row).items()
-            if not self._is_taken[other] and points + MEANING_POINTS * BEST_MEANING_COSINE >= MIN_SAME_POINTS
-            if points + MEANING_POINTS * self._meaning_cosine(row, other) >= MIN_SAME_POINTS
-        ]
-
-    def _meaning_cosine(self, row: int, other: int) -> float:
-        first, second = self._context.embedder.embed([as_statement(self._claims[each].text) for each in (row, other)])
-        return float(first @ second)
+        matches = (each for each in self._matches(row).items() if not self._is_taken[each[0]])
+        needed = {other: (MIN_SAME_POINTS - points) / MEANING_POINTS for other, points in matches}
+        unsure = [other for other, cosine in needed.items() if LEAST_MEANING_COSINE < cosine <= BEST_MEANING_COSINE]
+        cosines = dict.fromkeys(needed, LEAST_MEANING_COSINE)
+        if unsure:
+            vectors = self._context.embedder.embed([as_statement(self._claims[each].text) for each in (row, *unsure)])
+            cosines |= zip(unsure, vectors[1:] @ vectors[0], strict=True)
+        return [other for other in needed if cosines[other] >= needed[other]]
 
     def _find_matches(self, row: int) -> dict[int, float]:
         """The likest sentences of other sessions, with their points."""
