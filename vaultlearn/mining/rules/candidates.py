@@ -28,7 +28,7 @@ from vaultlearn.text.words import content_words, overlap, sentences, stem, words
 MAX_SAMPLE_TURNS = 12  # the latest, which bounds the work for a cluster
 MIN_CORE_SHARE = 0.7  # of a cluster's clauses that a word is in, for it to be what they are about
 MIN_RESTATED_OVERLAP = 0.6
-MIN_ECHOED_SHARE = 0.7  # of a sentence's words that other sessions have too; with less it is about its own task
+MIN_ECHOED_SHARE = 0.7  # of a sentence's words that another session's has too; with less it is about its own task
 MIN_TYPICAL_SHARE = 0.3
 MIN_CHORE_PROBABILITY = 0.2
 MIN_VERBATIM_WORDS = 4
@@ -252,14 +252,10 @@ class Candidate:
         others = [each for each in self.sample if each.sighting.session != remark.sighting.session]
         if not others or is_outright_order(remark.clause):
             return True
-        elsewhere = " ".join(each.wording or each.clause for each in others)
         named = content_words(" ".join(values(statement)))
         if fmean(named <= content_words(each.wording or each.clause) for each in others) < MIN_TYPICAL_SHARE:
             return False
-        # Its verb may be put another way each time.
-        tokens = (vocabulary(token).stems for token in statement.split())
-        echoes = [stems <= vocabulary(elsewhere).stems for stems in tokens if stems] or [False]
-        return max(fmean(echoes), fmean(echoes[1:] or [False])) >= MIN_ECHOED_SHARE
+        return any(_echoed_share(statement, each.wording or each.clause) >= MIN_ECHOED_SHARE for each in others)
 
     def _phrased(self, remark: Remark) -> str:
         return (as_fact if self.kind == "fact" else as_instruction)(remark.wording or remark.clause)
@@ -278,3 +274,10 @@ def _as_excerpt(remark: Remark) -> str:
     whole = next((each for each in sentences(remark.sighting.quote) if text in each), text)
     before, after = (content_words(gist(side)) for side in whole.partition(text)[::2])
     return f"{'… ' if before else ''}{sentence(text).rstrip('.') + ' …' if after else sentence(text)}"
+
+
+def _echoed_share(statement: str, other: str) -> float:
+    """Its verb may be put another way each time."""
+    tokens = (vocabulary(token).stems for token in statement.split())
+    echoes = [stems <= vocabulary(other).stems for stems in tokens if stems] or [False]
+    return max(fmean(echoes), fmean(echoes[1:] or [False]))
