@@ -273,7 +273,9 @@ def create_app(reporter: Reporter, body_bytes: int, requests_per_second: float, 
         except VaultlearnError as error:
             reporter.warn(f"The tokens for {grant.vault} won't work. {error.problem}")
     app.include_router(routes)
-    app.add_middleware(Gate, tokens, only_vault, body_bytes, requests_per_second)
+    app.add_middleware(
+        Gate, tokens=tokens, only_vault=only_vault, body_bytes=body_bytes, requests_per_second=requests_per_second
+    )
 
     @app.get("/health")
     async def health() -> dict[str, str]:
