@@ -9,7 +9,7 @@ from vaultlearn.config.atomic import replace_file
 from vaultlearn.errors import EditedMeanwhileError, VaultlearnError
 from vaultlearn.model.lesson import FileChange
 
-WRITERS = 8  # a write is mostly a wait for the disk, which can flush many files at once
+WRITERS = 8  # of new files. A write is mostly a wait for the disk, which can flush many files at once
 
 
 def read_if_present(path: Path) -> bytes | None:
@@ -70,8 +70,11 @@ def write_unless_edited(root: Path, changes: Sequence[FileChange]) -> list[str]:
             groups[-1].append(change)
         else:
             groups.append([change])
+    # Among threads, the wait between the last check and the swap is long enough to lose an editor's save.
+    left = [skipped(group) for group in groups if group[0].before is not None]
     with ThreadPoolExecutor(WRITERS) as pool:
-        return sorted(change.path for group in pool.map(skipped, groups) for change in group)
+        left += pool.map(skipped, (group for group in groups if group[0].before is None))
+    return sorted(change.path for group in left for change in group)
 
 
 def undo(root: Path, changes: Sequence[FileChange], even_if_edited: Collection[str] = ()) -> None:
