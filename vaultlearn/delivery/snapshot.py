@@ -88,8 +88,8 @@ def lead_of(lesson: Lesson) -> str:
     if lesson.is_request and not lesson.statement.startswith("When asked"):
         return "Only when the user asks for it: "
     # Its words are those of one request. Only the person or a judge can say on which occasions it holds.
-    is_as_asked = lesson.worded_by == "person" and content_words(lesson.when) <= content_words(lesson.statement)
-    if lesson.kind == "routine" and lesson.sessions > 1 and is_as_asked:
+    is_repeated_request = lesson.kind == "routine" and lesson.sessions > 1 and lesson.worded_by == "person"
+    if is_repeated_request and content_words(lesson.when) <= content_words(lesson.statement):
         return "A step that the user often asks for, in some tasks: "
     if verb := _DATED.get(lesson.kind):
         day = (lesson.first_seen or lesson.text_of("promoted"))[:10]

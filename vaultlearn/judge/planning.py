@@ -95,11 +95,11 @@ def _best_passages(
     by_time = _most_that_fit(lambda count: _batches(name, _in_order(best[:count]), context, size), len(best), room)
     if len(by_time) < 2:
         return by_time
-    groups = _by_subject([request.passages for request in by_time])
+    grouped = [each for group in _by_subject([request.passages for request in by_time]) for each in _in_order(group)]
 
     def build(count: int) -> list[Request]:
         chosen = {each.quotes[0] for each in best[:count]}
-        ordered = [each for group in groups for each in _in_order(group) if chosen.intersection(each.quotes)]
+        ordered = [each for each in grouped if chosen.intersection(each.quotes)]
         return [replace(each, passages=_in_order(each.passages)) for each in _batches(name, ordered, context, size)]
 
     return _most_that_fit(build, len(best), room)  # more headings leave room for fewer passages

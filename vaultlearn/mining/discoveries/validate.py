@@ -61,10 +61,8 @@ MIN_LISTED_ODDS = -0.2
 MIN_RESTATING_COSINE = 0.2  # of words
 MIN_COMPARED_COSINE = 0.16
 MAX_MATCHES = 8
-LEAST_MEANING_COSINE, BEST_MEANING_COSINE = (
-    0.3,
-    0.675,
-)  # of sentences with words in common. Only between is one embedded.
+# What sentences with words in common reach. A pair is embedded only if it needs a cosine between the two.
+LEAST_MEANING_COSINE, BEST_MEANING_COSINE = 0.3, 0.675
 MEANING_POINTS = 3.5
 MIN_PROMISING_POINTS = 0.7
 MIN_SAME_POINTS = 4.4
