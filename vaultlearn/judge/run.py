@@ -11,7 +11,6 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import JUDGEMENTS_FILE, BackendName, LlmSettings
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.judge import operations, planning
@@ -23,12 +22,13 @@ from vaultlearn.judge.replies import BadReplyError, JudgeReply, parse_reply
 from vaultlearn.judge.requests import PROMPTS, BusyError, Passage, Request, TooLongError
 from vaultlearn.judge.state import JudgeContext, State, load_state, save_state
 from vaultlearn.ledger.sessions import SessionStore, SessionSummary
-from vaultlearn.model.lesson import OPEN_STATUSES
+from vaultlearn.model.lesson import OPEN_STATUSES, FileChange, Plan
 from vaultlearn.model.reporting import LlmReport
 from vaultlearn.model.session import Session
 from vaultlearn.model.times import days_between
 from vaultlearn.paths import JUDGE_LOCK_FILE
 from vaultlearn.text.terminal import counted
+from vaultlearn.workspace.apply import apply_elsewhere
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.mining_context import mining_context
 from vaultlearn.workspace.workspace import Workspace
@@ -300,7 +300,7 @@ def install_skill(folder: Path) -> Path:
     path, content = folder.expanduser().absolute() / NAME / "SKILL.md", skill_text().encode()
     if path.exists() and path.read_bytes() != content:
         raise VaultlearnError(f"{path} exists, and differs from this release's.", "Delete it, then run this again.")
-    replace_file(path, content)
+    apply_elsewhere(path.parent, Plan((FileChange(path.name, None, content),)))
     return path
 
 
