@@ -177,14 +177,15 @@ def test_a_discovery_goes_from_a_diagnosis_to_the_hook_that_gives_it(cli, vault,
     [candidate] = cli.json("list")
     assert (candidate["kind"], candidate["status"], candidate["worded_by"]) == ("discovery", "seen", "agent")
 
-    sync("second", 3, logs.said("The export is failing"), stumble, logs.replied(PARAPHRASE))
+    again = PARAPHRASE.replace("the pooler", "the pooler in `pool.py`")
+    sync("second", 3, logs.said("The export is failing"), stumble, logs.replied(again))
     [ready] = cli.json("list")
     assert (ready["id"], ready["status"]) == (candidate["id"], "ready")
     assert "found again in 1 session, after 1 tool call" in (vault / "workshop/Inbox.md").read_text("utf-8")
 
     cli("promote", ready["id"])
     told = Hooks(vault, project).fire("failure", tool_name="Bash", tool_input={"command": "make report"}, error=ERROR)
-    assert f"Found on 2026-03-01: {CLAIM}" in told
+    assert f"Found on 2026-03-01: {ready['statement']}" in told
 
     (project / "pool.py").unlink()
     sync("third", 5, logs.said("Tidy the folder"))

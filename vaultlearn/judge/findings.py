@@ -20,7 +20,6 @@ from vaultlearn.model.lesson import (
     WORDED_BY,
     Finding,
     Item,
-    Lesson,
     PropertyValue,
     Proposal,
     Section,
@@ -63,7 +62,8 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     noted = context.lessons.keys() | {finding.id for finding in judged if not finding.withdrawn}
     principles = [_principle(each, state, context) for each in state.principles.values() if each.explains]
     reported = {finding.id for finding in local}
-    silent = [_as_it_stands(lesson) for lesson in context.lessons.values() if lesson.id not in reported]
+    waiting = (lesson for lesson in context.lessons.values() if lesson.status in OPEN_STATUSES)
+    silent = [Finding(lesson.id, lesson.kind, ()) for lesson in waiting if lesson.id not in reported]
     read = state.events_judged()
 
     def overruled(finding: Finding) -> Finding:
@@ -72,7 +72,7 @@ def with_judgements(workspace: Workspace, local: Sequence[Finding], context: Min
     return [
         *judged,
         *(finding for finding in principles if _links(finding) <= noted),
-        *map(overruled, local),
+        *(overruled(finding) for finding in local if finding.statement or finding.id not in state.agreed),
         *(finding for finding in map(overruled, silent) if finding.withdrawn),
     ]
 
@@ -94,14 +94,15 @@ def _propose(workspace: Workspace, suggestion: SuggestedChange, context: MiningC
 
 
 def _overruled(finding: Finding, state: State, read: set[str], context: MiningContext) -> Finding:
+    adding = replace(finding, is_afresh=False)  # it takes no quote out of the note
     if finding.kind not in TYPED_KINDS | {"discovery"}:
-        return finding
+        return adding if finding.id in state.agreed else finding
     note = context.lessons.get(finding.id)
     unread = tuple(sighting for sighting in finding.sightings if sighting.turn not in read)
     if finding.id in state.lessons:
-        return replace(finding, sightings=unread, sections=(), properties={})
-    if note and (note.status not in OPEN_STATUSES or WORDED_BY in note.properties):
-        return replace(finding, sightings=unread)
+        return replace(adding, sightings=unread, sections=(), properties={})
+    if note and (note.status not in (*OPEN_STATUSES, "dormant") or WORDED_BY in note.properties):
+        return replace(adding, sightings=unread)
     evidence = [*finding.sightings, *context.filed.get(finding.id, ())]
     if finding.kind == "discovery":
         # What the person started stands. An agent's claim is judged by the reply that first made it.
@@ -110,12 +111,8 @@ def _overruled(finding: Finding, state: State, read: set[str], context: MiningCo
         evidence = replies[:1] if origin == "diagnosis" else []
     if evidence and all(sighting.turn in read for sighting in evidence) and finding.id not in state.agreed:
         reason = "The judge read these words, and drew no lesson from them or a different one."
-        return replace(finding, sightings=(), ready=False, withdrawn=True, reasons=(reason,))
+        return replace(adding, sightings=(), ready=False, withdrawn=True, reasons=(reason,))
     return finding
-
-
-def _as_it_stands(lesson: Lesson) -> Finding:
-    return Finding(lesson.id, lesson.kind, (), lesson.statement, lesson.title, lesson.when, lesson.needs_wording)
 
 
 def _finding(lesson: Judged, state: State, context: MiningContext) -> Finding:

@@ -51,8 +51,8 @@ class SightingStore(Store):
         """Keeps quotes that the person deleted from coming back into the note."""
         self._db.executemany("INSERT OR IGNORE INTO hidden_quotes VALUES (?, ?)", ((lesson_id, turn) for turn in turns))
 
-    def hidden(self) -> set[tuple[str, str]]:
-        return set(self._db.execute("SELECT lesson, turn FROM hidden_quotes"))
+    def hidden(self, lesson_id: str) -> set[str]:
+        return {turn for (turn,) in self._db.execute("SELECT turn FROM hidden_quotes WHERE lesson = ?", (lesson_id,))}
 
     def remove_all(self) -> None:
         self._db.execute("DELETE FROM sightings")
@@ -77,6 +77,13 @@ class KnownNotes(Store):
 
     def versions(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT id, version FROM known_versions"))
+
+    def weighed(self) -> dict[str, str]:
+        """The version of each note as the last mining left it."""
+        return msgspec.json.decode(self._ledger.packed_mark("weighed") or b"{}", type=dict[str, str])
+
+    def set_weighed(self, versions: Mapping[str, str]) -> None:
+        self._ledger.set_mark("weighed", msgspec.json.encode(versions))
 
     def all(self) -> dict[str, Lesson]:
         return self.get(self.ids())

@@ -1,8 +1,9 @@
 """What a miner is, what it is given, and how it quotes and counts evidence."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from vaultlearn.mining.classifier import labels_of
 from vaultlearn.mining.clauses import MIN_PASTED_PROBABILITY
 from vaultlearn.mining.clustering import CLUSTERING_VERSION, Similarity
 from vaultlearn.model.graph import Surroundings
-from vaultlearn.model.lesson import SAID_KINDS, Finding, Kind, Lesson, Role, Sighting
+from vaultlearn.model.lesson import MERGED_INTO, OPEN_STATUSES, SAID_KINDS, Finding, Kind, Lesson, Role, Sighting
 from vaultlearn.model.session import Event, Reply, Session, Turn
 from vaultlearn.model.times import day, days_between
 from vaultlearn.search.embedder import Embedder
@@ -43,6 +44,23 @@ class MiningContext:
                 return lesson_id
         return None
 
+    def follows_from(self, lesson: Lesson, sessions: Set[str]) -> bool:
+        """Whether the note rests on these sessions alone and the person has left it be, so it can be found afresh."""
+        is_untouched = lesson.is_as_mined and lesson.digests.get("status") == lesson.status
+        quoted = {each.session for each in self.filed.get(lesson.id, ())} if is_untouched else set()
+        return bool(quoted) and quoted <= sessions and lesson.id not in self._heirs
+
+    @cached_property
+    def _heirs(self) -> set[str]:
+        return {lesson.text_of(MERGED_INTO).lower() for lesson in self.lessons.values() if lesson.status == "merged"}
+
+
+def withdrawals(lessons: Iterable[Lesson], findings: Iterable[Finding]) -> list[Finding]:
+    """For those of the open notes that none of the findings continues."""
+    continued, reasons = {finding.id for finding in findings}, ("With the sessions since, it no longer stands out.",)
+    left = (lesson for lesson in lessons if lesson.status in OPEN_STATUSES and lesson.id not in continued)
+    return [Finding(lesson.id, lesson.kind, (), withdrawn=True, reasons=reasons) for lesson in left]
+
 
 def _words(quote: str) -> str:
     """A quote without the spacing and cut marks that writing it to a note may have changed."""
@@ -67,6 +85,7 @@ class Miner(Generic[Signal]):
     reads_notes: bool = False  # it gets every cluster when one of the person's own notes has changed
     # A verdict on a lesson of these kinds, or an edit, bears on the clusters near it. If none are named, any on all.
     heeds: Collection[Kind] = ()
+    yields_to: Kind | None = None  # a finding of this kind bears on the clusters of the tool output that it quotes
 
     @property
     def method(self) -> str:

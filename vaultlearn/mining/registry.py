@@ -29,7 +29,10 @@ _IN_ORDER: tuple[Miner[Any], ...] = (
     ),
     Miner("said", 15, Remark, extract_remarks, aggregate_rules, cluster_key, clause_similarity(), heeds=SAID_KINDS),
     Miner("procedure", 5, Run, extract_runs, aggregate_procedures, attrgetter("project"), heeds=_OF_TOOLS),
-    Miner("recovery", 3, Stumble, extract_stumbles, aggregate_recoveries, recovery_key, heeds=_OF_TOOLS),
+    Miner(
+        "recovery", 3, Stumble, extract_stumbles, aggregate_recoveries, recovery_key,
+        heeds=_OF_TOOLS, yields_to="discovery",
+    ),
     Miner("contrast", 1, Attempt, extract_attempt, aggregate_contrasts),
     Miner("decision", 5, Choice, extract_choices, aggregate_decisions, _PROJECT, heeds={"decision"}),
     Miner("question", 2, Question, extract_questions, aggregate_questions, _PROJECT, reads_notes=True),

@@ -24,7 +24,7 @@ OPEN_STATUSES: frozenset[Status] = frozenset({"seen", "ready"})
 ARCHIVED_STATUSES: frozenset[Status] = frozenset({"dormant", "rejected", "merged"})
 LIBRARY_STATUSES: frozenset[Status] = frozenset({"promoted", "retired"})
 GLOBAL_SCOPE = "*"
-CHORE = "chore"  # a property
+CHORE, MERGED_INTO = "chore", "merged-into"  # properties
 # A property naming who worded the lesson, such as a model or the person. Only a finding that has it too rewords it.
 WORDED_BY = "worded-by"
 
@@ -65,6 +65,12 @@ class Lesson(Struct, frozen=True):
     def is_reworded(self) -> bool:
         """The statement is not the one that a sync last wrote, so no sync may change it."""
         return digest(self.statement) != self.digests.get("statement")
+
+    @property
+    def is_as_mined(self) -> bool:
+        """It has no verdict, and neither the person nor a judge has worded it. Any other note only gains quotes."""
+        is_open = self.status in (*OPEN_STATUSES, "dormant")
+        return is_open and not self.is_reworded and WORDED_BY not in self.properties
 
     @property
     def worded_by(self) -> Author:
@@ -148,8 +154,8 @@ class Finding(Struct, frozen=True):
     id: str  # an existing lesson's, or `mint_id` of the founding sighting
     kind: Kind
     sightings: tuple[Sighting, ...]  # those already filed may be repeated or left out
-    statement: str
-    title: str
+    statement: str = ""  # without one, it changes only the note's status and reasons
+    title: str = ""
     when: str = ""
     needs_wording: bool = False
     ready: bool = False
@@ -160,6 +166,7 @@ class Finding(Struct, frozen=True):
     topics: tuple[str, ...] = ()  # the tools, libraries and subsystems that its miner or the judge says it is about
     sections: tuple[Section, ...] = ()
     properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    is_afresh: bool = False  # all the note's sessions were weighed again, so quotes that it lacks leave the note
 
 
 class Proposal(Struct, frozen=True, omit_defaults=True):

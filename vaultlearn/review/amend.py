@@ -8,14 +8,13 @@ from msgspec.structs import replace
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.mining.phrasing import title_of
 from vaultlearn.model import times
-from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, WORDED_BY, Lesson
+from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, MERGED_INTO, WORDED_BY, Lesson
 from vaultlearn.review.promote import promote
 from vaultlearn.review.rewording import taken_out_of
 from vaultlearn.review.verdict import Deliberation, Outcome, deliberating, in_words, unless_merged, was_promoted
 from vaultlearn.review.withdraw import HEIRS_SCOPE, HEIRS_SESSIONS, retire
 from vaultlearn.vault import evidence, sharing
 from vaultlearn.vault.candidate import Tally
-from vaultlearn.vault.catalog import MERGED_INTO
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import safe_name
 from vaultlearn.vault.library import BRANCH, PERSONAL

@@ -15,11 +15,11 @@ from vaultlearn.delivery.snapshot import write_snapshot
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import NewsStore
 from vaultlearn.ledger.sessions import SessionStore
-from vaultlearn.model.lesson import LIBRARY_STATUSES, Lesson, Plan
+from vaultlearn.model.lesson import LIBRARY_STATUSES, MERGED_INTO, Lesson, Plan
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import one_line, shorten
 from vaultlearn.vault import git, inbox, library, merge_driver
-from vaultlearn.vault.catalog import MERGED_INTO, VaultMap
+from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under
 from vaultlearn.vault.note import STUB, Changes

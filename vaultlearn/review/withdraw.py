@@ -5,12 +5,12 @@ from typing import Literal
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import KnownNotes
 from vaultlearn.model import times
-from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson
+from vaultlearn.model.lesson import LIBRARY_STATUSES, MERGED_INTO, OPEN_STATUSES, Lesson
 from vaultlearn.review.verdict import Deliberation, Outcome, deliberating, unless_deleted, unless_merged, was_promoted
 from vaultlearn.vault import evidence, git
 from vaultlearn.vault.backlinks import remove_backlinks
 from vaultlearn.vault.candidate import Tally
-from vaultlearn.vault.catalog import MERGED_INTO, Catalog
+from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.library import BRANCH
 from vaultlearn.vault.note import Note
 from vaultlearn.workspace.editor import deleted_among

@@ -159,6 +159,10 @@ def aggregate(
             store.finish_placing()
             if heeded := [lesson for lesson in edited or () if lesson.kind in miner.heeds]:
                 store.mark_near(heeded, context)
+            if miner.yields_to:
+                rivals = (each for each in findings if each.kind == miner.yields_to)
+                quotes = chain.from_iterable((*each.sightings, *context.filed.get(each.id, ())) for each in rivals)
+                store.clusters.mark_touched({(each.session, each.at) for each in quotes if each.role == "tool"}, (), ())
             is_whole = edited is None or bool(edited and not miner.heeds) or (notes_changed and miner.reads_notes)
             members = store.clusters.take_changed(everything=is_whole)
             if members or heeded or is_whole:

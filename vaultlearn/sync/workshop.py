@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import JUDGEMENTS_FILE, UpkeepSettings
+from vaultlearn.ledger.evidence import KnownNotes
 from vaultlearn.model.lesson import Lesson, Plan
 from vaultlearn.model.reporting import Headline, InboxSummary, WorkshopUpdate
 from vaultlearn.review.queue import approved, carry_out_verdicts
@@ -33,7 +34,6 @@ from vaultlearn.workspace.workspace import Workspace
 
 HEADLINES = 5
 _UNWRITTEN_MARK = "unwritten"  # the plan for the notes of findings whose evidence is filed
-_WEIGHED_MARK = "weighed"  # the version of each lesson's note, as the last mining left it
 
 
 class WorkshopSync:
@@ -128,7 +128,7 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
     conditions = digest_of(workspace.settings, workspace.user, context.surroundings.written_rules(), judgements)
     notes = digest_of([note.digest for note in draft.vault.notes.values() if not note.lesson_id])
     state = SyncState.load(ledger)
-    edited = _edited(draft, ledger.mark(_WEIGHED_MARK)) if conditions == state.conditions else None
+    edited = _edited(draft, KnownNotes(ledger).weighed()) if conditions == state.conditions else None
     findings = aggregate(workspace, context, edited, notes_changed=notes != state.notes)
     workspace.stop_workers()
     if judgements is not None:  # what was judged stays as judged, also in a sync that asks no model
@@ -137,13 +137,12 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
         findings = with_judgements(workspace, findings, context)
     file_findings(workspace, draft, findings, edited)
     SyncState.update(ledger, conditions=conditions, notes=notes, settled=None)
-    ledger.set_mark(_WEIGHED_MARK, msgspec.json.encode(weighed := draft.versions()))
+    KnownNotes(ledger).set_weighed(weighed := draft.versions())
     return weighed
 
 
-def _edited(draft: Draft, mark: str) -> list[Lesson]:
+def _edited(draft: Draft, weighed: Mapping[str, str]) -> list[Lesson]:
     """The lessons that an edit, a verdict or a pull has changed, with those that they were merged into or linked to."""
-    weighed = msgspec.json.decode(mark or "{}")
     ids = {lesson_id for lesson_id, version in draft.versions().items() if version != weighed.get(lesson_id)}
     notes = draft.vault.notes
     paths = (path for each in ids if (path := draft.lessons[each].path) in notes)

@@ -55,6 +55,9 @@ class Candidate(Note):
         return self.set_evidence(tally.sample)
 
     def write_finding(self, finding: Finding, link_to: LinkTo) -> Self:
+        reasons = Section(REASONS_HEADING, tuple(map(Item, finding.reasons)))
+        if not finding.statement:
+            return self.write_section(REASONS_HEADING, _render_section(reasons, link_to))
         dropped = {name: None for name in self.digests if name not in _NOT_FROM_FINDINGS and name[0] != _SECTION_MARK}
         self._write_properties({**dropped, **finding.properties, "when": finding.when or None})
         self.set_properties({"score": round(finding.score, 2)})
@@ -64,7 +67,7 @@ class Candidate(Note):
             self.digests["statement"] = digest(self.set_statement(finding.statement).statement)
             self.digests["words"] = word_digests(f"{finding.statement} {finding.title}") or "0"
             self.set_properties({"needs-wording": finding.needs_wording or None})
-        sections = (*finding.sections, Section(REASONS_HEADING, tuple(map(Item, finding.reasons))))
+        sections = (*finding.sections, reasons)
         new = {inert.prose(each.heading): _render_section(each, link_to) for each in sections if each.items}
         unwanted = self.digests.keys() - map(_part_name, new) - {"links"}
         for heading in (*new, *(heading for heading in self.sections if _part_name(heading) in unwanted)):

@@ -8,7 +8,7 @@ from pathlib import Path
 from vaultlearn.config.settings import Folders
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.graph import VaultNote
-from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson, Status
+from vaultlearn.model.lesson import LIBRARY_STATUSES, MERGED_INTO, OPEN_STATUSES, Lesson, Status
 from vaultlearn.model.reporting import Reporter
 from vaultlearn.vault.backlinks import RELATED
 from vaultlearn.vault.files import VaultFile, describe_file, exclusion_test, is_under, list_files, name_key
@@ -17,7 +17,6 @@ from vaultlearn.vault.links import Link, LinkWriter, Resolver, detect_style, lin
 from vaultlearn.vault.note import STUB
 from vaultlearn.vault.scan import ScannedNote, note_cache
 
-MERGED_INTO = "merged-into"
 MIN_PREFIX = 3
 _INDEX_ENDING = f"/{INDEX_NAME}"
 MAX_UNVALIDATED_SHOWN = 3

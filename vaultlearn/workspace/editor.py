@@ -40,13 +40,14 @@ def follow_editor(workspace: Workspace, vault: VaultMap) -> Draft:
 def remember_notes(workspace: Workspace, catalog: Catalog) -> None:
     """Records the notes as they stand, which of them are new, and the quotes that the person has taken out."""
     store, sightings = KnownNotes(workspace.ledger), SightingStore(workspace.ledger)
-    versions = store.versions()
+    versions, weighed = store.versions(), store.weighed()
     lessons = [catalog.lessons[each] for each, version in catalog.versions.items() if version != versions.get(each)]
     known = store.get(lesson.id for lesson in lessons)
     changed = [(lesson, known.get(lesson.id)) for lesson in lessons]
     with workspace.ledger.transaction():
         for lesson, before in changed:
-            if before and {before.status, lesson.status} <= OPEN_STATUSES:
+            is_edited = catalog.versions[lesson.id] != weighed.get(lesson.id)
+            if before and is_edited and {before.status, lesson.status} <= OPEN_STATUSES:
                 kept = {sighting.turn for sighting in lesson.evidence}
                 sightings.hide(lesson.id, {sighting.turn for sighting in before.evidence} - kept)
         NewsStore(workspace.ledger).add([lesson.id for lesson, before in changed if _is_news(lesson, before)])

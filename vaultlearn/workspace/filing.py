@@ -63,16 +63,15 @@ class _Filing:
         sessions = SessionStore(workspace.ledger)
         self.undermined = set(map(self._heir, self.store.remove_turns(sessions.retracted())))
         self.filed = Filed(workspace, self.known)
-        self.hidden = self.store.hidden()
         self.newest = sessions.newest()
         self.summary_of = cache(sessions.summary)
         self.paths = {lesson.id: lesson.path for lesson in draft.lessons.values()}
 
     def file(self, findings: dict[str, Finding], edited: Collection[Lesson] | None) -> set[str]:
         """Returns the ids of the lessons that gained evidence."""
-        grown = {finding.id for finding in findings.values() if self._has_unfiled(finding)}
+        grown = {finding.id for finding in findings.values() if self._unfiled(finding)}
         for finding in findings.values():
-            self.store.file(finding.id, finding.sightings)
+            (self.store.replace if finding.is_afresh else self.store.file)(finding.id, finding.sightings)
         new = [finding for finding in findings.values() if self.is_new(finding)]
         # Every new note has its place before any is written, since they may link to each other.
         for finding in sorted(new, key=lambda finding: -finding.score):
@@ -86,16 +85,15 @@ class _Filing:
             except VaultlearnError as error:
                 self.workspace.reporter.warn(f"{lesson.path} was not updated. {error.problem}")
         for finding in new:
-            tally, path = self._tally(finding.id, finding.sightings), self.paths[finding.id]
+            tally, path = self._tally(finding.id, finding), self.paths[finding.id]
             note = Candidate.new(finding, tally, self._links_from(path)).set_status(
                 self._status(finding, tally.last_seen)
             )
             self.draft.write(path, _with_topics(note, finding).text)
         return grown
 
-    def _has_unfiled(self, finding: Finding) -> bool:
-        filed = {sighting.turn for sighting in self.filed.get(finding.id, ())}
-        return any(sighting.turn not in filed for sighting in finding.sightings)
+    def _unfiled(self, finding: Finding) -> set[str]:
+        return {each.turn for each in finding.sightings} - {each.turn for each in self.filed.get(finding.id, ())}
 
     def combine(self, findings: Iterable[Finding]) -> dict[str, Finding]:
         combined: dict[str, Finding] = {}
@@ -126,7 +124,7 @@ class _Filing:
             ProposalStore(self.workspace.ledger).file(Proposal("retire", lesson.id, finding.doubt), lesson.statement)
         if lesson.id in self.draft.duplicated or not self._is_live(lesson, finding):
             return
-        tally = self._tally(lesson.id, finding.sightings if finding else ())
+        tally = self._tally(lesson.id, finding)
         status = self._next_status(lesson, finding, tally)
         # Most notes have nothing new to show, and parsing them again is slow.
         if not finding and status == lesson.status and _shows(lesson, tally):
@@ -165,7 +163,9 @@ class _Filing:
     def _is_live(self, lesson: Lesson, finding: Finding | None) -> bool:
         if lesson.status != "dormant":
             return lesson.status in OPEN_STATUSES
-        return bool(finding and self._has_unfiled(finding))
+        if finding and (finding.ready or finding.is_afresh) and lesson.digests.get("status") == "dormant":
+            return bool(self._unfiled(finding)) or self._status(finding, lesson.last_seen) != "dormant"
+        return bool(finding and self._unfiled(finding))
 
     def _next_status(self, lesson: Lesson, finding: Finding | None, tally: Tally) -> Status:
         if lesson.status != "dormant" and lesson.digests.get("status") != lesson.status:
@@ -195,20 +195,21 @@ class _Filing:
             and times.days_between(last, self.newest) > limit
         )
 
-    def _tally(self, lesson_id: str, found: Sequence[Sighting]) -> Tally:
-        lesson, filed = self.known.get(lesson_id), self.filed.get(lesson_id, [])
+    def _tally(self, lesson_id: str, finding: Finding | None) -> Tally:
+        found, is_afresh = (finding.sightings, finding.is_afresh) if finding else ((), False)
+        lesson, filed = self.known.get(lesson_id), [] if is_afresh else self.filed.get(lesson_id, [])
+        floor = 0 if is_afresh or lesson_id in self.undermined else _floor(lesson, filed, found)
         everything = {sighting.turn: sighting for sighting in (*reversed(filed), *reversed(found))}.values()
         projects = {(self.summary_of(sighting.session) or sighting).project for sighting in everything}
         if lesson and "" in projects:
             projects.update(lesson.scope)
-        days = sorted(times.day(sighting.at) for sighting in everything)
-        counted = len({sighting.session for sighting in everything})
+        days, hidden = sorted(times.day(sighting.at) for sighting in everything), self.store.hidden(lesson_id)
         return Tally(
             scope=tuple(sorted(projects - {"", GLOBAL_SCOPE})) or (GLOBAL_SCOPE,),
-            sessions=counted if lesson_id in self.undermined else max(counted, _floor(lesson, filed, found)),
+            sessions=max(floor, len({sighting.session for sighting in everything})),
             first_seen=days[0] if days else "",
             last_seen=days[-1] if days else "",
-            sample=tuple(evidence.sample(each for each in everything if (lesson_id, each.turn) not in self.hidden)),
+            sample=tuple(evidence.sample(each for each in everything if each.turn not in hidden)),
         )
 
     def _folder(self, kind: str, status: Status) -> str:

@@ -7,7 +7,7 @@ from vaultlearn.ledger.evidence import SessionNoteStore
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.mining.summary import asked_in, commits_in, edited_in, session_title
 from vaultlearn.model import times
-from vaultlearn.model.lesson import Lesson, digest
+from vaultlearn.model.lesson import Lesson, Sighting, digest
 from vaultlearn.model.session import Session
 from vaultlearn.text import inert
 from vaultlearn.vault import evidence, pages
@@ -32,7 +32,7 @@ def draft_session_notes(
 ) -> dict[str, str]:
     """Returns each note's path, by session. `visited` gives each note that a session opened, and how.
 
-    It looks at the sessions that have grown, those that `changed` lessons quote, and all that `edited` ones rest on.
+    It looks at the sessions that have grown, that `changed` lessons gained or lost, and that `edited` ones rest on.
     A session is read only if it or its links have changed. A note that the person deleted stays deleted.
     """
     folder, sessions = f"{draft.folders.workshop}/sessions", SessionStore(workspace.ledger)
@@ -44,7 +44,10 @@ def draft_session_notes(
     for lesson in changed:
         sightings = filed.get(lesson.id, lesson.evidence)
         quoted = () if lesson.status in DISMISSED else (*lesson.evidence, *evidence.sample(sightings))
-        due.update(each.session for each in (sightings if lesson.id in edited else quoted) if each.session in paths)
+        before = draft.catalog.lessons.get(lesson.id)
+        if lesson.id in edited or not before or (before.path, before.status) != (lesson.path, lesson.status):
+            due |= paths.keys() & _sessions(sightings if lesson.id in edited else quoted)
+        due |= paths.keys() & (_sessions(quoted) ^ _sessions(before.evidence if before else ()))
         due.update(each.session for each in quoted if each.session not in written)
     for session_id in sorted(due):
         session, summary = None, sessions.summary(session_id)
@@ -68,6 +71,10 @@ def draft_session_notes(
             if session:
                 store.save(session_id, fingerprint)
     return paths
+
+
+def _sessions(sightings: Iterable[Sighting]) -> set[str]:
+    return {each.session for each in sightings}
 
 
 def _new_note(session: Session) -> str:

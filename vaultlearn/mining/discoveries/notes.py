@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from vaultlearn.mining.discoveries.diagnoses import title_for, without_markup
 from vaultlearn.mining.discoveries.extract import Origin, Traces
 from vaultlearn.mining.discoveries.incident import MAX_FILES, Incident
-from vaultlearn.mining.discoveries.validate import Discovery, gather, is_apart
-from vaultlearn.mining.miner import MiningContext, sighting_of
+from vaultlearn.mining.discoveries.validate import Discovery, gather, is_apart, is_referred_to
+from vaultlearn.mining.miner import MiningContext, sighting_of, withdrawals
 from vaultlearn.mining.recoveries.extract import Stumble
 from vaultlearn.mining.recoveries.notes import recovery_key, wording
 from vaultlearn.mining.steps import steps_of
@@ -70,8 +70,9 @@ class Reference(NamedTuple):
 def aggregate_discoveries(traces: Sequence[Traces], context: MiningContext) -> list[Finding]:
     graph = cache(lambda: context.surroundings.graph([each.trail for each in traces]))
     stumbles = [stumble for each in traces for stumble in each.stumbles]
+    discoveries, afresh = gather(traces, context, graph)
     findings = []
-    for discovery in gather(traces, context, graph):
+    for discovery in discoveries:
         lesson = context.lessons.get(discovery.id)
         is_local = lesson is None or WORDED_BY not in lesson.properties
         if lesson and lesson.status == "promoted":
@@ -79,7 +80,7 @@ def aggregate_discoveries(traces: Sequence[Traces], context: MiningContext) -> l
             findings += [finding] if is_local or finding.doubt else []
         elif is_local and (lesson or discovery.is_listed) and _has_news(discovery, context, graph):
             findings.append(_Note(discovery, context, graph(), stumbles).finding())
-    return findings
+    return [*findings, *withdrawals(afresh, findings)]
 
 
 def discovery_finding(discovery: Discovery, context: MiningContext) -> Finding:
@@ -93,8 +94,7 @@ def _has_news(discovery: Discovery, context: MiningContext, graph: Callable[[], 
         return True
     if lesson.status not in OPEN_STATUSES or lesson.text_of("overturned") or not discovery.found[0].turn:
         return False
-    is_referred_to = graph().visits(lesson.path) or graph().personal_links_to(lesson.path)
-    return bool(discovery.found[1:] or discovery.overturned or is_referred_to)
+    return bool(discovery.found[1:] or discovery.overturned) or is_referred_to(lesson, graph())
 
 
 class _Note:
@@ -169,6 +169,7 @@ class _Note:
                 Section("References", tuple(self._reference_items())),
             ),
             properties={name: value for name, value in properties.items() if value},
+            is_afresh=discovery.is_afresh,
         )
 
     def _independent(self) -> list[Reference]:
@@ -180,11 +181,12 @@ class _Note:
         origin = min((each for each in stated if each.how == "found"), key=lambda each: each.sighting.at)
         visits = self.graph.visits(lesson.path) if lesson else []
         known = {each.sighting.turn for each in stated} | {visit.sighting.turn for visit in visits}
+        filed = () if discovery.is_afresh else self.context.filed.get(discovery.id, ())
         references = [
             *stated,
             *(Reference("stumbled", each.sighting) for each in self.stumbles),
             *(Reference(visit.how, visit.sighting) for visit in visits),
-            *(self._as_filed(each) for each in self.context.filed.get(discovery.id, ()) if each.turn not in known),
+            *(self._as_filed(each) for each in filed if each.turn not in known),
         ]
         if lesson and lesson.status in LIBRARY_STATUSES:
             # From its promotion on we hand it to the agents, so only a person can come to it independently.

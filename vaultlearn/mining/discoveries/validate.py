@@ -1,10 +1,10 @@
 """Clusters claims into discoveries: which to list, where each was found again, and what overturns it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
@@ -16,7 +16,7 @@ from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting, mint_id
 from vaultlearn.model.times import days_between
 from vaultlearn.search.similarity import WordIndex
 from vaultlearn.search.tfidf import Vocabulary
-from vaultlearn.text.words import content_words, overlap
+from vaultlearn.text.words import content_words, overlap, words
 
 if TYPE_CHECKING:
     from vaultlearn.graph.link_graph import LinkGraph
@@ -42,6 +42,7 @@ class Discovery:
     odds: float = 0.0  # in log-odds, that its sentence is a diagnosis
     is_listed: bool = True
     is_at_hand: bool = True  # the session that it was first quoted from is among those being mined
+    is_afresh: bool = False  # as for a finding
 
     def detail(self, name: str) -> str:
         return " ".join(self.details.get(name, ()))
@@ -52,7 +53,8 @@ class Discovery:
 
 
 BURST_HOURS = 6  # sessions closer than this are one piece of work
-MAX_DIAGNOSES = 1200  # the best of a project, which bounds the work of a sync
+# Of a project's latest diagnoses the best are weighed, which bounds the work of a sync. Older ones' notes stand.
+LATEST_DIAGNOSES, MAX_DIAGNOSES = 3000, 1200
 UNSEEN_SENTENCES = 50
 MAX_FOUNDERS = 200
 MAX_UNVALIDATED = 20  # of a project in a month
@@ -71,19 +73,48 @@ MAX_NAMES = 4  # a claim with more is a list
 MIN_OWN_STEMS = 2  # that a claim must have besides the names of the notes that it joins
 
 
-def gather(traces: Sequence[Traces], context: MiningContext, graph: Callable[[], "LinkGraph"]) -> list[Discovery]:
-    """Every discovery that has a note, and the new ones among these claims."""
+def gather(
+    traces: Sequence[Traces], context: MiningContext, graph: Callable[[], "LinkGraph"]
+) -> tuple[list[Discovery], list[Lesson]]:
+    """The discoveries among these claims and those that have a note, and the notes that had to be found afresh.
+
+    Those are the untouched notes of diagnoses. If they steered the clustering, it would depend on when the syncs ran.
+    """
     ordered = _in_order([claim for each in traces for claim in each.claims])
     discoveries = _existing(ordered, {each.trail.project for each in traces}, context, graph)
     by_project = defaultdict(list)
     for claim in (claim for claim in ordered if claim.origin == "diagnosis"):
         by_project[claim.sighting.project].append(claim)
+    latest = {project: diagnoses[-LATEST_DIAGNOSES:] for project, diagnoses in by_project.items()}
+    afresh, sessions = {}, {each.trail.session for each in traces}
+    for claim in filter(discoveries.__contains__, chain.from_iterable(latest.values())):
+        lesson = context.lessons[discoveries[claim].id]
+        if context.follows_from(lesson, sessions) and not is_referred_to(lesson, graph()):
+            afresh[discoveries.pop(claim).id] = claim
     _add_insights([each for each in ordered if each.origin not in ("diagnosis", "remark")], discoveries, context, graph)
-    for project, diagnoses in by_project.items():
+    for project, diagnoses in latest.items():
         known = {claim: each for claim, each in discoveries.items() if claim.sighting.project == project}
-        discoveries |= _Diagnoses(diagnoses, known, context).cluster()
+        discoveries |= _Diagnoses(diagnoses, known, context).cluster(afresh)
     _add_insights([each for each in ordered if each.origin == "remark"], discoveries, context, graph)
-    return list(discoveries.values())
+    _continue_notes(discoveries, afresh, context)
+    return list(discoveries.values()), [context.lessons[lesson_id] for lesson_id in afresh]
+
+
+def _continue_notes(
+    discoveries: Mapping[Claim, Discovery], afresh: Mapping[str, Claim], context: MiningContext
+) -> None:
+    """A note goes on as the discovery that its sentence founds, or else as one that a better sentence now words."""
+    left = {claim: lesson_id for lesson_id, claim in afresh.items()}
+    for claim in discoveries.keys() & left.keys():
+        discoveries[claim].id, discoveries[claim].is_afresh = left.pop(claim), True
+    by_turn = {claim.sighting.turn: lesson_id for claim, lesson_id in left.items()}
+    for new in (each for each in discoveries.values() if each.id not in context.lessons):
+        if turn := next((each.turn for each in new.found if each.turn in by_turn), None):
+            new.id, new.is_afresh = by_turn.pop(turn), True
+
+
+def is_referred_to(lesson: Lesson, graph: "LinkGraph") -> bool:
+    return bool(graph.visits(lesson.path) or graph.personal_links_to(lesson.path))
 
 
 def is_apart(first: Sighting, second: Sighting) -> bool:
@@ -105,12 +136,12 @@ class _Diagnoses:
         self._wordings = WordIndex((claim.text, discovery) for claim, discovery in known.items())
         self._matches = cache(self._find_matches)
 
-    def cluster(self) -> dict[Claim, Discovery]:
+    def cluster(self, afresh: Container[str]) -> dict[Claim, Discovery]:
         found = dict(self._known)
         for row, known in enumerate(found.values()):
             self._take(row, known)
         quoted = {sighting.turn for discovery in found.values() for sighting in discovery.found}
-        for row in sorted(self._founders(), key=lambda row: -self._promise(row)):
+        for row in sorted(self._founders(afresh), key=lambda row: -self._promise(row)):
             claim = self._claims[row]
             if self._is_taken[row] or claim.sighting.turn in quoted:
                 continue
@@ -126,13 +157,13 @@ class _Diagnoses:
         _cap(found.values())
         return found
 
-    def _founders(self) -> list[int]:
-        """The sentences that could be a note's statement."""
+    def _founders(self, afresh: Container[str]) -> list[int]:
+        """The sentences that could be a note's statement, and are quoted by none but those to be found `afresh`."""
         rows = (
             row
             for row, claim in enumerate(self._claims)
             if row >= len(self._known) and claim.odds >= MIN_FOUNDER_ODDS and stands_alone(claim.text)
-            if not self._context.filed_under(claim.sighting, {"discovery"})
+            if not (holder := self._context.filed_under(claim.sighting, {"discovery"})) or holder in afresh
         )
         return list(islice(rows, MAX_FOUNDERS))
 
@@ -269,13 +300,16 @@ def _existing(
         or any(map(lesson.applies_to, projects))
         or graph().visits(lesson.path)
     ]
-    turns = {sighting.turn for lesson in lessons for sighting in context.filed.get(lesson.id, ())}
-    by_id = {mint_id(claim.sighting, "discovery"): claim for claim in claims if claim.sighting.turn in turns}
-    found = {}
+    by_turn, found = defaultdict(list), {}
+    for claim in claims:
+        by_turn[claim.sighting.turn].append(claim)
     for lesson in lessons:
-        claim = by_id.get(lesson.id) or _as_claim(lesson, context)
+        quoted = [claim for sighting in context.filed.get(lesson.id, ()) for claim in by_turn[sighting.turn]]
+        wording = (claim for claim in quoted if words(as_statement(claim.text)) == words(lesson.statement))
+        founding = (claim for claim in quoted if mint_id(claim.sighting, "discovery") == lesson.id)
+        claim = next(chain(wording, founding), None) or _as_claim(lesson, context)
         found[claim] = _founded(claim, _named_notes(claim, context, graph) if claim.origin == "remark" else ())
-        found[claim].id, found[claim].is_at_hand = lesson.id, lesson.id in by_id
+        found[claim].id, found[claim].is_at_hand = lesson.id, claim in quoted
     return found
 
 

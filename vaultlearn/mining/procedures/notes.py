@@ -8,11 +8,14 @@ from functools import cached_property
 from itertools import filterfalse, groupby, pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from vaultlearn.config.settings import Thresholds
 from vaultlearn.mining.clauses import gist
-from vaultlearn.mining.miner import MiningContext, recurrence
+from vaultlearn.mining.miner import MiningContext, recurrence, withdrawals
 from vaultlearn.mining.procedures.align import Aligned, Run, align, count_sessions, runs_by_nearby_step
 from vaultlearn.mining.steps import EDIT, PARAMETER, capitalised, in_words, is_command
-from vaultlearn.model.lesson import OPEN_STATUSES, Finding, Item, Section, mint_id
+from vaultlearn.model.lesson import OPEN_STATUSES, Finding, Item, Lesson, Section, mint_id
 from vaultlearn.shell.programs import VERBS, is_everyday, purpose_of
 from vaultlearn.text.terminal import counted, shorten
 from vaultlearn.text.words import content_words, overlap, words
@@ -169,18 +172,27 @@ class Procedure:
         return is_exact and run.order_of(self.steps) == self.steps
 
 
-def aggregate_procedures(_runs: Sequence[Run], context: MiningContext) -> list[Finding]:
+def aggregate_procedures(runs: Sequence[Run], context: MiningContext) -> list[Finding]:
+    sessions = {run.session for run in runs}
+    notes = [lesson for lesson in context.lessons.values() if lesson.kind == "procedure"]
+    near = (lesson for lesson in notes if any(each.session in sessions for each in lesson.evidence))
+    afresh = {lesson.id: lesson for lesson in near if context.follows_from(lesson, sessions)}
     findings: dict[str, Finding] = {}
-    for runs in context.clusters:
-        found = map(Procedure, align(runs, max(2, context.thresholds.procedure)))
-        kept: list[Procedure] = []
-        for procedure in sorted(filter(Procedure.is_worth_a_note, found), key=lambda one: -one.strength):
-            if len(kept) < MAX_PER_PROJECT and not any(map(procedure.repeats, kept)):
-                kept.append(procedure)
-                finding = _finding(procedure, context)
-                if finding.id in context.lessons or not _has_verdict_as_routine(procedure.runs, context):
-                    findings.setdefault(finding.id, finding)
-    return list(findings.values())
+    for procedure in (each for cluster in context.clusters for each in _best(cluster, context.thresholds)):
+        filed = (each for each in _filed_ids(procedure, notes, context) if each not in afresh or each not in findings)
+        finding = _finding(procedure, next(filed, ""), context.thresholds)
+        if finding.id in context.lessons or not _has_verdict_as_routine(procedure.runs, context):
+            findings.setdefault(finding.id, replace(finding, is_afresh=finding.id in afresh))
+    return [*findings.values(), *withdrawals(afresh.values(), findings.values())]
+
+
+def _best(runs: Sequence[Run], thresholds: Thresholds) -> list[Procedure]:
+    found = map(Procedure, align(runs, max(2, thresholds.procedure)))
+    kept: list[Procedure] = []
+    for procedure in sorted(filter(Procedure.is_worth_a_note, found), key=lambda one: -one.strength):
+        if len(kept) < MAX_PER_PROJECT and not any(map(procedure.repeats, kept)):
+            kept.append(procedure)
+    return kept
 
 
 def _has_verdict_as_routine(runs: Sequence[Run], context: MiningContext) -> bool:
@@ -191,14 +203,14 @@ def _has_verdict_as_routine(runs: Sequence[Run], context: MiningContext) -> bool
     return any(2 * len(requests & {sighting.turn for sighting in sightings}) >= len(requests) for sightings in asked)
 
 
-def _finding(procedure: Procedure, context: MiningContext) -> Finding:
-    anchor, runs, thresholds = procedure.aligned.anchor, procedure.runs, context.thresholds
+def _finding(procedure: Procedure, filed_id: str, thresholds: Thresholds) -> Finding:
+    anchor, runs = procedure.aligned.anchor, procedure.runs
     sightings = tuple(run.sighting(anchor) for run in {run.session: run for run in runs[::-1]}.values())[::-1]
     seen, script = recurrence(sightings), procedure.script(thresholds.procedure)
     usual, goal = list(procedure.usual.values()), procedure.goal.replace("`", "")
     where = f" in {runs[0].project}" if runs[0].project else ""
     return Finding(
-        id=_filed_id(procedure, context) or mint_id(sightings[0], f"procedure {anchor}"),
+        id=filed_id or mint_id(sightings[0], f"procedure {anchor}"),
         kind="procedure",
         sightings=sightings,
         statement=f"To {procedure.goal}, {_in_order(usual)}.",
@@ -220,12 +232,12 @@ def _finding(procedure: Procedure, context: MiningContext) -> Finding:
     )
 
 
-def _filed_id(procedure: Procedure, context: MiningContext) -> str | None:
-    """The note that quotes its anchor, else the project's note with its goal. The steps may change; it stays."""
-    notes = (each for each in context.lessons.values() if each.text_of(GOAL) == procedure.topic)
-    same_goal = (note.id for note in notes if note.applies_to(procedure.runs[0].project))
+def _filed_ids(procedure: Procedure, notes: Sequence[Lesson], context: MiningContext) -> Iterator[str]:
+    """The notes that quote its anchor, then the project's notes with its goal. The steps may change; a note stays."""
     quoting = (context.filed_under(run.sighting(procedure.aligned.anchor), {"procedure"}) for run in procedure.runs)
-    return next(filter(None, quoting), None) or next(same_goal, None)
+    yield from filter(None, quoting)
+    same_goal = (note for note in notes if note.text_of(GOAL) == procedure.topic)
+    yield from (note.id for note in same_goal if note.applies_to(procedure.runs[0].project))
 
 
 def _direction(name: str, runs: Sequence[Run]) -> Direction:

@@ -67,7 +67,7 @@ def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext) -> list[
     findings: dict[str, Finding] = {}
     for found in candidates:
         host = notes.host_of(found)
-        if host and _is_ours(host) and host.id in findings:
+        if host and host.is_as_mined and host.id in findings:
             host = None
         candidate = found.with_quotes(context.filed.get(host.id, ())) if host and host.id != found.id else found
         if host or (candidate.is_listed and not notes.has_better(candidate)):
@@ -95,7 +95,7 @@ class _Notes:
     def add(self, candidate: Candidate, finding: Finding) -> None:
         known = self.current.get(finding.id)
         scope = {*(known.scope if known else ()), *(each.project or GLOBAL_SCOPE for each in finding.sightings)}
-        if known is None or _is_ours(known):
+        if known is None or known.is_as_mined:
             known = Lesson(
                 finding.id, finding.kind, "seen", finding.title, finding.statement, "",
                 score=finding.score, needs_wording=finding.needs_wording, properties=finding.properties,
@@ -160,7 +160,7 @@ class _Notes:
 
     @cached_property
     def _theirs(self) -> Lookup[Lesson]:
-        entries = ((lesson.statement, lesson) for lesson in self.said if not _is_ours(lesson))
+        entries = ((lesson.statement, lesson) for lesson in self.said if not lesson.is_as_mined)
         return Lookup(self._context.embedder, LIKELY, entries)
 
     @cached_property
@@ -173,7 +173,7 @@ class _Notes:
         for lesson_id, quote in self._context.quotes_of(remark.sighting.turn):
             lesson = self._context.lessons[lesson_id]
             pairs = [(quote, remark.clause)]
-            if _is_ours(lesson) and not _is_outdated(lesson):
+            if lesson.is_as_mined and not _is_outdated(lesson):
                 pairs = [(lesson.statement, each.wording or each.clause) for each in candidate.remarks]
             shared = max(overlap(*map(content_words, pair)) for pair in pairs)
             if lesson_id in self.current and shared >= MIN_SAME_QUOTE_OVERLAP:
@@ -196,12 +196,6 @@ class _Notes:
         if candidate.is_foreign or candidate.is_chore:
             return content_words(lesson.statement) == content_words(candidate.wording.statement)
         return affinity(self._as_remark(lesson.statement), candidate.sample) > 0
-
-
-def _is_ours(lesson: Lesson) -> bool:
-    """Whether this miner words and ranks it. Any other note only gains quotes."""
-    is_open = lesson.status in (*OPEN_STATUSES, "dormant")
-    return is_open and not lesson.is_reworded and WORDED_BY not in lesson.properties
 
 
 def _is_rule(lesson: Lesson) -> bool:
@@ -233,7 +227,7 @@ def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, threshold
         sections=(Section("Already written down", (Item(f"`{rule.source}` says: {rule.text}"),)),) if rule else (),
         properties=properties,
     )
-    if host is None or _is_ours(host):
+    if host is None or host.is_as_mined:
         return finding
     # More quotes never take from a note that someone else worded, and only the judge makes its own ready.
     ready = host.status == "ready" or (finding.ready and WORDED_BY not in host.properties)
@@ -320,7 +314,7 @@ def _as_it_stands(lesson: Lesson) -> Finding:
 def _is_outdated(lesson: Lesson) -> bool:
     """Whether release 0.2 last ranked it. Its reasons opened with "Said", and its preferences had a `taste`."""
     is_old = lesson.sections.get(REASONS_HEADING, "").startswith("- Said ") or "taste" in lesson.properties
-    return lesson.status in OPEN_STATUSES and (is_old or has_stock_wording(lesson)) and _is_ours(lesson)
+    return lesson.status in OPEN_STATUSES and (is_old or has_stock_wording(lesson)) and lesson.is_as_mined
 
 
 def _reworded(lesson: Lesson) -> Finding:
