@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,6 +113,7 @@ def _told_by_form(statement: str) -> Iterator[str]:
     return (name for name in names if name.casefold() not in _TOO_GENERAL | FUNCTION_WORDS - {"make", "go"})
 
 
+@lru_cache(maxsize=20_000)
 def _fold(name: str) -> str:
     """Without case, separators or a plural's ending."""
     folded = re.sub(r"[\s_`/-]|(?<=\w)\.", "", name.casefold())

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -34,6 +34,7 @@ LEXICAL_WIDTH = 512
 FILE_NAME = "vectors-1.sqlite"  # a new format takes a new name
 STORED_AS: np.dtype[Any] = np.dtype("<f2")
 BATCH = 256
+_SETTING_UP = Lock()  # so that among threads, a model is fetched and loaded once
 
 
 class Embedder(Protocol):
@@ -95,7 +96,8 @@ class OnnxEmbedder:
         self.name = files.name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        tokenizer, session = _load(self._files)
+        with _SETTING_UP:
+            tokenizer, session = _load(self._files)
         encodings = [tokenizer.encode(printable(text[:MAX_CHARACTERS])) for text in texts]
         # A quantized model scales its activations by the whole batch, so each text is run alone.
         with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
@@ -166,7 +168,8 @@ class CachedEmbedder:
 
     @property
     def name(self) -> str:
-        return self._model.name
+        with _SETTING_UP:
+            return self._model.name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         if not texts:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from vaultlearn.agents.registry import AGENTS
 from vaultlearn.sessions.logfile import Fields, text_beside
 
@@ -32,7 +34,7 @@ class Source(NamedTuple):
     only: tuple[str, ...] = ()  # globs that stand in for a search of the whole folder
 
 
-class LogFile(NamedTuple):
+class LogFile(Struct, frozen=True, order=True, gc=False):
     path: str
     size: int
     modified: float
@@ -92,7 +94,8 @@ def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
         is_new = not target or target not in linked  # links may lead in a circle
         linked.add(target)
         inside[:] = [name for name in inside if is_new and name not in _NEVER_ENTERED]
-        yield from (os.path.join(folder, name) for name in names if is_new and name.lower().endswith(suffixes))
+        start = os.path.join(folder, "")
+        yield from [start + name for name in names if is_new and name.lower().endswith(suffixes)]
 
 
 def _describe(path: str) -> LogFile | None:

@@ -9,7 +9,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line
@@ -38,7 +40,7 @@ _SYNC_COPY = re.compile(r"\.sync-conflict-\d{8}-\d{6}|\([^()]*conflicted copy[^(
 _PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
 
 
-class VaultFile(NamedTuple):
+class VaultFile(Struct, frozen=True, order=True, array_like=True, gc=False):
     path: str  # relative, with forward slashes, spelled as on disk
     size: int
     modified_ns: int
@@ -47,7 +49,7 @@ class VaultFile(NamedTuple):
 
     @property
     def version(self) -> tuple[int, int, int]:
-        return self[1:4]
+        return self.size, self.modified_ns, self.changed_ns
 
     @property
     def is_note(self) -> bool:

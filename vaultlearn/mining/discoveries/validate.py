@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, combinations, islice
@@ -55,6 +56,7 @@ class Discovery:
 BURST_HOURS = 6  # sessions closer than this are one piece of work
 # Of a project's latest diagnoses the best are weighed, which bounds the work of a sync. Older ones' notes stand.
 LATEST_DIAGNOSES, MAX_DIAGNOSES = 3000, 1200
+PROJECTS_AT_ONCE = 3  # the model runs outside Python, so one project can go on while another waits for it
 UNSEEN_SENTENCES = 50
 MAX_FOUNDERS = 200
 MAX_UNVALIDATED = 20  # of a project in a month
@@ -92,9 +94,10 @@ def gather(
         if context.follows_from(lesson, sessions) and not is_referred_to(lesson, graph()):
             afresh[discoveries.pop(claim).id] = claim
     _add_insights([each for each in ordered if each.origin not in ("diagnosis", "remark")], discoveries, context, graph)
-    for project, diagnoses in latest.items():
-        known = {claim: each for claim, each in discoveries.items() if claim.sighting.project == project}
-        discoveries |= _Diagnoses(diagnoses, known, context).cluster(afresh)
+    projects = (_Diagnoses(diagnoses, discoveries, afresh, context) for diagnoses in latest.values())
+    with ThreadPoolExecutor(PROJECTS_AT_ONCE) as pool:
+        for found in pool.map(_Diagnoses.cluster, projects):
+            discoveries |= found
     _add_insights([each for each in ordered if each.origin == "remark"], discoveries, context, graph)
     _continue_notes(discoveries, afresh, context)
     return list(discoveries.values()), [context.lessons[lesson_id] for lesson_id in afresh]
@@ -124,7 +127,10 @@ def is_apart(first: Sighting, second: Sighting) -> bool:
 class _Diagnoses:
     """One project's. A sentence that founds a discovery takes with it those that restate it."""
 
-    def __init__(self, claims: Sequence[Claim], known: dict[Claim, Discovery], context: MiningContext) -> None:
+    def __init__(
+        self, claims: Sequence[Claim], noted: Mapping[Claim, Discovery], afresh: Container[str], context: MiningContext
+    ) -> None:
+        known = {claim: each for claim, each in noted.items() if claim.sighting.project == claims[0].sighting.project}
         best = sorted((claim for claim in claims if claim not in known), key=lambda claim: -claim.odds)
         retractions = (claim for claim in best[MAX_DIAGNOSES:] if retracts(claim.text))
         self._claims = [*known, *best[:MAX_DIAGNOSES], *retractions]
@@ -135,13 +141,15 @@ class _Diagnoses:
         self._is_taken = np.arange(len(self._claims)) < len(known)
         self._wordings = WordIndex((claim.text, discovery) for claim, discovery in known.items())
         self._matches = cache(self._find_matches)
+        self._founders = self._find_founders(afresh)
 
-    def cluster(self, afresh: Container[str]) -> dict[Claim, Discovery]:
+    def cluster(self) -> dict[Claim, Discovery]:
+        """It asks nothing of the ledger, so any thread may run it."""
         found = dict(self._known)
         for row, known in enumerate(found.values()):
             self._take(row, known)
         quoted = {sighting.turn for discovery in found.values() for sighting in discovery.found}
-        for row in sorted(self._founders(afresh), key=lambda row: -self._promise(row)):
+        for row in sorted(self._founders, key=lambda row: -self._promise(row)):
             claim = self._claims[row]
             if self._is_taken[row] or claim.sighting.turn in quoted:
                 continue
@@ -157,7 +165,7 @@ class _Diagnoses:
         _cap(found.values())
         return found
 
-    def _founders(self, afresh: Container[str]) -> list[int]:
+    def _find_founders(self, afresh: Container[str]) -> list[int]:
         """The sentences that could be a note's statement, and are quoted by none but those to be found `afresh`."""
         rows = (
             row
