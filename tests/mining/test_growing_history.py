@@ -98,3 +98,15 @@ def test_a_procedure_that_the_person_reworded_is_never_archived(work, vault):
     note.write_text(note.read_text("utf-8").replace(before["statement"], "Check with make."), "utf-8")
     [after] = work(range(3, 6), MAKE, COMPLAINT)
     assert (after["id"], after["statement"], after["sessions"]) == (before["id"], "Check with make.", 3)
+
+
+def test_a_procedure_that_the_person_wrote_in_stops_being_ready_and_stays_in_the_inbox(work, vault):
+    [before] = work(range(3), MAKE)
+    note = vault / before["path"]
+    note.write_text(note.read_text("utf-8").replace("## Steps", "## Mine\n\nAsk about this.\n\n## Steps"), "utf-8")
+    [after] = work(range(3, 6), MAKE, COMPLAINT)
+    assert (after["path"], after["status"], "Ask about this." in note.read_text("utf-8")) == (
+        before["path"],
+        "seen",
+        True,
+    )

@@ -176,7 +176,8 @@ class _Filing:
             status = "dormant" if lesson.status == "seen" and self._is_stale(lesson, tally.last_seen) else lesson.status
         else:
             status = self._status(finding, tally.last_seen)
-        return "seen" if status == "dormant" and lesson.status != "dormant" and lesson.is_reworded else status
+        is_leaving = status == "dormant" and lesson.status != "dormant"
+        return "seen" if is_leaving and (lesson.is_reworded or candidate.own_lines(self.draft.text(lesson))) else status
 
     def _status(self, finding: Finding, last_seen: str) -> Status:
         if finding.withdrawn:
