@@ -120,3 +120,12 @@ def test_steps_that_could_do_anything_make_no_procedure():
         return session(day, turn("check the nightly jobs"), *steps, reply())
 
     assert mine(MINERS["procedure"], [calls(day) for day in range(1, 7)]) == []
+
+
+def test_a_request_that_shares_only_its_verb_with_the_steps_does_not_name_them():
+    [found] = mine(MINERS["procedure"], history("make lint", "git push", "gh pr create", ask="create a widget"))
+    assert found.statement.startswith("To open a pull request, ")
+
+
+def test_what_follows_a_plain_commit_is_no_way_to_commit():
+    assert mine(MINERS["procedure"], history("git add -A", "git commit -m x", "make plan", days=range(1, 6))) == []

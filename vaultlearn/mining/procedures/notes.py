@@ -38,10 +38,10 @@ _GOALS = (
     (re.compile(r"\b(?:pr|mr) merge\b"), "merge a pull request"),
     (re.compile(r"\bdeploy\b"), "deploy"),
     (re.compile(r"\b(?:publish|release create)\b|run release"), "publish a release"),
-    (re.compile(r"\b(?:pr|mr) create\b"), "open a pull request"),
+    (re.compile(r"\b(?:pr|mr) create\b|create_(?:pull|merge)_request$"), "open a pull request"),
     (re.compile(r"^gh api (?:comments|reviews)"), "go through the comments on a pull request"),
     (re.compile(r"^git push"), PUSHING),
-    (re.compile(r"^git commit"), COMMITTING),
+    (re.compile(r"^git commit$"), COMMITTING),
     (re.compile(r"^git rebase"), "rebase a branch"),
     (re.compile(r"^gh run view"), "look into a CI run"),
     (re.compile(r"^edit migrations|\b(?:make)?migrat"), "change the database schema"),
@@ -85,6 +85,8 @@ class Procedure:
         """What its steps reach, if that is known: "open a pull request"."""
         checks = [name for name in self.steps if purpose_of(name) == "check"]
         goal = next((goal for pattern, goal in _GOALS if any(map(pattern.search, self.steps))), "")
+        if goal == COMMITTING and all(map(is_everyday, self.steps[: self.steps.index("git commit")])):
+            return ""  # what follows a plain commit is the next piece of work, and no part of committing
         follows_edits = sum(run.follows_edits for run in self.runs) * 2 > len(self.runs)
         mostly_checks = len(checks) >= max(2, len(self.steps) / 2) and not all(map(is_everyday, checks))
         return CHECKING if follows_edits and mostly_checks and goal in ("", COMMITTING, PUSHING) else goal
@@ -103,8 +105,9 @@ class Procedure:
 
         orders = (ask for ask in sessions if content_words(ask) and words(ask)[0] in VERBS)
         best = max(orders, key=lambda ask: (support(ask), len(sessions[ask]), -len(ask)), default="")
-        # A request that shares no word with the steps may be any task that they happen to follow.
-        is_related = content_words(best) & content_words(" ".join([self.purpose, *self.steps]))
+        # A request whose object shares no word with the steps may be any task that they happen to follow.
+        asked = content_words(best.partition(" ")[2]) or content_words(best)
+        is_related = asked & content_words(" ".join([self.purpose, *self.steps]))
         enough = max(2, OFTEN * count_sessions(runs)) if is_related else max(3, USUAL * count_sessions(runs))
         is_named = support(best) >= enough and (is_related or not self.purpose)
         return best[0].lower() + best[1:] if is_named else ""
