@@ -44,6 +44,9 @@ class SessionsInMemory:
     def has_note(self, _target: str) -> bool:
         return False
 
+    def is_untouched(self, lesson: Lesson) -> bool:
+        return True
+
     def is_gone(self, _project: str, _path: str) -> bool:
         return False
 

@@ -1,11 +1,14 @@
 """Candidates come out the same whether a history is synced at once or day by day."""
 
+import re
+
 import pytest
 
 from benchmarks.instalments import logs_by_day, synced
+from tests.mining.test_diagnoses import CLAIM, ERROR, PARAPHRASE
 from tests.support.cli import Cli
 from tests.support.history import contents
-from tests.support.logs import edited, ran, replied, said, write_log
+from tests.support.logs import edited, ran, read, replied, said, write_log
 from tests.support.shared import shared
 
 OFFER = "Option 1: Keep jobs in Redis, but that is one more service.\nOption 2: Keep jobs in Postgres.\nWhich?"
@@ -92,21 +95,74 @@ def test_a_procedure_that_later_runs_discredit_is_archived_until_others_bear_it_
     assert (back["id"], back["status"], back["sessions"]) == (before["id"], "ready", 6)
 
 
-def test_a_procedure_that_the_person_reworded_is_never_archived(work, vault):
-    [before] = work(range(3), MAKE)
-    note = vault / before["path"]
-    note.write_text(note.read_text("utf-8").replace(before["statement"], "Check with make."), "utf-8")
-    [after] = work(range(3, 6), MAKE, COMPLAINT)
-    assert (after["id"], after["statement"], after["sessions"]) == (before["id"], "Check with make.", 3)
+def replacing(old, new):
+    return lambda note: note.write_text(note.read_text("utf-8").replace(old, new, 1), "utf-8")
 
 
-def test_a_procedure_that_the_person_wrote_in_stops_being_ready_and_stays_in_the_inbox(work, vault):
+TOUCHES = {
+    "reworded": replacing("To check a change,", "Before a commit,"),
+    "written in": replacing("## Steps", "## Mine\n\nAsk about this.\n\n## Steps"),
+    "given a property": replacing("kind:", "priority: high\nkind:"),
+    "tagged": replacing("tags: [", 'tags: ["later", '),
+    "renamed": lambda note: note.rename(note.with_name("Mine.md")),
+    "moved": lambda note: note.rename(note.parents[1] / note.name),
+    "linked to": lambda note: (note.parents[2] / "Mine.md").write_text(f"See [[{note.stem}]].\n", "utf-8"),
+}
+
+
+@pytest.mark.parametrize("touch", TOUCHES.values(), ids=TOUCHES)
+def test_a_procedure_that_the_person_touched_is_not_archived(work, vault, touch):
     [before] = work(range(3), MAKE)
-    note = vault / before["path"]
-    note.write_text(note.read_text("utf-8").replace("## Steps", "## Mine\n\nAsk about this.\n\n## Steps"), "utf-8")
+    touch(vault / before["path"])
     [after] = work(range(3, 6), MAKE, COMPLAINT)
-    assert (after["path"], after["status"], "Ask about this." in note.read_text("utf-8")) == (
-        before["path"],
-        "seen",
-        True,
-    )
+    assert (after["id"], after["status"], after["evidence"]) == (before["id"], "ready", before["evidence"])
+
+
+def test_a_quote_that_was_deleted_in_the_archive_stays_deleted(work, cli, vault):
+    work(range(3), MAKE)
+    work(range(3, 6), MAKE, COMPLAINT)
+    [archived] = cli.json("list", "--status", "dormant", "--kind", "procedure")
+    note = vault / archived["path"]
+    note.write_text(re.sub(r"(?s)```text\nexcerpt:.*?```\n", "", note.read_text("utf-8"), count=1), "utf-8")
+    [back] = work(range(6, 9), MAKE)
+    assert "work-0" not in {each["session"] for each in back["evidence"]}
+
+
+@pytest.fixture
+def diagnose(cli, tmp_path):
+    def diagnose(name, day, claim):
+        stumble, looked = ran("make import", ok=False, output=ERROR), [] if day else [read("/work/shop-api/pool.py")]
+        steps = [said("Why does it fail?"), stumble, *looked, replied(claim)]
+        cli("sync", "--source", write_log(tmp_path / "logs", name, day, steps).parent)
+        [found] = cli.json("list", "--kind", "discovery")
+        return found
+
+    return diagnose
+
+
+def test_a_discovery_that_the_person_wrote_in_keeps_its_sentence(diagnose, vault):
+    first = diagnose("first", 0, CLAIM)
+    replacing("\n## ", "\n## Mine\n\nI checked this.\n\n## ")(vault / first["path"])
+    again = diagnose("second", 3, PARAPHRASE)
+    assert (again["id"], again["status"], again["statement"]) == (first["id"], "ready", CLAIM)
+
+
+@pytest.mark.parametrize("gone", ["first", "second"])
+def test_a_validated_discovery_outlives_its_ledger_and_either_log(diagnose, cli, home, tmp_path, gone):
+    diagnose("first", 0, CLAIM)
+    before = diagnose("second", 3, PARAPHRASE)
+    (tmp_path / f"logs/{gone}.jsonl").unlink()
+    for file in list(home.rglob("ledger.sqlite*")) or pytest.fail("no ledger"):
+        file.unlink()
+    cli("sync", "--source", tmp_path / "logs")
+    [after] = cli.json("list", "--kind", "discovery")
+    assert (after["status"], after["statement"], after["evidence"]) == ("ready", PARAPHRASE, before["evidence"])
+
+
+def test_forgetting_the_session_that_worded_a_discovery_gives_it_back_its_first_sentence(diagnose, cli, tmp_path):
+    first = diagnose("first", 0, CLAIM)
+    assert diagnose("second", 3, PARAPHRASE)["statement"] == PARAPHRASE
+    cli("forget", "--session", "second", "--yes")
+    cli("sync", "--source", tmp_path / "logs")
+    [after] = cli.json("list", "--kind", "discovery")
+    assert (after["statement"], after["title"], after["status"]) == (CLAIM, first["title"], "seen")

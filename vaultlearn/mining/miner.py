@@ -46,9 +46,9 @@ class MiningContext:
 
     def follows_from(self, lesson: Lesson, sessions: Set[str]) -> bool:
         """Whether the note rests on these sessions alone and the person has left it be, so it can be found afresh."""
-        is_untouched = lesson.is_as_mined and lesson.digests.get("status") == lesson.status
-        quoted = {each.session for each in self.filed.get(lesson.id, ())} if is_untouched else set()
-        return bool(quoted) and quoted <= sessions and lesson.id not in self._heirs
+        quoted = {each.session for each in self.filed.get(lesson.id, ())} if lesson.is_as_mined else set()
+        is_at_hand = bool(quoted) and quoted <= sessions
+        return is_at_hand and lesson.id not in self._heirs and self.surroundings.is_untouched(lesson)
 
     @cached_property
     def _heirs(self) -> set[str]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from vaultlearn.model.lesson import Sighting
+from vaultlearn.model.lesson import Lesson, Sighting
 from vaultlearn.model.session import Session
 
 
@@ -62,6 +62,9 @@ class Surroundings(Protocol):
         """The link graph, with every session or only these."""
 
     def session(self, session_id: str) -> Session | None: ...
+
+    def is_untouched(self, lesson: Lesson) -> bool:
+        """Whether the person has neither changed its note in any way, nor linked to it."""
 
     def is_gone(self, project: str, path: str) -> bool:
         """Whether the project is on this machine, and lacks the file."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vaultlearn.model.lesson import Finding, Item, Lesson, PropertyValue, Section, Sighting, digest
 from vaultlearn.text import inert
-from vaultlearn.text.words import content_words
+from vaultlearn.text.words import content_words, word_set
 from vaultlearn.vault import evidence
 from vaultlearn.vault.backlinks import without_targets
 from vaultlearn.vault.files import safe_name
@@ -19,6 +19,7 @@ from vaultlearn.vault.pages import TAG
 LinkTo = Callable[[str], str]  # a lesson id or a path -> a link, or "" if there is no such note
 STUB_QUOTES = 3
 _SECTION_MARK = "§"
+_WITHOUT_DIGESTS = word_set(f"id kind status sessions first-seen last-seen score needs-wording tags {PROJECTS}")
 _NOT_FROM_FINDINGS = ("status", "scope", "statement", "words", "title", TOPICS, "links")
 
 
@@ -97,6 +98,14 @@ class Candidate(Note):
         """Those that the person has neither written nor changed."""
         return {heading: content for heading, content in self.sections.items() if self._is_as_written(heading, content)}
 
+    def has_only_our_properties(self) -> bool:
+        stated = {name: value for name, value in self.properties.items() if name not in _WITHOUT_DIGESTS}
+        stated[TOPICS] = self._topics()
+        is_tagged = self.properties.get("tags", []) in ([], [f"{TAG}/{self.text_of('kind')}"])
+        return is_tagged and all(
+            _digest_of(value) == self.digests.get(name, _NOTHING) for name, value in stated.items()
+        )
+
     def drop_our_sections(self) -> Self:
         """The next finding writes them afresh."""
         for heading in self.our_sections():
@@ -143,6 +152,12 @@ def own_lines(text: str) -> list[str]:
     if note.digests.get("statement") == digest(note.statement):
         note.set_statement("")
     return [line for line in map(str.strip, note.body.splitlines()) if line and line != f"## {evidence.HEADING}"]
+
+
+def is_as_written(lesson: Lesson, text: str) -> bool:
+    """Whether its status, name, properties and body are all ours."""
+    note, is_ours = Candidate(text), lesson.digests.get("status") == lesson.status and has_our_title(lesson)
+    return is_ours and note.has_only_our_properties() and not (note.is_annotated or own_lines(text))
 
 
 def word_digests(text: str) -> str:

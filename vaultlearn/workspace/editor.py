@@ -47,7 +47,7 @@ def remember_notes(workspace: Workspace, catalog: Catalog) -> None:
     with workspace.ledger.transaction():
         for lesson, before in changed:
             is_edited = catalog.versions[lesson.id] != weighed.get(lesson.id)
-            if before and is_edited and {before.status, lesson.status} <= OPEN_STATUSES:
+            if before and is_edited and {before.status, lesson.status} <= {*OPEN_STATUSES, "dormant"}:
                 kept = {sighting.turn for sighting in lesson.evidence}
                 sightings.hide(lesson.id, {sighting.turn for sighting in before.evidence} - kept)
         NewsStore(workspace.ledger).add([lesson.id for lesson, before in changed if _is_news(lesson, before)])

@@ -16,11 +16,11 @@ from vaultlearn.model.lesson import LIBRARY_STATUSES, SAID_KINDS, Lesson, Sighti
 from vaultlearn.text.redact import PLACEHOLDER, redact
 from vaultlearn.text.terminal import counted, one_line
 from vaultlearn.text.words import content_words, replace_words
-from vaultlearn.vault.candidate import own_lines
+from vaultlearn.vault.candidate import Candidate, own_lines
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, safe_name
 from vaultlearn.vault.frontmatter import read_properties
-from vaultlearn.vault.note import STUB, Note
+from vaultlearn.vault.note import STUB
 from vaultlearn.workspace.apply import apply_plan
 from vaultlearn.workspace.workspace import Workspace
 
@@ -82,7 +82,7 @@ class NoteEraser:
             return has_scope or lesson.worded_by == "you" or not lesson.sessions
         return lesson.is_reworded or len(own_lines(self._draft.text(lesson))) > 1
 
-    def _reword(self, lesson: Lesson, note: Note, private: set[str], left: Sequence[Sighting]) -> Lesson:
+    def _reword(self, lesson: Lesson, note: Candidate, private: set[str], left: Sequence[Sighting]) -> Lesson:
         def is_private(words: str) -> bool:
             return bool(private & content_words(words)) or self._names_a_project(re.split(r"[\[\]|/]", words))
 
@@ -156,7 +156,7 @@ def redact_note(draft: Draft, lesson: Lesson) -> bool:
     return True
 
 
-def _rewrite(draft: Draft, lesson: Lesson, note: Note, statement: str, *, retitle: bool) -> Lesson:
+def _rewrite(draft: Draft, lesson: Lesson, note: Candidate, statement: str, *, retitle: bool) -> Lesson:
     """A new statement brings a new title. One that was ours stays ours, so the next sync may word it better."""
     if statement != lesson.statement:
         note.set_statement(statement)
@@ -165,4 +165,4 @@ def _rewrite(draft: Draft, lesson: Lesson, note: Note, statement: str, *, retitl
     if title == lesson.title:
         return draft.write(lesson.path, note.text)
     draft.remove_backlinks(lesson.path, lambda _: True)  # they show the old title
-    return draft.relocate(lesson, note.text, name=title)
+    return draft.relocate(lesson, (note.claim_title(title) if "title" in note.digests else note).text, name=title)

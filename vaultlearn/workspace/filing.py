@@ -24,6 +24,7 @@ from vaultlearn.model.lesson import (
     author_named,
 )
 from vaultlearn.text.negation import opposes
+from vaultlearn.text.redact import PLACEHOLDER
 from vaultlearn.vault import candidate, evidence
 from vaultlearn.vault.candidate import Candidate, LinkTo, Tally
 from vaultlearn.vault.catalog import heir_of
@@ -154,7 +155,8 @@ class _Filing:
         # A title from release 0.2 may be a stock phrase that only happens to share the statement's words.
         has_same_author = "title" in before.digests and lesson.worded_by == before.worded_by
         fits = candidate.title_fits(lesson.title, lesson.statement) and not opposes(lesson.title, lesson.statement)
-        if (fits and has_same_author) or any(vault.links_to(lesson.path, from_workshop=False)):
+        is_kept = fits and has_same_author and PLACEHOLDER not in before.statement
+        if is_kept or any(vault.links_to(lesson.path, from_workshop=False)):
             return self.draft.write(lesson.path, note.claim_title(lesson.title).text)
         renamed = self.draft.relocate(lesson, note.claim_title(safe_name(title)).text, name=safe_name(title))
         self.paths[lesson.id] = renamed.path
@@ -176,8 +178,7 @@ class _Filing:
             status = "dormant" if lesson.status == "seen" and self._is_stale(lesson, tally.last_seen) else lesson.status
         else:
             status = self._status(finding, tally.last_seen)
-        is_leaving = status == "dormant" and lesson.status != "dormant"
-        return "seen" if is_leaving and (lesson.is_reworded or candidate.own_lines(self.draft.text(lesson))) else status
+        return "seen" if status == "dormant" and lesson.status != "dormant" and lesson.is_reworded else status
 
     def _status(self, finding: Finding, last_seen: str) -> Status:
         if finding.withdrawn:

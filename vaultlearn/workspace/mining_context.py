@@ -1,6 +1,7 @@
 """Reads what a miner asks to know of the world outside the logs, at most once in a sync."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
@@ -14,8 +15,11 @@ from vaultlearn.mining.miner import MiningContext
 from vaultlearn.mining.registry import MINERS
 from vaultlearn.model.graph import Trail, VaultNote
 from vaultlearn.model.lesson import Lesson
+from vaultlearn.vault.candidate import is_as_written
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.links import link_name, note_title
+from vaultlearn.vault.scan import digest_of_note
+from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.editor import absent_lessons
 from vaultlearn.workspace.instruction_rules import read_written_rules
 from vaultlearn.workspace.lessons import Filed, map_vault
@@ -45,6 +49,16 @@ class WorkspaceSurroundings:
     def graph(self, trails: Sequence[Trail] | None = None) -> "LinkGraph":
         return self._graph if trails is None else graph_around(self._vault(), trails, self._citing)
 
+    def is_untouched(self, lesson: Lesson) -> bool:
+        vault = self._vault()
+        is_in_place = posixpath.dirname(lesson.path) in (
+            vault.folders.archive,
+            f"{vault.folders.workshop}/{lesson.kind}",
+        )
+        content = read_if_present(vault.root / lesson.path) if is_in_place and lesson.path not in self._cited else None
+        is_as_scanned = content and digest_of_note(lesson.path, content) == vault.catalog.versions.get(lesson.id)
+        return bool(content and is_as_scanned and is_as_written(lesson, content.decode()))
+
     def is_gone(self, project: str, path: str) -> bool:
         folders = self._folders().get(project, [])
         return bool(folders) and not any(os.path.lexists(folder / path) for folder in folders)
@@ -54,10 +68,15 @@ class WorkspaceSurroundings:
         return self.graph(load_trails(self._workspace))
 
     @cached_property
+    def _cited(self) -> set[str]:
+        return {path for note in self._vault().describe_all(self._citing) for path in note.personal_links}
+
+    @cached_property
     def _citing(self) -> list[str]:
-        """The notes in which a person may have linked to a discovery."""
+        """The notes in which a person may have linked to a discovery or a procedure."""
         vault = self._vault()
-        names = {link_name(lesson.path) for lesson in vault.catalog.lessons.values() if lesson.kind == "discovery"}
+        lessons = vault.catalog.lessons.values()
+        names = {link_name(lesson.path) for lesson in lessons if lesson.kind in ("discovery", "procedure")}
         linking = ((path, note.link_names) for path, note in vault.notes.items() if note.has_own_links)
         return [path for path, linked in linking if not names.isdisjoint(linked.split("\n"))]
 

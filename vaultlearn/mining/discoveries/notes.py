@@ -178,10 +178,12 @@ class _Note:
         stated = [Reference("found", each) for each in discovery.found]
         stated += (Reference("relied", each) for each in discovery.relied)
         stated = [each for each in stated if each.sighting == self.founder or not self._was_prompted(each.sighting)]
+        filed = () if discovery.is_afresh else self.context.filed.get(discovery.id, ())
+        first_quote = [each for each in filed if each.role != "tool"][:1]  # it counts even when its log is gone
+        stated += (Reference("found", each) for each in first_quote if not self._incident_of(each))
         origin = min((each for each in stated if each.how == "found"), key=lambda each: each.sighting.at)
         visits = self.graph.visits(lesson.path) if lesson else []
         known = {each.sighting.turn for each in stated} | {visit.sighting.turn for visit in visits}
-        filed = () if discovery.is_afresh else self.context.filed.get(discovery.id, ())
         references = [
             *stated,
             *(Reference("stumbled", each.sighting) for each in self.stumbles),

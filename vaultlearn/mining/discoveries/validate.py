@@ -13,11 +13,11 @@ import numpy as np
 from vaultlearn.mining.discoveries.diagnoses import as_statement, overturns, retracts, stands_alone, without_code
 from vaultlearn.mining.discoveries.extract import Claim, Origin, Traces
 from vaultlearn.mining.miner import MiningContext, taken_by
-from vaultlearn.model.lesson import SAID_KINDS, Lesson, Sighting, mint_id
+from vaultlearn.model.lesson import SAID_KINDS, WORDED_BY, Lesson, Sighting, author_named, mint_id
 from vaultlearn.model.times import days_between
 from vaultlearn.search.similarity import WordIndex
 from vaultlearn.search.tfidf import Vocabulary
-from vaultlearn.text.words import content_words, overlap, words
+from vaultlearn.text.words import content_words, overlap
 
 if TYPE_CHECKING:
     from vaultlearn.graph.link_graph import LinkGraph
@@ -83,20 +83,21 @@ def gather(
     Those are the untouched notes of diagnoses. If they steered the clustering, it would depend on when the syncs ran.
     """
     ordered = _in_order([claim for each in traces for claim in each.claims])
-    discoveries = _existing(ordered, {each.trail.project for each in traces}, context, graph)
+    projects, sessions = {each.trail.project for each in traces}, {each.trail.session for each in traces}
+    discoveries = _existing(ordered, _notes_of(projects, sessions, context, graph), context, graph)
     by_project = defaultdict(list)
     for claim in (claim for claim in ordered if claim.origin == "diagnosis"):
         by_project[claim.sighting.project].append(claim)
     latest = {project: diagnoses[-LATEST_DIAGNOSES:] for project, diagnoses in by_project.items()}
-    afresh, sessions = {}, {each.trail.session for each in traces}
+    afresh = {}
     for claim in filter(discoveries.__contains__, chain.from_iterable(latest.values())):
         lesson = context.lessons[discoveries[claim].id]
         if context.follows_from(lesson, sessions) and not is_referred_to(lesson, graph()):
             afresh[discoveries.pop(claim).id] = claim
     _add_insights([each for each in ordered if each.origin not in ("diagnosis", "remark")], discoveries, context, graph)
-    projects = (_Diagnoses(diagnoses, discoveries, afresh, context) for diagnoses in latest.values())
+    prepared = (_Diagnoses(diagnoses, discoveries, afresh, context) for diagnoses in latest.values())
     with ThreadPoolExecutor(PROJECTS_AT_ONCE) as pool:
-        for found in pool.map(_Diagnoses.cluster, projects):
+        for found in pool.map(_Diagnoses.cluster, prepared):
             discoveries |= found
     _add_insights([each for each in ordered if each.origin == "remark"], discoveries, context, graph)
     _continue_notes(discoveries, afresh, context)
@@ -110,10 +111,10 @@ def _continue_notes(
     left = {claim: lesson_id for lesson_id, claim in afresh.items()}
     for claim in discoveries.keys() & left.keys():
         discoveries[claim].id, discoveries[claim].is_afresh = left.pop(claim), True
-    by_turn = {claim.sighting.turn: lesson_id for claim, lesson_id in left.items()}
+    by_quote = {claim.sighting: lesson_id for claim, lesson_id in left.items()}
     for new in (each for each in discoveries.values() if each.id not in context.lessons):
-        if turn := next((each.turn for each in new.found if each.turn in by_turn), None):
-            new.id, new.is_afresh = by_turn.pop(turn), True
+        if former := next(filter(by_quote.__contains__, new.found), None):
+            new.id, new.is_afresh = by_quote.pop(former), True
 
 
 def is_referred_to(lesson: Lesson, graph: "LinkGraph") -> bool:
@@ -295,36 +296,49 @@ def _in_order(claims: Sequence[Claim]) -> list[Claim]:
     return sorted(unique.values(), key=lambda claim: claim.sighting.at)
 
 
-def _existing(
-    claims: Sequence[Claim], projects: set[str], context: MiningContext, graph: Callable[[], "LinkGraph"]
-) -> dict[Claim, Discovery]:
+def _notes_of(
+    projects: set[str], sessions: set[str], context: MiningContext, graph: Callable[[], "LinkGraph"]
+) -> list[Lesson]:
     """Rejected and merged ones too, so that they don't return in other words."""
-    lessons = [
+    return [
         lesson
         for lesson in context.lessons.values()
         if lesson.kind == "discovery"
         # A diagnosis belongs to its project, where a person's insight may come up in any.
         if lesson.text_of("origin") != "diagnosis"
         or any(map(lesson.applies_to, projects))
+        or any(each.session in sessions for each in lesson.evidence[:1])  # the project has been renamed
         or graph().visits(lesson.path)
     ]
-    by_turn, found = defaultdict(list), {}
-    for claim in claims:
-        by_turn[claim.sighting.turn].append(claim)
+
+
+def _existing(
+    claims: Sequence[Claim], lessons: Iterable[Lesson], context: MiningContext, graph: Callable[[], "LinkGraph"]
+) -> dict[Claim, Discovery]:
+    at_hand = {(claim.sighting.turn, claim.sighting.quote): claim for claim in claims}
+    found = {}
     for lesson in lessons:
-        quoted = [claim for sighting in context.filed.get(lesson.id, ()) for claim in by_turn[sighting.turn]]
-        wording = (claim for claim in quoted if words(as_statement(claim.text)) == words(lesson.statement))
-        founding = (claim for claim in quoted if mint_id(claim.sighting, "discovery") == lesson.id)
-        claim = next(chain(wording, founding), None) or _as_claim(lesson, context)
+        quotes = [each for each in context.filed.get(lesson.id, ()) if each.role != "tool"]
+        claim = _founding(lesson, quotes, at_hand)
+        is_at_hand, claim = bool(claim), claim or _as_claim(lesson, quotes)
         found[claim] = _founded(claim, _named_notes(claim, context, graph) if claim.origin == "remark" else ())
-        found[claim].id, found[claim].is_at_hand = lesson.id, claim in quoted
+        found[claim].id, found[claim].is_at_hand = lesson.id, is_at_hand
     return found
 
 
-def _as_claim(lesson: Lesson, context: MiningContext) -> Claim:
+def _founding(lesson: Lesson, quotes: Sequence[Sighting], at_hand: Mapping[tuple[str, str], Claim]) -> Claim | None:
+    """The claim that the note's statement comes from. Only a diagnosis can have changed it since it got its id."""
+    claims = (at_hand.get((each.turn, each.quote)) for each in quotes)
+    if lesson.text_of("origin") != "diagnosis" or author_named(lesson.text_of(WORDED_BY)) == "judge":
+        return next((claim for claim in claims if claim and mint_id(claim.sighting, "discovery") == lesson.id), None)
+    stems, replies = content_words(lesson.statement), (each for each in quotes if each.role == "agent")
+    likest = max(replies, key=lambda each: overlap(stems, content_words(as_statement(each.quote))), default=None)
+    return at_hand.get((likest.turn, likest.quote)) if likest else None
+
+
+def _as_claim(lesson: Lesson, quotes: Sequence[Sighting]) -> Claim:
     """For a note whose first words are in no log at hand, or that the person or the judge wrote."""
-    quotes = (each for each in context.filed.get(lesson.id, ()) if each.role != "tool")
-    first = next(quotes, Sighting("", "", "", lesson.first_seen or "1970-01-01", "person", lesson.statement))
+    first = next(iter(quotes), Sighting("", "", "", lesson.first_seen or "1970-01-01", "person", lesson.statement))
     origin: Origin = {name: name for name in get_args(Origin)}.get(lesson.text_of("origin"), "memory_note")
     return Claim(first, origin, lesson.statement)
 
