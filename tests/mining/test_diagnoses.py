@@ -191,3 +191,13 @@ def test_a_discovery_goes_from_a_diagnosis_to_the_hook_that_gives_it(cli, vault,
     sync("third", 5, logs.said("Tidy the folder"))
     [proposal] = cli.json("review")["proposals"]
     assert (proposal["verdict"], proposal["lesson"], "`pool.py`" in proposal["why"]) == ("retire", ready["id"], True)
+
+
+def test_a_failure_that_the_reply_mentions_in_passing_does_not_validate_its_diagnosis(discover):
+    stumbling = (failed("make lint", "sh: eslint: command not found"), "npm ci", "make lint")
+    aside = "The eslint command was not found until I installed the packages."
+    first = session(
+        1, turn("Why does the import fail?"), *stumbling, reply(f"Found the root cause: {CLAIM}\n\n{aside}")
+    )
+    found = discover(first, *(session(day, turn("Tidy up"), *stumbling) for day in (3, 5)))
+    assert [each.ready for each in found if each.statement == CLAIM] == [False]

@@ -28,7 +28,7 @@ from vaultlearn.model.lesson import (
 from vaultlearn.model.session import ToolCall
 from vaultlearn.model.times import day
 from vaultlearn.text.terminal import counted, one_line, shorten
-from vaultlearn.text.words import sentences
+from vaultlearn.text.words import content_words, sentences
 
 if TYPE_CHECKING:
     from vaultlearn.graph.link_graph import LinkGraph, Relation
@@ -112,7 +112,9 @@ class _Note:
         if self.incident and discovery.judge:
             self.incident.narrow(discovery.statement, discovery.detail("error"))
         self.failures = self.incident.failures if self.incident else []
-        calls = {call.key for call, _ in self.failures}
+        # A long reply may mention a failure in passing, and meeting that again says nothing for this claim.
+        claimed = content_words(discovery.statement)
+        calls = {call.key for call, error in self.failures if claimed & content_words(error.line)}
         self.stumble = next((each for each in stumbles if each.sighting.turn in calls), None)
         self.stumbles = [each for each in stumbles if self.stumble and recovery_key(each) == recovery_key(self.stumble)]
         self.origin, *self.references = self._independent()
