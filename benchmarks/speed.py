@@ -79,14 +79,17 @@ class Bench:
         yield ratio("keyword search of 1 GB", *medians(rounds), 1, "`import chromadb`")
 
     def new(self) -> Iterator[Row]:
-        yield ratio("one new session on 1 GB", self._new_on_small, self._baseline, 0.5, "baseline")
+        seconds = statistics.median(self._new_sessions(self._small))
+        yield ratio("one new session on 1 GB", seconds, self._baseline, 0.5, "baseline")
 
     def large(self) -> Iterator[Row]:
-        size, small = f"{self._large_gb:g} GB", self._small
+        size, small = f"{self._large_gb:g} GB", self._first_sync("1gb", vault="1gb-beside-large", size=1e9)
         large = self._first_sync(f"{self._large_gb:g}gb", size=self._large_gb * 1e9)
         yield ratio(f"first sync of {size}", large.seconds, small.seconds, 1.2 * self._large_gb, "1 GB")
         yield Row("its memory", large.megabytes, 1500, "MB")
-        yield ratio(f"one new session on {size}", self._new_session(large), self._new_on_small, 1.5, "1 GB")
+        # In turns, since a shared machine's speed drifts by a third within minutes.
+        rounds = list(zip(self._new_sessions(large), self._new_sessions(small), strict=True))
+        yield ratio(f"one new session on {size}", *medians(rounds), 1.5, "1 GB")
 
     def idle(self) -> Iterator[Row]:
         command = sync_command(self._first_sync("many", count=IDLE_LOGS, padded=False))
@@ -118,32 +121,27 @@ class Bench:
     def _baseline(self) -> float:
         return min(parsing_seconds(self._small.logs) for _ in range(2))
 
-    @cached_property
-    def _new_on_small(self) -> float:
-        return self._new_session(self._small)
-
-    def _first_sync(self, name: str, *, padded: bool = True, **limit: float) -> History:
+    def _first_sync(self, name: str, *, vault: str = "", padded: bool = True, **limit: float) -> History:
         """Makes the history if it isn't there, and syncs it into a vault that has a library."""
         if not (logs := self._folder / name).exists():
             write_logs(logs.with_name("unfinished"), self._corpus.logs(padded=padded), **limit)
             logs.with_name("unfinished").rename(logs)
-        history = History(logs, self._folder / RUN / name, 0, 0)
+        history = History(logs, self._folder / RUN / (vault or name), 0, 0)
         build_vault(history.vault, PROMOTED_LESSONS, PROMOTED_LESSONS, random.Random(1))
         for path in logs.rglob("*.jsonl"):
             path.read_bytes()  # into the page cache, where the baseline finds it too
         return History(logs, history.vault, *time_and_memory(sync_command(history)))
 
-    def _new_session(self, history: History) -> float:
-        """The median sync of one more session, a day after the last, once the best candidates are promoted."""
+    def _new_sessions(self, history: History) -> Iterator[float]:
+        """Each sync of one more session, a day after the last, once the best candidates are promoted."""
         if best := [each["id"] for each in ask("list", history.vault) if not each["needs_wording"]]:
             cost(PROGRAM, "promote", *best[:PROMOTED_LESSONS], "--vault", history.vault)
         cost(*sync_command(history))
         last = date.fromisoformat(ask("sessions", history.vault)[-1]["started"][:10])
-        later, times = history.vault.with_name(f"after-{history.vault.name}"), []
+        later = history.vault.with_name(f"after-{history.vault.name}")
         for days, original in enumerate(islice((log for log in self._corpus.originals if log.turns), NEW_SESSIONS), 1):
             write_logs(later, iter([self._corpus.sequel(original, last + timedelta(days))]))
-            times.append(cost(*sync_command(history), "--source", later)[0])
-        return statistics.median(times)
+            yield cost(*sync_command(history), "--source", later)[0]
 
 
 def sync_command(history: History) -> list[object]:
