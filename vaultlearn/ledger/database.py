@@ -58,6 +58,7 @@ _SCHEMA = """
     CREATE TABLE hidden_quotes (lesson TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY (lesson, turn));
     CREATE TABLE known_notes (id TEXT PRIMARY KEY, lesson BLOB NOT NULL);
     CREATE TABLE known_versions (id TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE unfiled_notes (id TEXT PRIMARY KEY) WITHOUT ROWID;  -- that have shown a quote which isn't filed
     CREATE TABLE proposals (
         change BLOB PRIMARY KEY, proposal BLOB NOT NULL, statement TEXT NOT NULL, answered INTEGER NOT NULL);
     CREATE TABLE renewed_proposals (change BLOB PRIMARY KEY);

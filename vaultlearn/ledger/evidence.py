@@ -42,6 +42,16 @@ class SightingStore(Store):
         self._db.execute("DELETE FROM sightings WHERE lesson = ?", (lesson_id,))
         self.file(lesson_id, sightings)
 
+    def note_unfiled(self, lessons: Iterable[Lesson]) -> None:
+        """Lists those with a quote that only their note has, as after a pull or the loss of a ledger."""
+        for lesson in lessons:
+            filed = {turn for (turn,) in self._db.execute("SELECT turn FROM sightings WHERE lesson = ?", (lesson.id,))}
+            if any(each.turn not in filed for each in lesson.evidence):
+                self._db.execute("INSERT OR IGNORE INTO unfiled_notes VALUES (?)", (lesson.id,))
+
+    def unfiled_notes(self) -> set[str]:
+        return {lesson_id for (lesson_id,) in self._db.execute("SELECT id FROM unfiled_notes")}
+
     def sessions_with(self, id_start: str) -> dict[str, str]:
         """The session of each quoted event whose id starts so."""
         query = "SELECT turn, session FROM sightings WHERE substr(turn, 1, length(?1)) = ?1"
@@ -103,7 +113,7 @@ class KnownNotes(Store):
 
     def forget(self, ids: Iterable[str]) -> None:
         keys = (listed(ids),)
-        for table in ("known_notes", "known_versions"):
+        for table in ("known_notes", "known_versions", "unfiled_notes"):
             self._db.execute(f"DELETE FROM {table} WHERE id IN {LISTED}", keys)
 
 

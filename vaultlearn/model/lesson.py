@@ -42,7 +42,7 @@ class Sighting(Struct, frozen=True, omit_defaults=True, gc=False):
     project: str = ""
 
 
-class Lesson(Struct, frozen=True):
+class Lesson(Struct, frozen=True, gc=False):
     id: str
     kind: Kind
     status: Status

@@ -191,18 +191,17 @@ class CachedEmbedder:
         self._ahead.start()
 
     def _learn(self, texts: Sequence[str]) -> None:
-        if not (wanted := {self._key(text): text for text in texts if text not in self._known}):
+        if not (unknown := [text for text in texts if text not in self._known]):
             return
-        self._known |= {wanted[key]: vector for key, vector in self._cache.read(wanted)}
+        key_of = partial(_key, self.name)
+        wanted = {key_of(text): text for text in unknown}
+        self._known |= {wanted[key]: vector for key, vector in self._cache.read(sorted(wanted))}
         missing = [text for text in wanted.values() if text not in self._known]
         for batch in self._reporter.batches("Comparing wordings", missing, BATCH):
             vectors = dict(zip(batch, map(bytes, self._model.embed(batch).astype(STORED_AS)), strict=True))
             with self._writing():
-                self._cache.write({self._key(text): vector for text, vector in vectors.items()})
+                self._cache.write({key_of(text): vector for text, vector in vectors.items()})
             self._known |= vectors
-
-    def _key(self, text: str) -> bytes:
-        return hashlib.blake2b(f"{self.name}\0{text}".encode(errors="replace"), digest_size=16).digest()
 
     @cached_property
     def _model(self) -> Embedder:
@@ -220,3 +219,7 @@ class CachedEmbedder:
                 "their words alone and fewer rewordings are found. The next sync with new sessions tries again."
             )
             return LexicalEmbedder()
+
+
+def _key(model: str, text: str) -> bytes:
+    return hashlib.blake2b(f"{model}\0{text}".encode(errors="replace"), digest_size=16).digest()

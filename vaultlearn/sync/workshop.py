@@ -1,7 +1,7 @@
 """The part of a sync that changes notes: follow the editor, promote what was approved, mine, and file."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -78,7 +78,7 @@ class WorkshopSync:
         _warn_of_unusable_notes(workspace, catalog := vault.catalog)
         outcomes = [*self._outcomes, *by_policy]
         update = replace(
-            _describe(workspace, self._before or {}, catalog.lessons),
+            _describe(workspace, self._before or {}, catalog.lessons, catalog.inbox()),
             promoted=tuple(outcome.id for outcome in outcomes if outcome.verdict == "promote"),
             verdicts=tuple(map(in_words, outcomes)),
         )
@@ -98,7 +98,7 @@ class WorkshopSync:
         _warn_of_unusable_notes(workspace, catalog)
         waiting = approved(draft.lessons.values())
         return replace(
-            _describe(workspace, catalog.lessons, draft.lessons),
+            _describe(workspace, catalog.lessons, draft.lessons, waiting_for_review(draft.lessons.values())),
             promoted=tuple(lesson.id for lesson in waiting),
             verdicts=tuple(f"{lesson.id} would be promoted: {lesson.title}" for lesson in waiting),
             diff=plan_diff(draft.plan()),
@@ -172,8 +172,10 @@ def _warn_of_unusable_notes(workspace: Workspace, catalog: Catalog) -> None:
         workspace.reporter.warn(problem)
 
 
-def _describe(workspace: Workspace, before: Mapping[str, Lesson], after: Mapping[str, Lesson]) -> WorkshopUpdate:
-    waiting = [lesson for lesson in waiting_for_review(after.values()) if not lesson.is_chore]
+def _describe(
+    workspace: Workspace, before: Mapping[str, Lesson], after: Mapping[str, Lesson], inbox: Sequence[Lesson]
+) -> WorkshopUpdate:
+    waiting = [lesson for lesson in inbox if not lesson.is_chore]
     ready = [lesson for lesson in waiting if lesson.status == "ready"]
     top = (Headline(each.id, each.kind, each.status, each.statement, each.sessions) for each in ready or waiting)
     path = f"{workspace.settings.folders.workshop}/{INBOX_NAME}"

@@ -167,6 +167,10 @@ class VaultMap:
         return Catalog(self.files, self._scanned, self.folders)
 
     @cached_property
+    def path_keys(self) -> frozenset[str]:
+        return frozenset([name_key(file.path) for file in self.files])
+
+    @cached_property
     def resolver(self) -> Resolver:
         return Resolver(file.path for file in self.files)
 

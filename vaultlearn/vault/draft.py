@@ -37,7 +37,7 @@ class Draft:
         self.link = LinkWriter(vault.link.style, self.resolver)
         self.is_ignored: dict[str, bool] = {}  # what git has said of paths so far
         self._moves: dict[str, str] = {}
-        self._paths = {name_key(file.path) for file in catalog.files}
+        self._paths = set(vault.path_keys)
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
 

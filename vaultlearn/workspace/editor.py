@@ -51,6 +51,7 @@ def remember_notes(workspace: Workspace, catalog: Catalog) -> None:
                 kept = {sighting.turn for sighting in lesson.evidence}
                 sightings.hide(lesson.id, {sighting.turn for sighting in before.evidence} - kept)
         NewsStore(workspace.ledger).add([lesson.id for lesson, before in changed if _is_news(lesson, before)])
+        sightings.note_unfiled(lessons)
         store.remember(lessons, catalog.versions)
 
 

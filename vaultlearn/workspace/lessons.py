@@ -1,8 +1,8 @@
 """The vault's notes and lessons as they stand now, with all of their sightings."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
-from operator import attrgetter
+from functools import cached_property
 
 from vaultlearn.ledger.evidence import SightingStore
 from vaultlearn.ledger.sessions import SessionStore
@@ -45,7 +45,6 @@ class Filed(Mapping[str, list[Sighting]]):
         self._store = SightingStore(workspace.ledger)
         self._retracted = SessionStore(workspace.ledger).retracted()
         self._heirs = {each.id: heir_of(each.id, lessons) for each in lessons.values() if each.status == "merged"}
-        self._showing = cache(self._index_notes)
         self._read: dict[str, list[Sighting]] = {}
 
     def __getitem__(self, lesson_id: str) -> list[Sighting]:
@@ -73,25 +72,26 @@ class Filed(Mapping[str, list[Sighting]]):
             return []
         quotes = [(heir, quote) for each, quote in self._store.quotes_of(turn) for heir in self._heirs_of([each])]
         filed = {lesson_id for lesson_id, _ in quotes}
-        for lesson in self._showing("turn").get(turn, ()):
+        for lesson in self._showing.get(turn, ()):
             if (heir := self._heirs.get(lesson.id, lesson.id)) not in filed:
                 quotes += ((heir, sighting.quote) for sighting in lesson.evidence if sighting.turn == turn)
         return sorted(quotes)
 
     def lessons_from(self, session: str) -> set[str]:
         """The ids of those that rest on it."""
-        showing = (lesson.id for lesson in self._showing("session").get(session, ()))
+        showing = (lesson.id for lesson in self._showing.get(session, ()))
         return self._heirs_of([*self._store.lessons_from(session), *showing])
 
     def _heirs_of(self, ids: Iterable[str]) -> set[str]:
         return {self._heirs.get(each, each) for each in ids if each in self._lessons}
 
-    def _index_notes(self, field: str) -> dict[str, tuple[Lesson, ...]]:
-        """By each turn or session, the lessons whose notes quote it."""
-        showing: dict[str, tuple[Lesson, ...]] = {}
-        for lesson in self._lessons.values():
-            for value in set(map(attrgetter(field), lesson.evidence)):
-                showing[value] = (*showing.get(value, ()), lesson)
+    @cached_property
+    def _showing(self) -> dict[str, list[Lesson]]:
+        """By each turn and each session, the lessons whose notes quote it and may be alone in that."""
+        showing = defaultdict(list)
+        for lesson in map(self._lessons.__getitem__, self._lessons.keys() & self._store.unfiled_notes()):
+            for key in {key for each in lesson.evidence for key in (each.turn, each.session)}:
+                showing[key].append(lesson)
         return showing
 
 

@@ -71,7 +71,7 @@ def link_notes(
     edited or link to one that was, those that have `grown` in evidence or changed in the draft, and their neighbours.
     """
     vault, before = draft.vault, draft.catalog.lessons
-    if workspace.ledger.mark(_LINKED_MARK) != _names(draft, (name_key(file.path) for file in vault.files)):
+    if workspace.ledger.mark(_LINKED_MARK) != _names(draft, vault.path_keys):
         edited = None
     edited_ids = {lesson.id for lesson in (draft.lessons.values() if edited is None else edited)}
     linking = vault.linking_by_name([lesson.path for lesson in edited]) if edited else ()
