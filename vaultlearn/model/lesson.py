@@ -97,7 +97,7 @@ class Lesson(Struct, frozen=True, gc=False):
     @property
     def is_chore(self) -> bool:
         """An everyday request, such as to commit, that teaches an agent nothing."""
-        return self.text_of(CHORE).lower() == "true"
+        return CHORE in self.properties and self.text_of(CHORE).lower() == "true"
 
     @property
     def is_warning(self) -> bool:

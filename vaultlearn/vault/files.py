@@ -6,18 +6,17 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import one_line
 
 MAX_NAME_BYTES = 120
-MAX_CACHED_PATHS = 200_000  # one command asks about each path dozens of times
 _UNSAFE = re.compile(r'[\\/:*"<>|?#^\[\]%$=]')
 _RESERVED = re.compile(r"(?i)(?:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(?:\.|$)")
 
@@ -29,7 +28,6 @@ def safe_name(title: str) -> str:
     return f"Note {name}" if _RESERVED.match(name) else name or "Untitled"
 
 
-@lru_cache(maxsize=MAX_CACHED_PATHS)
 def name_key(name: str) -> str:
     """Equal for names that some file system, or Obsidian, treats as one."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -78,15 +76,19 @@ def list_files(root: Path) -> list[VaultFile]:
     return sorted(found)
 
 
-def signature(files: Iterable[VaultFile]) -> str:
+def signature(files: Sequence[VaultFile]) -> str:
     """Changes when any of the files does."""
-    listing = "\n".join(f"{file.path}\0{file.size}\0{file.modified_ns}\0{file.changed_ns}" for file in files)
-    return hashlib.sha256(os.fsencode(listing)).hexdigest()
+    paths = os.fsencode("\0".join([file.path for file in files]))
+    return hashlib.sha256(paths + msgpack.encode([file.version for file in files])).hexdigest()
 
 
-@lru_cache(maxsize=MAX_CACHED_PATHS)
 def is_under(path: str, folder: str) -> bool:
-    return name_key(path).startswith(f"{name_key(folder)}/")
+    return _is_within(path.rpartition("/")[0], folder)
+
+
+@lru_cache(maxsize=4096)  # a vault has many notes in few folders
+def _is_within(inner: str, folder: str) -> bool:
+    return f"{name_key(inner)}/".startswith(f"{name_key(folder)}/")
 
 
 def _entries(root: Path, folder: str) -> list[os.DirEntry[str]]:

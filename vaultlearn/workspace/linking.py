@@ -109,7 +109,7 @@ def _names(draft: Draft, path_keys: Iterable[str]) -> str:
     """A digest of the pages' names, wherever they are, and of the names of the person's own notes."""
     homes = (draft.folders.workshop, draft.folders.library)
     folders = tuple(name_key(f"{home}/{kind}s/") for home in homes for kind in PAGE_KINDS)
-    pages = sorted(key.rpartition("/")[2] for key in path_keys if key.startswith(folders))
+    pages = "/".join(sorted([key.rpartition("/")[2] for key in path_keys if key.startswith(folders)]))
     own = [(path, note.aliases) for path, note in draft.vault.searchable.items() if not note.lesson_id]
     return hashlib.sha256(ascii((pages, own)).encode()).hexdigest()
 
