@@ -88,7 +88,10 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
         last_seen=days[-1],
         sample=tuple(evidence.sample([*heir.evidence, *gained])),
     )
-    draft.write(heir.path, draft.note(heir).write_tally(tally, overrule=is_promoted).text)
+    note = draft.note(heir).write_tally(tally, overrule=is_promoted)
+    if lesson.status == "ready" and heir.status == "seen" and not heir.is_chore:
+        note.set_status("ready", by_person=True)
+    draft.write(heir.path, note.text)
     draft.set_properties(lesson, {HEIRS_SCOPE: list(heir.scope), HEIRS_SESSIONS: heir.sessions})
 
 

@@ -22,6 +22,7 @@ from vaultlearn.model.lesson import (
     Sighting,
     Status,
     author_named,
+    digest,
 )
 from vaultlearn.text.negation import opposes
 from vaultlearn.text.redact import PLACEHOLDER
@@ -61,6 +62,7 @@ class _Filing:
         self.draft = draft
         self.store = SightingStore(workspace.ledger)
         self.known = {**absent_lessons(workspace, draft.lessons), **draft.lessons}
+        self.heirs = {self._heir(each.id) for each in self.known.values() if each.status == "merged"}
         sessions = SessionStore(workspace.ledger)
         self.undermined = set(map(self._heir, self.store.remove_turns(sessions.retracted())))
         self.filed = Filed(workspace, self.known)
@@ -98,12 +100,21 @@ class _Filing:
 
     def combine(self, findings: Iterable[Finding]) -> dict[str, Finding]:
         combined: dict[str, Finding] = {}
-        # A finding for a merged lesson must not word its heir.
-        for finding in sorted(findings, key=lambda finding: self._heir(finding.id) != finding.id):
-            lesson_id = self._heir(finding.id)
-            first = combined.get(lesson_id)
-            combined[lesson_id] = _joined(first, finding) if first else replace(finding, id=lesson_id)
+        for finding in sorted(findings, key=self._would_reword_heir):
+            if self._would_reword_heir(finding):
+                finding = _as_evidence_for(self.known[self._heir(finding.id)], finding)
+            first = combined.get(finding.id)
+            combined[finding.id] = _joined(first, finding) if first else finding
         return {each.id: each for each in combined.values() if not self._is_long_past(each)}
+
+    def _would_reword_heir(self, finding: Finding) -> bool:
+        """The person chose its wording over the merged lesson's, and a miner can't tell their quotes apart."""
+        if finding.id not in self.heirs:
+            return self._heir(finding.id) != finding.id
+        heir = self.known[finding.id]
+        is_provisional = "title" not in heir.digests or PLACEHOLDER in heir.statement  # from release 0.2, or redacted
+        is_other = finding.statement and digest(finding.statement) != heir.digests.get("statement")
+        return bool(is_other) and not is_provisional and WORDED_BY not in finding.properties
 
     def _heir(self, lesson_id: str) -> str:
         return heir_of(lesson_id, self.known) if lesson_id in self.known else lesson_id
@@ -236,6 +247,13 @@ def _shows(lesson: Lesson, tally: Tally) -> bool:
     quotes = {each.turn for each in lesson.evidence} == {each.turn for each in tally.sample}
     counts = (lesson.sessions, lesson.last_seen, lesson.scope) == (tally.sessions, tally.last_seen, tally.scope)
     return quotes and counts
+
+
+def _as_evidence_for(heir: Lesson, finding: Finding) -> Finding:
+    """Only a rule is weighed with all of its heir's quotes. Any other finding has seen too few to unready it."""
+    is_whole = finding.id == heir.id and heir.kind in SAID_KINDS
+    ready = (finding.ready or (heir.status == "ready" and not is_whole)) and not (finding.doubt or heir.is_chore)
+    return Finding(heir.id, heir.kind, finding.sightings, ready=ready, doubt=finding.doubt, reasons=finding.reasons)
 
 
 def _joined(first: Finding, later: Finding) -> Finding:

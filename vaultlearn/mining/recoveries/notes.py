@@ -108,7 +108,7 @@ def aggregate_recoveries(_stumbles: Sequence[Stumble], context: MiningContext) -
     is_explained = _explained_by_discovery(context)
     notes = [each for each in context.lessons.values() if each.kind == "recovery" and each.sessions == 1]
     seen_once = Counter(project for each in notes for project in each.scope)
-    findings: dict[str, Finding] = {}
+    findings = []
     for group in sorted(context.clusters, key=lambda group: (-len(group), -group[0].tries)):
         # Where a discovery explains the failure, its note tells the remedy too.
         projects = {each.sighting.project for each in group if is_explained(each.sighting.turn)}
@@ -120,8 +120,8 @@ def aggregate_recoveries(_stumbles: Sequence[Stumble], context: MiningContext) -
             if not own or own[0].remedy.change not in ("setting", "instead") or seen_once[project] >= MAX_SEEN_ONCE:
                 continue
             seen_once[project] += 1
-        findings.setdefault(finding.id, finding if own else replace(finding, sightings=(), withdrawn=True))
-    return list(findings.values())
+        findings.append(finding if own else replace(finding, sightings=(), withdrawn=True))
+    return findings
 
 
 def _explained_by_discovery(context: MiningContext) -> Callable[[str], bool]:
