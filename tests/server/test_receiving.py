@@ -43,6 +43,12 @@ def test_a_failed_sync_is_told_to_the_client_even_with_the_servers_output_closed
     assert Receiver(vault, Reporter())._sync() is False
 
 
+def test_its_syncs_leave_the_news_for_the_person(cli, receiver):
+    receiver.append("ci", "run", {}, [{"id": 1, "role": "user", "content": "Never commit generated files."}])
+    assert receiver._sync()
+    assert "Never commit generated files." in cli("sync").stdout
+
+
 def test_each_session_gets_its_own_project(cli, vault, receiver):
     send(receiver, "nowhere")
     cli("sync")

@@ -115,7 +115,8 @@ class Receiver:
 
     def _sync(self) -> bool:
         # In its own process, so that mining neither slows the replies nor keeps its memory.
-        sync = ["sync", "--vault", str(self.vault), "--source", str(self._inbound.folder)]
+        # With --json, it leaves the news for the person to see.
+        sync = ["sync", "--json", "--vault", str(self.vault), "--source", str(self._inbound.folder)]
         command = [sys.executable, "-P", "-m", "vaultlearn", *sync]
         try:
             subprocess.run(command, input=b"", capture_output=True, timeout=SYNC_SECONDS, check=True)
