@@ -278,3 +278,19 @@ def test_a_lesson_keeps_its_opportunities_when_an_alias_renames_its_project(cli,
     assert counts(effect_after_sync(cli, logs, taught)["after"]) == (0, 2)
     assert counts(cli.json("report")["lessons"][0]["measurement"]["after"]) == (0, 2)
     assert proposals(vault) == []
+
+
+@pytest.mark.parametrize(
+    ("properties", "is_in_the_export", "delivered"),
+    [({}, True, 1), ({}, False, 0), ({"personal": True}, True, 0), ({"kind": "decision"}, True, 0)],
+    ids=["exported", "promoted since", "personal", "no rule"],
+)
+def test_only_what_an_export_holds_counts_as_delivered_by_it(cli, vault, logs, properties, is_in_the_export, delivered):
+    project = new_project(logs.parent)
+    add_promoted(vault, "Keep prices in cents.")
+    cli("export", "rules", project)
+    lesson_id = add_promoted(vault, STATEMENT, promoted=day_of(3), **properties)
+    if is_in_the_export:
+        cli("export", "rules", project)
+    effect = effect_after_sync(cli, work(logs, [4], REPEAT, cwd=str(project)), lesson_id)
+    assert (counts(effect["after"])[1], effect["delivered"]) == (1, delivered)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from vaultlearn.agents.registry import HOOKS
-from vaultlearn.delivery.export.run import known_exports
+from vaultlearn.delivery.export.run import exported_lessons
 from vaultlearn.delivery.install import served_agents
 from vaultlearn.delivery.log import Delivery, read_deliveries
 from vaultlearn.effect.activity import Timeline, guard_hits, last_change, load_history, repeats_of, timeline_of
@@ -13,7 +13,7 @@ from vaultlearn.effect.statistics import Measurement, measure
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import Feedback, read_feedback
 from vaultlearn.model import times
-from vaultlearn.model.lesson import GLOBAL_SCOPE, SAID_KINDS, Lesson
+from vaultlearn.model.lesson import SAID_KINDS, Lesson
 from vaultlearn.model.standing import TrackRecord, record_of
 from vaultlearn.search.similarity import Opponents
 from vaultlearn.vault.catalog import Catalog, heir_of
@@ -58,7 +58,7 @@ class Assessor:
             self._reports[self._heir(report.lesson)].append(report)
             self._now = max(self._now, report.at)
         self._checkouts = Checkouts(Projects(workspace).folders(), self.history)
-        self._exports = known_exports(workspace)
+        self._exports = exported_lessons(workspace, catalog)
         rivals = rival_lessons(catalog)
         self._opponents = Opponents(rivals)
         self._replacements = {lesson.text_of("supersedes"): lesson for lesson in rivals}
@@ -125,10 +125,10 @@ class Assessor:
 
     def _written_for(self, lesson: Lesson) -> set[str]:
         """The hooks don't deliver what an agent already loads, and so leave no record of it."""
-        exports = [each for each in self._exports if each.view == ("skills" if lesson.is_request else "rules")]
-        if lesson.text_of("written-in") or (GLOBAL_SCOPE in lesson.scope and any(each.is_home for each in exports)):
+        exports = [each for each, ids in self._exports.items() if lesson.id in ids]
+        if lesson.text_of("written-in") or any(each.is_home for each in exports):
             return self.history.projects
-        return {each.project for each in exports if not each.is_home}
+        return {each.project for each in exports}
 
     def _age(self, at: str) -> float:
         return times.days_between(at, self.history.newest) if at and self.history.newest else 0

@@ -12,7 +12,7 @@ from vaultlearn.config.atomic import replace_file
 from vaultlearn.config.settings import AgentName
 from vaultlearn.delivery.export.rules import plan_rules
 from vaultlearn.delivery.export.skills import plan_skills, plan_subagents
-from vaultlearn.delivery.export.target import ExportPlan
+from vaultlearn.delivery.export.target import ExportPlan, text_of
 from vaultlearn.delivery.snapshot import deliverable
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger import journals
@@ -20,6 +20,7 @@ from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Plan
 from vaultlearn.model.reporting import Check
 from vaultlearn.text.projects import checkout_root, is_home
 from vaultlearn.text.terminal import counted
+from vaultlearn.vault.catalog import Catalog
 from vaultlearn.vault.library import is_personal
 from vaultlearn.workspace.apply import apply_elsewhere
 from vaultlearn.workspace.lessons import read_catalog
@@ -66,6 +67,17 @@ def _read_register(workspace: Workspace) -> _Register:
 def known_exports(workspace: Workspace) -> list[Export]:
     """Those whose folder is still there."""
     return [each for each in _read_register(workspace).exports if Path(each.root).is_dir()]
+
+
+def exported_lessons(workspace: Workspace, catalog: Catalog) -> dict[Export, set[str]]:
+    """The ids of those that each export gives to every session. A sub-agent's reach only its own."""
+    found = {}
+    for target in (each for each in known_exports(workspace) if each.view != "agents"):
+        with contextlib.suppress(VaultlearnError, OSError):  # `doctor` says why
+            plan = _plan(workspace, target, deliverable(catalog))
+            written = " ".join(text_of(plan.root / name) for name in plan.files)  # which may lag behind the plan
+            found[target] = {lesson_id for lesson_id in plan.lessons if lesson_id in written}
+    return found
 
 
 def project_export(
