@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from tests.support.library import Hooks, compile_library, configure, write_lesson
-from tests.support.logs import edited, ran, rejected, said, write_log
+from tests.support.logs import called, edited, ran, rejected, said, write_log
 from vaultlearn.config.folders import user_config_path
 
 NO_FORCE = "Never force-push."
@@ -32,6 +32,23 @@ def test_a_replay_shows_what_would_have_been_stopped_and_turns_nothing_on(cli, v
     cli(*shlex.split(shown.partition("To turn it on: vaultlearn")[2]))
     assert "deny" in hooks.run("git push -f")
     assert [(guard["id"], guard["on"]) for guard in cli.json("guard")] == [("kforce01", True)]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ran(f"git commit -m '{'Round each line of an invoice. ' * 40}' && git push --force"),
+        called("exec_command", {"cmd": "rm 001.sql", "workdir": "/work/shop-api/migrations"}),
+        called("run_shell_command", {"command": "rm 001.sql", "dir_path": "migrations"}),
+    ],
+    ids=["after a long message", "in a folder", "in a relative folder"],
+)
+def test_a_replay_sees_as_much_of_a_call_as_the_hook(cli, vault, tmp_path, call):
+    configure('[embedding]\nmodel = "lexical"')
+    write_lesson(vault, "kforce01", NO_FORCE)
+    cli("sync", "--source", write_log(tmp_path / "logs", "one", 1, [said("ship it"), call]))
+    trial = cli.json("guard", "kforce01", "--deny", "--command", "git push --force", "--path", "migrations/")
+    assert len(trial["hits"]) == 1
 
 
 def test_a_replay_finds_the_sessions_that_left_a_step_out(cli, vault, tmp_path):

@@ -144,7 +144,8 @@ def replay(rule: GuardRule, session: Session, teaching_turns: Collection[str]) -
         taught = reply is not None and reply.key in teaching_turns
         for call in calls:
             paths = [call.detail] if call.action == "search" and call.detail else list(call.paths)
-            steps = tool_steps(call.tool, call.action, call.subject, paths, place)
+            here = place.enter(call.detail) if call.action == "shell" else place
+            steps = tool_steps(call.tool, call.action, call.subject, paths, here)
             if _speaks(guard, steps, marks, has_failed=call.outcome in ("failed", "timeout")):
                 subject = call.subject or " ".join(call.paths)
                 hits.append(GuardHit(session.id, call.at, subject, taught or call.outcome == "rejected"))

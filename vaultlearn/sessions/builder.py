@@ -84,6 +84,7 @@ HowSaid = Literal["prompt", "queued", "rejection", "command", "answer", "script"
 
 TURN_CHARS = 20_000
 REPLY_CHARS = 4_000  # a diagnosis often stands in the middle of a closing summary
+COMMAND_CHARS = 2_000  # a push often follows a long commit message
 SUBJECT_CHARS = 600
 DETAIL_CHARS = 300
 OUTPUT_CHARS = 120
@@ -160,7 +161,7 @@ class SessionBuilder:
             self.end_if_ours(f"/{subject.lstrip('/')}")
         elif "vaultlearn-" in subject and (skill := _OUR_SKILL_FILE.search(subject, 0, SUBJECT_CHARS)):
             self.end_if_ours(f"/{skill[1]}")
-        kept_subject = head(subject, SUBJECT_CHARS)
+        kept_subject = head(subject, COMMAND_CHARS if action == "shell" else SUBJECT_CHARS)
         kept_detail = detail and head(detail, SUBJECT_CHARS if action == "ask" else DETAIL_CHARS)
         kept_paths = tuple([kept_subject if path == subject else _name(path) for path in paths])
         key, time = _key("call", identity), self._time(at)

@@ -15,7 +15,7 @@ from msgspec import Struct
 from vaultlearn.agents.registry import AGENTS
 from vaultlearn.sessions.logfile import Fields, text_beside
 
-PARSER_VERSION = 3  # raise it when any reader's output changes, and every log is read again
+PARSER_VERSION = 4  # raise it when any reader's output changes, and every log is read again
 
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".vscdb")
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".zst", ".md", ".txt", *_DATABASES)

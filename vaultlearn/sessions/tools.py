@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from vaultlearn.agents.registry import COMMAND_FIELDS, PATCH_FIELDS, PATH_FIELDS, action_of
+from vaultlearn.agents.registry import COMMAND_FIELDS, FOLDER_FIELDS, PATCH_FIELDS, PATH_FIELDS, action_of
 from vaultlearn.model.session import Action
 from vaultlearn.sessions.logfile import Fields, objects_in
 from vaultlearn.shell.files import patched_files
@@ -51,7 +51,8 @@ def describe(tool: str, arguments: Any) -> Description:
     subject = _first_text(fields, _SUBJECT_FIELDS[action])
     if action == "shell" and subject.startswith("apply_patch") and _PATCH_START in subject:
         return _describe_patch(subject)
-    return Description(action, subject, _first_text(fields, ("path", "subagent_type", "args", "workdir")))
+    details = FOLDER_FIELDS if action == "shell" else ("path", "subagent_type", "args")
+    return Description(action, subject, _first_text(fields, details))
 
 
 def offered_options(fields: dict[str, Any]) -> list[str]:
