@@ -35,7 +35,7 @@ def test_a_hook(vault, cli, logs):
 def test_an_idle_sync(vault, logs):
     imported = imported_by("sync", "--vault", vault, "--source", logs)
     assert "click" in imported
-    assert not imported & (HEAVY | {"yaml", "rich"})
+    assert not imported & (HEAVY | {"rich"})
 
 
 def test_the_help():

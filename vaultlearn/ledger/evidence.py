@@ -88,13 +88,6 @@ class KnownNotes(Store):
     def versions(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT id, version FROM known_versions"))
 
-    def weighed(self) -> dict[str, str]:
-        """The version of each note as the last mining left it."""
-        return msgspec.json.decode(self._ledger.packed_mark("weighed") or b"{}", type=dict[str, str])
-
-    def set_weighed(self, versions: Mapping[str, str]) -> None:
-        self._ledger.set_mark("weighed", msgspec.json.encode(versions))
-
     def all(self) -> dict[str, Lesson]:
         return self.get(self.ids())
 

@@ -16,10 +16,10 @@ from vaultlearn.ledger.sessions import CursorStore, SessionStore
 from vaultlearn.model.session import Cursor, Session
 from vaultlearn.paths import JUDGE_FOLDER
 from vaultlearn.sessions.discover import PARSER_VERSION, LogFile, Source, find_logs, package_times, usual_sources
-from vaultlearn.sync.state import SyncState, digest_of
 from vaultlearn.text.projects import plain_path
 from vaultlearn.text.terminal import counted
 from vaultlearn.workspace.projects import Projects
+from vaultlearn.workspace.sync_state import SyncState, digest_of
 from vaultlearn.workspace.workspace import Workspace
 
 UNREADABLE = "files that could not be read"

@@ -15,9 +15,11 @@ from vaultlearn.ledger.database import is_damage
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.model.reporting import LlmReport, WorkshopUpdate
 from vaultlearn.sync.ingest import IntakeReport, take_in
-from vaultlearn.sync.state import SyncState, inputs_of
-from vaultlearn.vault.files import list_files, signature
+from vaultlearn.vault.files import signature
+from vaultlearn.vault.inbox import summarise
 from vaultlearn.workspace.apply import finish_interrupted
+from vaultlearn.workspace.lessons import map_vault
+from vaultlearn.workspace.sync_state import SyncState, inputs_of
 from vaultlearn.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -97,7 +99,7 @@ def _dry_run(workspace: Workspace, sources: Sequence[Path], backend: BackendName
 def _start_update(workspace: Workspace) -> "WorkshopSync":
     # Clustering is many small products, and on a busy machine numpy's threads spend them waiting for each other.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imported here: the miners and the note parsers cost more than all the rest of a sync with nothing new.
+    # Imported here: the miners cost more than all the rest of a sync with nothing new.
     from vaultlearn.sync.workshop import WorkshopSync
 
     return WorkshopSync(workspace)
@@ -112,10 +114,12 @@ def _idle_report(workspace: Workspace, intake: IntakeReport, backend: BackendNam
         or (backend != "off" and not (settled.judged and (data / JUDGEMENTS_FILE).exists()))
     ):
         return None
-    if settled.inputs != inputs_of(workspace) or settled.files != signature(list_files(workspace.root)):
+    vault = map_vault(workspace)
+    if (settled.inputs, settled.files) != (inputs_of(workspace), signature(vault.files)) or not sound_digest(str(data)):
         return None
     llm = None if backend == "off" else LlmReport(backend, str(data / REQUESTS_FOLDER))
-    return _report(workspace, intake, WorkshopUpdate(settled.inbox), llm) if sound_digest(str(data)) else None
+    inbox = summarise(vault.catalog.inbox(), vault.catalog.lessons.values(), vault.folders)
+    return _report(workspace, intake, WorkshopUpdate(inbox), llm)
 
 
 def _report(workspace: Workspace, intake: IntakeReport, update: WorkshopUpdate, llm: LlmReport | None) -> SyncReport:

@@ -9,30 +9,28 @@ import msgspec
 from msgspec.structs import replace
 
 from vaultlearn.config.settings import JUDGEMENTS_FILE, UpkeepSettings
-from vaultlearn.ledger.evidence import KnownNotes
 from vaultlearn.model.lesson import Lesson, Plan
-from vaultlearn.model.reporting import Headline, InboxSummary, WorkshopUpdate
+from vaultlearn.model.reporting import WorkshopUpdate
 from vaultlearn.review.queue import approved, carry_out_verdicts
 from vaultlearn.review.verdict import Outcome, in_words, refresh_views
 from vaultlearn.search.keywords import has_keyword_index, with_keyword_index
 from vaultlearn.sync.mine import aggregate, extract_signals
-from vaultlearn.sync.state import Settled, SyncState, digest_of, inputs_of
 from vaultlearn.sync.team import fold_covered
 from vaultlearn.vault.catalog import Catalog, VaultMap, heir_of, waiting_for_review
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import signature
-from vaultlearn.vault.inbox import BASES
-from vaultlearn.vault.library import INBOX_NAME, outdated
+from vaultlearn.vault.inbox import BASES, summarise
+from vaultlearn.vault.library import INBOX_NAME
 from vaultlearn.vault.writing import read_if_present
 from vaultlearn.workspace.apply import apply_plan, plan_diff
 from vaultlearn.workspace.editor import follow_editor, prepare_workshop, remember_notes
 from vaultlearn.workspace.filing import file_findings
 from vaultlearn.workspace.lessons import map_vault
 from vaultlearn.workspace.mining_context import mining_context
+from vaultlearn.workspace.sync_state import Settled, SyncState, digest_of, inputs_of
 from vaultlearn.workspace.transcripts import index_sessions
 from vaultlearn.workspace.workspace import Workspace
 
-HEADLINES = 5
 _UNWRITTEN_MARK = "unwritten"  # the plan for the notes of findings whose evidence is filed
 
 
@@ -84,7 +82,7 @@ class WorkshopSync:
         )
         if catalog.versions == weighed and self._is_settled(vault):
             views = (f"{catalog.folders.workshop}/{name}" for name in (INBOX_NAME, *BASES))
-            settled = Settled(inputs_of(workspace), signature(vault.refreshed(views).files), update.inbox, judged)
+            settled = Settled(inputs_of(workspace), signature(vault.refreshed(views).files), judged)
             SyncState.update(workspace.ledger, settled=settled)
         return update
 
@@ -128,7 +126,7 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
     conditions = digest_of(workspace.settings, workspace.user, context.surroundings.written_rules(), judgements)
     notes = digest_of([note.digest for note in draft.vault.notes.values() if not note.lesson_id])
     state = SyncState.load(ledger)
-    edited = _edited(draft, KnownNotes(ledger).weighed()) if conditions == state.conditions else None
+    edited = _edited(draft, state.weighed) if conditions == state.conditions else None
     findings = aggregate(workspace, context, edited, notes_changed=notes != state.notes)
     workspace.stop_workers()
     if judgements is not None:  # what was judged stays as judged, also in a sync that asks no model
@@ -136,8 +134,7 @@ def _mine(workspace: Workspace, draft: Draft) -> dict[str, str]:
 
         findings = with_judgements(workspace, findings, context)
     file_findings(workspace, draft, findings, edited)
-    SyncState.update(ledger, conditions=conditions, notes=notes, settled=None)
-    KnownNotes(ledger).set_weighed(weighed := draft.versions())
+    SyncState.update(ledger, conditions=conditions, notes=notes, weighed=(weighed := draft.versions()), settled=None)
     return weighed
 
 
@@ -177,12 +174,8 @@ def _describe(
 ) -> WorkshopUpdate:
     waiting = [lesson for lesson in inbox if not lesson.is_chore]
     ready = [lesson for lesson in waiting if lesson.status == "ready"]
-    top = (Headline(each.id, each.kind, each.status, each.statement, each.sessions) for each in ready or waiting)
-    path = f"{workspace.settings.folders.workshop}/{INBOX_NAME}"
     return WorkshopUpdate(
-        inbox=InboxSummary(
-            path, len(ready), len(waiting) - len(ready), tuple(top)[:HEADLINES], len(outdated(after.values()))
-        ),
+        inbox=summarise(inbox, after.values(), workspace.settings.folders),
         new=tuple(lesson.id for lesson in waiting if lesson.id not in before),
         newly_ready=tuple(each.id for each in ready if each.id not in before or before[each.id].status != "ready"),
     )

@@ -1,21 +1,24 @@
 """The inbox: a note that leads with what is new, and the Bases that show the lessons as tables."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import yaml
 
 from vaultlearn.config.settings import Folders
 from vaultlearn.model.lesson import Lesson
+from vaultlearn.model.reporting import Headline, InboxSummary
 from vaultlearn.text import inert
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import words
 from vaultlearn.vault.catalog import surplus_discoveries
+from vaultlearn.vault.library import INBOX_NAME, outdated
 
 LinkFromInbox = Callable[[str, str], str]  # a path and a label -> a link
 
 # What the person writes below this line is theirs.
 END_MARK = "<!-- Each sync rewrites everything above this line. -->"
+MAX_HEADLINES = 5
 MAX_DECISIONS = 5
 MAX_CHORES = 12
 BASES = ("Inbox.base", "Projects.base", "Discoveries.base")
@@ -24,6 +27,15 @@ _HOW_TO = (
     "Run `vaultlearn review`, or open a note and set its `status` to `approved` or `rejected`. "
     "Reword the first paragraph as you like: it is what your agents will be told."
 )
+
+
+def summarise(inbox: Sequence[Lesson], everything: Iterable[Lesson], folders: Folders) -> InboxSummary:
+    waiting = [lesson for lesson in inbox if not lesson.is_chore]
+    ready = [lesson for lesson in waiting if lesson.status == "ready"]
+    best = (ready or waiting)[:MAX_HEADLINES]
+    top = tuple(Headline(each.id, each.kind, each.status, each.statement, each.sessions) for each in best)
+    path = f"{folders.workshop}/{INBOX_NAME}"
+    return InboxSummary(path, len(ready), len(waiting) - len(ready), top, len(outdated(everything)))
 
 
 def render_inbox(

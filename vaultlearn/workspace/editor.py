@@ -13,6 +13,7 @@ from vaultlearn.vault.catalog import Catalog, VaultMap
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under
 from vaultlearn.workspace.ignored import restore_ignore_files
+from vaultlearn.workspace.sync_state import SyncState
 from vaultlearn.workspace.workspace import Workspace
 
 CANDIDATE_STATUSES: frozenset[Status] = OPEN_STATUSES | {"approved"}
@@ -40,7 +41,7 @@ def follow_editor(workspace: Workspace, vault: VaultMap) -> Draft:
 def remember_notes(workspace: Workspace, catalog: Catalog) -> None:
     """Records the notes as they stand, which of them are new, and the quotes that the person has taken out."""
     store, sightings = KnownNotes(workspace.ledger), SightingStore(workspace.ledger)
-    versions, weighed = store.versions(), store.weighed()
+    versions, weighed = store.versions(), SyncState.load(workspace.ledger).weighed
     lessons = [catalog.lessons[each] for each, version in catalog.versions.items() if version != versions.get(each)]
     known = store.get(lesson.id for lesson in lessons)
     changed = [(lesson, known.get(lesson.id)) for lesson in lessons]

@@ -1,6 +1,5 @@
 """Links each candidate to its project, topics and sessions, and to the notes that a reader would go on to."""
 
-import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -30,6 +29,7 @@ from vaultlearn.workspace.mining_context import addresses_in, graph_around, load
 from vaultlearn.workspace.pages import DISMISSED, Pages
 from vaultlearn.workspace.search import load_embedder
 from vaultlearn.workspace.session_notes import draft_session_notes
+from vaultlearn.workspace.sync_state import SyncState, digest_of
 from vaultlearn.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -48,7 +48,6 @@ MAX_VISIT_GAP_DAYS = 2 / 24
 
 Nearest = Sequence[tuple[Lesson, float]]  # each with its cosine
 
-_LINKED_MARK = "linked"
 _FOLDERS = re.compile(r"(?<![^\s`(])(?:[^\s/\\`]*+[/\\]){2,}+")  # of an address or a long path
 _UNSPACED_PAIR = re.compile(r"(?=([\u0e00-\u0e7f\u30a0-\u30ff\u3400-\u9fff]{2}))")
 _CONDITION = re.compile(r"(?i)\b(?:when|whenever|if|unless|except|while|until|during)\b")
@@ -71,7 +70,7 @@ def link_notes(
     edited or link to one that was, those that have `grown` in evidence or changed in the draft, and their neighbours.
     """
     vault, before = draft.vault, draft.catalog.lessons
-    if workspace.ledger.mark(_LINKED_MARK) != _names(draft, vault.path_keys):
+    if SyncState.load(workspace.ledger).names != _names(draft, vault.path_keys):
         edited = None
     edited_ids = {lesson.id for lesson in (draft.lessons.values() if edited is None else edited)}
     linking = vault.linking_by_name([lesson.path for lesson in edited]) if edited else ()
@@ -102,7 +101,7 @@ def link_notes(
         if properties or section != lesson.sections.get(LINKS_HEADING, ""):
             _rewrite(workspace, draft, lesson, partial(_with_links, section, properties))
     subjects.update_workshop(None if edited is None or edited else touched)
-    workspace.ledger.set_mark(_LINKED_MARK, _names(draft, draft.path_keys))
+    SyncState.update(workspace.ledger, names=_names(draft, draft.path_keys))
 
 
 def _names(draft: Draft, path_keys: Iterable[str]) -> str:
@@ -111,7 +110,7 @@ def _names(draft: Draft, path_keys: Iterable[str]) -> str:
     folders = tuple(name_key(f"{home}/{kind}s/") for home in homes for kind in PAGE_KINDS)
     pages = "/".join(sorted([key.rpartition("/")[2] for key in path_keys if key.startswith(folders)]))
     own = [(path, note.aliases) for path, note in draft.vault.searchable.items() if not note.lesson_id]
-    return hashlib.sha256(ascii((pages, own)).encode()).hexdigest()
+    return digest_of(pages, own)
 
 
 def _section(
