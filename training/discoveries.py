@@ -17,7 +17,8 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from benchmarks.logs import read_sessions
-from vaultlearn.mining.discoveries.diagnoses import WEIGHTS_FILE, Features, reply_features
+from vaultlearn.mining.classifier import Features
+from vaultlearn.mining.discoveries.diagnoses import WEIGHTS_FILE, reply_features
 from vaultlearn.model.session import Session
 
 SAME_PERSON = {"git-sync": "entire-cli"}

@@ -21,7 +21,7 @@ from vaultlearn.config.settings import Thresholds
 from vaultlearn.mining.classifier import BIAS, Features, is_known_feature, log_odds, predict, probability
 from vaultlearn.mining.clustering import Clusterer
 from vaultlearn.mining.rules import extract
-from vaultlearn.mining.rules.candidates import Candidate
+from vaultlearn.mining.rules.candidates import RuleCandidate
 from vaultlearn.mining.rules.cluster import clause_similarity, cluster_key, pair_features, terms
 from vaultlearn.mining.rules.extract import Model, Remark, may_teach, scores, typed_turns
 from vaultlearn.text.words import content_words, overlap
@@ -52,7 +52,7 @@ History = list[Example]
 
 
 class Cluster(NamedTuple):
-    candidate: Candidate
+    candidate: RuleCandidate
     lessons: set[str]  # those that most of its turns teach
 
 
@@ -177,7 +177,7 @@ def clusters_of(history: History, model: Model) -> list[Cluster]:
         members[clusterer.place(str(row), example.remark)].append(example.remark)
     taught = {example.remark.sighting.turn: example.turn_lessons for example in history}
     found = []
-    for candidate in (Candidate(each, model) for each in members.values()):
+    for candidate in (RuleCandidate(each, model) for each in members.values()):
         votes = Counter(lesson for sighting in candidate.sightings for lesson in taught[sighting.turn])
         found.append(
             Cluster(candidate, {name for name, count in votes.items() if 2 * count > len(candidate.sightings)})

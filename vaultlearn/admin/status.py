@@ -4,17 +4,15 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct
 
-from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.mining.summary import Diary, write_diary
 from vaultlearn.mining.turns import STUMBLES
 from vaultlearn.model.lesson import ARCHIVED_STATUSES, STATUSES
+from vaultlearn.model.session import session_named
 from vaultlearn.vault.library import BRANCH
 from vaultlearn.workspace.lessons import read_catalog
 from vaultlearn.workspace.workspace import Workspace
-
-MAX_SESSIONS_NAMED = 5
 
 
 class Overview(Struct, frozen=True):
@@ -94,15 +92,7 @@ def tool_stats(workspace: Workspace) -> list[ToolStats]:
 def read_diary(workspace: Workspace, reference: str) -> Diary:
     """`reference` is a session's id, or the start of just one."""
     store = SessionStore(workspace.ledger)
-    ids = [summary.id for summary in store.summaries()]
-    found = [reference] if reference in ids else [one for one in ids if one.lower().startswith(reference.lower())]
-    if len(found) > 1:
-        named = ", ".join(found[:MAX_SESSIONS_NAMED])
-        raise VaultlearnError(
-            f"{len(found)} sessions start with {reference!r}, such as {named}.", "Give more of the id."
-        )
-    if not (session := store.get(found[0]) if found else None):
-        raise VaultlearnError(f"No session has the id {reference!r}.", "List them with: vaultlearn sessions")
+    [session] = store.each([session_named(reference, store.revisions())])
     decisions = (lesson for lesson in read_catalog(workspace).lessons.values() if lesson.kind == "decision")
     made_here = (each for each in decisions if any(quote.session == session.id for quote in each.evidence))
     return write_diary(session, [each.statement for each in made_here if each.status not in ARCHIVED_STATUSES])

@@ -19,7 +19,7 @@ from vaultlearn.workspace.workspace import Workspace
 
 DatasetKind = Literal["sft", "preference", "unpaired", "revision", "verdicts"]
 Split = Literal["train", "test"]
-Record = dict[str, Any]
+DatasetRow = dict[str, Any]
 Message = dict[str, Any]
 
 DATASET_KINDS: tuple[DatasetKind, ...] = get_args(DatasetKind)
@@ -56,7 +56,7 @@ def dataset(
     project: str = "",
     test_share: float = TEST_SHARE,
     native_tools: bool = False,
-) -> Iterator[Record]:
+) -> Iterator[DatasetRow]:
     """Oldest session first, one in memory at a time. A session has the same split in every kind."""
     store, lessons = SessionStore(workspace.ledger), read_catalog(workspace).lessons
     splits = {session: split_of(group, test_share) for session, group in _groups(store).items()}
@@ -73,9 +73,9 @@ def dataset(
                 yield {**columns, "split": splits[session.id], "provenance": {"format": FORMAT, **origin}}
 
 
-def _columns(example: Example, native: bool) -> Record | None:
+def _columns(example: Example, native: bool) -> DatasetRow | None:
     """None where it would teach nothing. Each column but the prompt ends with what the assistant said."""
-    columns: Record = {}
+    columns: DatasetRow = {}
     for name, events in example.columns.items():
         columns[name] = events if isinstance(events, bool) else _messages(events, native, is_answer=name != "prompt")
     if [] in columns.values() or ("chosen" in columns and columns["chosen"] == columns["rejected"]):
@@ -117,7 +117,7 @@ def _messages_of(event: Event, native: bool) -> Iterator[Message]:
             yield {"role": "tool", "content": result}
 
 
-def _schema(tool: str) -> Record:
+def _schema(tool: str) -> DatasetRow:
     properties = {argument: {"type": "string"} for argument in _ARGUMENTS.get(tool, _OTHER_ARGUMENTS)}
     return {"type": "function", "function": {"name": tool, "parameters": {"type": "object", "properties": properties}}}
 
@@ -145,7 +145,7 @@ def _correcting_turns(workspace: Workspace, lessons: Mapping[str, Lesson]) -> se
 
 def _verdict_records(
     lessons: Mapping[str, Lesson], splits: Mapping[str, Split], project: str, test_share: float
-) -> Iterator[Record]:
+) -> Iterator[DatasetRow]:
     """A lesson takes its first session's split, a merged one its heir's, and each shows nothing of the other split."""
 
     def session_split(session: str) -> Split:

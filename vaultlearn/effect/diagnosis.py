@@ -21,6 +21,7 @@ from vaultlearn.model.lesson import GLOBAL_SCOPE, Lesson, Proposal
 from vaultlearn.model.standing import TrackRecord, earned_standing
 from vaultlearn.model.times import day
 from vaultlearn.shell.mentions import Mention, mentions
+from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import word_set
 
@@ -230,5 +231,5 @@ def _texts(paths: Sequence[str]) -> list[str]:
     """Nothing if one can't be read, since the task may be in that one."""
     with suppress(OSError):
         if all(os.path.isfile(path) and os.path.getsize(path) <= MAX_BYTES for path in paths):
-            return [Path(path).read_text("utf-8", "replace") for path in paths]
+            return [decode_text(Path(path).read_bytes(), "replace") for path in paths]
     return []

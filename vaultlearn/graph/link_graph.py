@@ -1,4 +1,4 @@
-"""The link graph: notes, sessions, projects, topics and files, and the dated relations between them."""
+"""The link graph: notes, sessions, projects and files, and the dated relations between them."""
 
 import math
 from collections import defaultdict
@@ -11,12 +11,11 @@ from vaultlearn.graph.addresses import Addresses
 from vaultlearn.model.graph import NoteMention, Trail, VaultNote
 from vaultlearn.model.lesson import Sighting
 
-# From a note to a note: "links to". From a note to a session: the five that end in "in". From a note to a topic or a
-# file: "about". From a session to a file: "touched". From a note or a session to a project: "belongs to".
+# From a note to a note: "links to". From a note to a session: the five that end in "in".
+# From a session to a file: "touched". From a session to a project: "belongs to".
 Relation = Literal[
-    "links to", "found in", "found again in", "relied on in", "overturned in", "met in",
-    "about", "touched", "belongs to",
-]  # fmt: skip
+    "links to", "found in", "found again in", "relied on in", "overturned in", "met in", "touched", "belongs to"
+]
 
 # So many notes are a sweep of the vault, which says nothing about any one of them.
 MIN_BULK_NOTES_IN_A_TURN = 6
@@ -24,7 +23,7 @@ MIN_BULK_NOTES_IN_A_SESSION = 25
 
 
 class Node(NamedTuple):
-    kind: Literal["note", "session", "project", "topic", "file"]
+    kind: Literal["note", "session", "project", "file"]
     name: str  # a note's path, or its id until it has one; a file's is `project/path`
 
 

@@ -28,7 +28,7 @@ class Site(Struct, frozen=True):
 def name_places(sites: tuple[Site, ...]) -> dict[Place, str]:
     """Sites come in the order in which they were first seen, so a newcomer never takes a name that is in use."""
     groups = {site.place: [site.place] for site in sites}
-    for one, other in _links(sites):
+    for one, other in _links(sites):  # by hand, since importing networkx would slow every command
         if groups[one] is not groups[other]:
             groups[one] += groups[other]
             groups.update(dict.fromkeys(groups[other], groups[one]))

@@ -1,12 +1,15 @@
 """A session as every reader gives it: events in conversation order, already redacted."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from vaultlearn.errors import VaultlearnError
 from vaultlearn.model.times import days_between, shifted
+
+MAX_SESSIONS_NAMED = 5
 
 # An event's `key` hashes the identity of the original record, so its copies in forks and exports share it. Times are
 # UTC in one fixed form (see `times.stamp`), so they sort as strings.
@@ -46,7 +49,7 @@ class ToolCall(Struct, frozen=True, tag="call", omit_defaults=True, gc=False):
     tool: str  # the agent's own name for it
     action: Action
     subject: str = ""  # the command, path, pattern or URL
-    detail: str = ""  # a short sample of the rest of the input, such as the text written
+    detail: str = ""  # a short sample of the rest of the input, such as the text written or the folder run in
     outcome: CallOutcome = "unknown"
     output: str = ""  # shortened; longer for a failure
     seconds: float = 0.0
@@ -225,3 +228,15 @@ class Cursor(Struct, frozen=True, omit_defaults=True):
     sessions: tuple[str, ...] = ()
     skipped: dict[str, int] = field(default_factory=dict)
     problem: str = ""  # why the file could not be read
+
+
+def session_named(reference: str, known: Collection[str], shortest_start: int = 0) -> str:
+    """The id that it is, or the only one that starts with it."""
+    starting = sorted(each for each in known if each.lower().startswith(reference.lower()))
+    found = [reference] if reference in known else starting if len(reference) >= shortest_start else []
+    if len(found) > 1:
+        named = ", ".join(found[:MAX_SESSIONS_NAMED])
+        raise VaultlearnError(f"{len(found)} ids start with `{reference}`, such as {named}.", "Give more of the id.")
+    if not found:
+        raise VaultlearnError(f"No session has the id `{reference}`.", "See the ids with `vaultlearn sessions`.")
+    return found[0]

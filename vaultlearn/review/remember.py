@@ -53,12 +53,12 @@ class Said(NamedTuple):
     avoid: bool = False
 
 
-class Filed(NamedTuple):
+class Remembered(NamedTuple):
     lesson: Lesson
     is_new: bool
 
 
-def remember(workspace: Workspace, said: Said) -> Filed:
+def remember(workspace: Workspace, said: Said) -> Remembered:
     """The person's word: `ready` at once, in the lesson that already says it if there is one."""
     finding = replace(_finding(said, "person", "by-hand"), ready=True, score=0.95, reasons=("You filed it by hand.",))
     with _filing(workspace) as draft:
@@ -72,16 +72,16 @@ def remember(workspace: Workspace, said: Said) -> Filed:
         if lesson.status in OPEN_STATUSES:
             # As the person's own status, no sync lowers it for want of sessions.
             lesson = draft.write(lesson.path, draft.note(lesson).set_status("ready", by_person=True).text)
-    return Filed(lesson, twin is None)
+    return Remembered(lesson, twin is None)
 
 
-def propose(workspace: Workspace, said: Said) -> Filed:
+def propose(workspace: Workspace, said: Said) -> Remembered:
     """An agent's word. It waits as `seen`, and adds nothing to a lesson that exists: the agent may be repeating it."""
     reason = "An agent proposed it. You have not said it."
     finding = replace(_finding(said, "agent", "proposed"), score=0.2, reasons=(reason,))
     with _filing(workspace) as draft:
         if twin := _twin(workspace, finding, list(draft.lessons.values()), LIKELY):
-            return Filed(draft.lessons[heir_of(twin.id, draft.lessons)], is_new=False)
+            return Remembered(draft.lessons[heir_of(twin.id, draft.lessons)], is_new=False)
         waiting = sum(each.text_of(WORDED_BY) == "agent" for each in draft.lessons.values() if each.status == "seen")
         if waiting >= MAX_WAITING_PROPOSALS:
             raise VaultlearnError(
@@ -89,7 +89,7 @@ def propose(workspace: Workspace, said: Said) -> Filed:
                 "Ask the user to run `vaultlearn review`.",
             )
         file_findings(workspace, draft, [finding])
-    return Filed(draft.lessons[finding.id], is_new=True)
+    return Remembered(draft.lessons[finding.id], is_new=True)
 
 
 def scope_at(workspace: Workspace, folder: Path) -> str:

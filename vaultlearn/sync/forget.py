@@ -16,7 +16,7 @@ from vaultlearn.ledger.journals import ForgetList, Inbound, Tombstone, read_tomb
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.ledger.signals import SignalStore
 from vaultlearn.model.lesson import Sighting
-from vaultlearn.model.session import Reply, Turn
+from vaultlearn.model.session import Reply, Turn, session_named
 from vaultlearn.review.verdict import refresh_views, was_promoted
 from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import content_words
@@ -64,7 +64,7 @@ def forget(
         for project in projects:
             if project in ("", "*") or project.casefold() not in map(str.casefold, names):
                 raise VaultlearnError(f"No project is called `{project}`.", "See the names with `vaultlearn sessions`.")
-        named = {_session_named(name, {*project_of, *listed.sessions}) for name in sessions}
+        named = {session_named(name, {*project_of, *listed.sessions}, MIN_PREFIX_CHARS) for name in sessions}
         former = {name for name in names if known.current_name(name).casefold() in map(str.casefold, projects)}
         projects = sorted({*projects, *former})
         tombstone = Tombstone.of(named | _own_sessions(workspace, projects), projects, _own_address(workspace))
@@ -158,15 +158,6 @@ def _own_sessions(workspace: Workspace, projects: Collection[str]) -> set[str]:
 def _own_address(workspace: Workspace) -> str:
     repository = git.find_repository(workspace.root)
     return repository.author()[1] if repository else ""
-
-
-def _session_named(name: str, known: Collection[str]) -> str:
-    is_prefix = name not in known and len(name) >= MIN_PREFIX_CHARS
-    found = [each for each in known if each == name or (is_prefix and each.startswith(name))]
-    if len(found) != 1:
-        problem = f"`{name}` fits {len(found)} sessions." if found else f"No session has the id `{name}`."
-        raise VaultlearnError(problem, "See the ids with `vaultlearn sessions`.")
-    return found[0]
 
 
 def _private_words(workspace: Workspace, quoted: Sequence[Sighting], ids: set[str]) -> set[str]:

@@ -18,6 +18,7 @@ MAX_NESTING = 32
 UNQUOTED_WORDS = ("kind", "status", "standing")
 
 _SHALLOW_LENGTH = 1_000  # too short to nest deeply enough to hurt the parser
+# python-frontmatter misses a header after a BOM, takes a longer rule for one, and strips the body.
 _HEADER = re.compile(r"\ufeff?---[ \t]*\r?\n(?:(?P<yaml>.*?)^---[ \t]*(?:\r?\n|\Z))?", re.DOTALL | re.MULTILINE)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^"'#\n])*+(?<=\s)(#[^\r\n]*)""")  # after a value

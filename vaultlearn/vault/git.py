@@ -14,6 +14,7 @@ from pathlib import Path
 from vaultlearn.config.atomic import replace_file
 from vaultlearn.errors import FULL_DISK_FIX, VaultlearnError
 from vaultlearn.model.times import stamp
+from vaultlearn.text.decoding import decode_text
 from vaultlearn.text.terminal import shorten
 
 # Set when we are started from a git hook or alias. They would point every command at another repository.
@@ -244,7 +245,7 @@ def line_times(path: Path) -> dict[str, str]:
             entries = list(repository.blame_incremental(None, str(path), no_textconv=True))
     except (exc.GitError, AssertionError, ValueError):  # it asserts that a commit's name is SHA-1
         return {}
-    text = path.read_bytes().decode(errors="replace").split("\n")
+    text = decode_text(path.read_bytes(), "replace").split("\n")
     return {text[line - 1].strip(): stamp(each.commit.authored_datetime) for each in entries for line in each.linenos}
 
 

@@ -10,6 +10,7 @@ from operator import mul
 from pathlib import Path
 from typing import NamedTuple
 
+from vaultlearn.mining.classifier import Features
 from vaultlearn.mining.phrasing import sentence as as_sentence
 from vaultlearn.mining.recoveries.errors import error_of
 from vaultlearn.mining.turns import STUMBLES
@@ -86,8 +87,6 @@ _ASIDE = re.compile(r" \([^()]{0,200}\)")
 _CLAUSE_END = re.compile(
     r"(?:;|:| —| –| -|, (?:so|which|but|and|because|since|unless|causing|meaning)| because| since) "
 )
-
-Features = dict[str, float]
 
 
 class ReplyFeatures(NamedTuple):
@@ -220,7 +219,7 @@ def reply_features(session: Session) -> Iterator[ReplyFeatures]:
         elif isinstance(event, Reply) and len(event.text) >= MIN_REPLY_CHARS:
             prose = _NOT_PROSE.sub("\n", f"\n{event.text}")
             lines = map(str.strip, prose.splitlines())
-            shared = _context_features(session.events, place) | {"#troubled request": is_troubled}
+            shared = {**_context_features(session.events, place), "#troubled request": is_troubled}
             found: list[tuple[str, Features]] = []
             spoken: list[str] = []
             for sentence in sentences("\n".join(lines)):

@@ -52,15 +52,15 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class RuleCandidate:
     members: Sequence[Remark]  # oldest first
     model: Model
 
-    def with_quotes(self, filed: Iterable[Sighting]) -> "Candidate":
+    def with_quotes(self, filed: Iterable[Sighting]) -> "RuleCandidate":
         """A note's earlier quotes of the same words still count when their logs and the ledger are gone."""
         first, stems = self.members[0], vocabulary(self.members[0].clause).stems
         earlier = [each for each in filed if each.at < first.sighting.at and stems <= vocabulary(each.quote).stems]
-        return Candidate([*(replace(first, sighting=each) for each in earlier), *self.members], self.model)
+        return RuleCandidate([*(replace(first, sighting=each) for each in earlier), *self.members], self.model)
 
     @cached_property
     def id(self) -> str:

@@ -31,7 +31,7 @@ from vaultlearn.mining.clauses import (
     paragraph_clauses,
 )
 from vaultlearn.mining.miner import sighting_of
-from vaultlearn.mining.rules.meaning import Clause, Doubt, Passage
+from vaultlearn.mining.rules.meaning import Clause, DoubtKind, TypedText
 from vaultlearn.mining.steps import steps_of
 from vaultlearn.mining.turns import Cue, Exchange, cues_of, deed_of, exchanges, last_act
 from vaultlearn.model.lesson import Sighting
@@ -75,7 +75,7 @@ class Remark(Struct, frozen=True, omit_defaults=True, gc=False):
     sighting: Sighting
     clause: str
     wording: str = ""  # with the conditions and exceptions around it, if there are any
-    doubt: Doubt = ""
+    doubt: DoubtKind = ""
     strength: float = 0.0  # the log-odds that it teaches something
     rule_share: float = 0.0  # the probability that this is a rule or a fact, and no routine
     themes: Mapping[str, float] = field(default_factory=dict)
@@ -94,7 +94,7 @@ class TypedTurn:
 
     def __init__(self, session: Session, exchange: Exchange, next_turn: str) -> None:
         self._session, self._exchange = session, exchange
-        self._passage = Passage(exchange.turn.text, _typed_lines(exchange.turn.text), next_turn)
+        self._passage = TypedText(exchange.turn.text, _typed_lines(exchange.turn.text), next_turn)
         telling = (clause for clause in self._passage.clauses() if content_words(clause.text))
         self.clauses = list(islice(telling, MAX_CLAUSES_PER_TURN))
         self._cues, self._deed = cues_of(exchange), deed_of(exchange.after)

@@ -20,7 +20,7 @@ from vaultlearn.text.negation import stance
 from vaultlearn.text.words import content_words, sentences, words
 
 # unsure: its words may not mean what they would alone. void: it was taken back, or given for the moment only.
-Doubt = Literal["", "unsure", "void"]
+DoubtKind = Literal["", "unsure", "void"]
 
 MAX_QUOTE_CHARACTERS = 240  # of a whole turn, and of each neighbour in a longer one
 MAX_EXCEPTION_DISTANCE = 2  # in sentences
@@ -115,7 +115,7 @@ class _Sentence(NamedTuple):
     is_adrift: bool  # a "Never:" further up may or may not reach it
 
 
-class Passage:
+class TypedText:
     """A turn's typed lines. The opening of the person's next turn may take them back."""
 
     def __init__(self, text: str, typed_lines: Collection[str], next_turn: str = "") -> None:
@@ -133,7 +133,7 @@ class Passage:
             else:
                 yield from (Clause(text, place) for text in paragraph_clauses((sentence.text,)))
 
-    def in_context(self, clause: Clause) -> tuple[str, str, Doubt]:
+    def in_context(self, clause: Clause) -> tuple[str, str, DoubtKind]:
         """Its wording with every condition and exception, its quote with the words around, and any doubt."""
         sentence, exception = self._said[clause.place], _exception_to(self._said, clause.place)
         headed, is_clear = _under_headings(sentence)
@@ -147,7 +147,7 @@ class Passage:
             self._doubt(clause.place, exception) or ("" if is_clear else "unsure"),
         )
 
-    def _doubt(self, place: int, exception: str) -> Doubt:
+    def _doubt(self, place: int, exception: str) -> DoubtKind:
         sentence, following = self._said[place], self._said[place + 1 : place + 2]
         text = " ".join([*sentence.headings, sentence.text, exception])
         is_for_task = _FOR_THIS_TASK.search(text) and (is_standing_order(text) or stance(text).unwanted)
@@ -176,7 +176,7 @@ class Passage:
         return 0
 
     @cached_property
-    def _on_turn(self) -> Doubt:
+    def _on_turn(self) -> DoubtKind:
         """What "this is only for today" or "scratch that", in a sentence of its own, does to all the rest."""
         afterthought = next(iter(sentences(self._next_turn[:MAX_QUOTE_CHARACTERS])), "")
         if _RETRACTION.search(afterthought.lower()):

@@ -11,7 +11,7 @@ from vaultlearn.config.settings import Thresholds
 from vaultlearn.mining.classifier import log_odds, probability
 from vaultlearn.mining.miner import MiningContext, taken_by
 from vaultlearn.mining.phrasing import has_stock_wording, own_wording, sentence, title_of, trigger_of
-from vaultlearn.mining.rules.candidates import Candidate
+from vaultlearn.mining.rules.candidates import RuleCandidate
 from vaultlearn.mining.rules.cluster import affinity
 from vaultlearn.mining.rules.extract import Remark, remark_of, shipped_model
 from vaultlearn.mining.turns import Cue
@@ -62,7 +62,7 @@ def aggregate_rules(_remarks: Sequence[Remark], context: MiningContext) -> list[
         [remark for remark in cluster if not is_discovery(replace(remark.sighting, quote=remark.clause))]
         for cluster in context.clusters
     )
-    candidates = sorted((Candidate(each, model) for each in clusters if each), key=lambda each: -each.score)
+    candidates = sorted((RuleCandidate(each, model) for each in clusters if each), key=lambda each: -each.score)
     notes = _Notes(context)
     findings: dict[str, Finding] = {}
     for found in candidates:
@@ -92,7 +92,7 @@ class _Notes:
         self._index = WordIndex((lesson.statement, lesson.id) for lesson in self.said)
         self._claimed: dict[str, list[str]] = defaultdict(list)  # each turn's findings
 
-    def add(self, candidate: Candidate, finding: Finding) -> None:
+    def add(self, candidate: RuleCandidate, finding: Finding) -> None:
         known = self.current.get(finding.id)
         scope = {*(known.scope if known else ()), *(each.project or GLOBAL_SCOPE for each in finding.sightings)}
         if known is None or known.is_as_mined:
@@ -106,7 +106,7 @@ class _Notes:
         for sighting in finding.sightings:
             self._claimed[sighting.turn].append(finding.id)
 
-    def host_of(self, candidate: Candidate) -> Lesson | None:
+    def host_of(self, candidate: RuleCandidate) -> Lesson | None:
         """The note that it founded, else one that holds its quotes, else one that says the same."""
         if own := self._context.lessons.get(candidate.id):
             return own
@@ -123,7 +123,7 @@ class _Notes:
         # A new note is rare enough to be checked by meaning too, so that a rejected lesson stays rejected.
         return next(chain(same, theirs, self._theirs.alike(statement)), None)
 
-    def has_better(self, candidate: Candidate) -> bool:
+    def has_better(self, candidate: RuleCandidate) -> bool:
         """Whether a likelier note says the same, or was drawn from the same turn, which this clause then explains."""
         if candidate.is_chore:
             return False
@@ -139,7 +139,7 @@ class _Notes:
             for sighting in candidate.sightings
         )
 
-    def leaning(self, candidate: Candidate) -> float:
+    def leaning(self, candidate: RuleCandidate) -> float:
         """The verdicts on related lessons, each weighted by the words that they share."""
         stems = content_words(statement := candidate.wording.statement)
         related = self._near(statement, candidate.id)[:MAX_RELATED_LESSONS]
@@ -152,7 +152,7 @@ class _Notes:
         near = filter(_is_rule, self._near(lesson.statement, lesson_id)) if _is_rule(lesson) else ()
         return [each for each in near if share_scope(lesson, each) and contradicts(lesson.statement, each.statement)]
 
-    def written_rule(self, candidate: Candidate) -> WrittenRule | None:
+    def written_rule(self, candidate: RuleCandidate) -> WrittenRule | None:
         projects = {GLOBAL_SCOPE, *(each.project.casefold() or GLOBAL_SCOPE for each in candidate.sightings)}
         is_everywhere = any(not each.project for each in candidate.sightings)
         alike = self._written.alike(candidate.wording.statement)
@@ -168,7 +168,7 @@ class _Notes:
         rules = self._context.surroundings.written_rules()
         return Lookup(self._context.embedder, LIKELY, ((rule.text, rule) for rule in rules))
 
-    def _holders(self, remark: Remark, candidate: Candidate) -> Iterator[str]:
+    def _holders(self, remark: Remark, candidate: RuleCandidate) -> Iterator[str]:
         """One turn can teach two lessons, so the note must also quote this very clause, or be worded from it."""
         for lesson_id, quote in self._context.quotes_of(remark.sighting.turn):
             lesson = self._context.lessons[lesson_id]
@@ -183,14 +183,14 @@ class _Notes:
         filed = (lesson_id for lesson_id, _ in self._context.quotes_of(turn))
         return [self.current[each] for each in chain(filed, self._claimed[turn]) if each in self.current]
 
-    def _related(self, candidate: Candidate) -> list[Lesson]:
+    def _related(self, candidate: RuleCandidate) -> list[Lesson]:
         return self._near(candidate.sample[-1].clause, candidate.id)[:MAX_RELATED_LESSONS]
 
     def _near(self, text: str, own_id: str) -> list[Lesson]:
         near = dict.fromkeys(lesson_id for _, lesson_id in self._index.near(text, MIN_RELATED_OVERLAP))
         return [self.current[lesson_id] for lesson_id in near if lesson_id != own_id]
 
-    def _says(self, lesson: Lesson, candidate: Candidate) -> bool:
+    def _says(self, lesson: Lesson, candidate: RuleCandidate) -> bool:
         if candidate.is_void:
             return False
         if candidate.is_foreign or candidate.is_chore:
@@ -202,7 +202,7 @@ def _is_rule(lesson: Lesson) -> bool:
     return lesson.status not in ("rejected", "retired") and not (lesson.needs_wording or lesson.is_chore)
 
 
-def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, thresholds: Thresholds) -> Finding:
+def _finding(candidate: RuleCandidate, host: Lesson | None, notes: _Notes, thresholds: Thresholds) -> Finding:
     statement, needs_wording = candidate.wording
     factors = dict.fromkeys(_reasons(candidate), 0.0)  # each with what it adds to the log-odds
     if leaning := notes.leaning(candidate):
@@ -234,7 +234,7 @@ def _finding(candidate: Candidate, host: Lesson | None, notes: _Notes, threshold
     return replace(finding, ready=ready, withdrawn=False, score=max(finding.score, host.score))
 
 
-def _reasons(candidate: Candidate) -> Iterator[str]:
+def _reasons(candidate: RuleCandidate) -> Iterator[str]:
     """What the model went by, and what it can't tell, in words."""
     seen = candidate.seen
     yield f"You said it {_times(seen.times)}{f', {seen.in_words()}' if seen.times > 1 else ''}."
@@ -263,7 +263,7 @@ def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count) or counted(count, "time")
 
 
-def _written_factor(candidate: Candidate, rule: WrittenRule) -> dict[str, float]:
+def _written_factor(candidate: RuleCandidate, rule: WrittenRule) -> dict[str, float]:
     """Only a session that began once the line was written had been given it."""
     earlier = {each.session for each in candidate.sightings if not rule.written or each.at <= rule.written}
     since = sum(each.session not in earlier for each in candidate.sightings)
