@@ -95,3 +95,9 @@ def test_reading_the_list_again_keeps_a_session_whose_transcript_is_gone(intake,
     for module in (discover, read, ingest):
         monkeypatch.setattr(module, "PARSER_VERSION", 999)
     assert (intake(history).logs_read, intake.sessions()) == (1, before)
+
+
+def test_a_lesson_from_prompts_that_name_no_project_is_for_every_project(cli, tmp_path):
+    prompt = {"session_id": "x1", "ts": 1772442000, "text": "Never run pytest directly, always use make check."}
+    cli("sync", "--source", write_records(tmp_path / "history.jsonl", [prompt]))
+    assert [each["scope"] for each in cli.json("list")] == [["*"]]

@@ -25,6 +25,7 @@ from vaultlearn.model.lesson import (
     digest,
 )
 from vaultlearn.text.negation import opposes
+from vaultlearn.text.projects import UNKNOWN_PROJECT
 from vaultlearn.text.redact import PLACEHOLDER
 from vaultlearn.vault import candidate, evidence
 from vaultlearn.vault.candidate import Candidate, LinkTo, Tally
@@ -218,7 +219,7 @@ class _Filing:
             projects.update(lesson.scope)
         days, hidden = sorted(times.day(sighting.at) for sighting in everything), self.store.hidden(lesson_id)
         return Tally(
-            scope=tuple(sorted(projects - {"", GLOBAL_SCOPE})) or (GLOBAL_SCOPE,),
+            scope=tuple(sorted(projects - {"", GLOBAL_SCOPE, UNKNOWN_PROJECT})) or (GLOBAL_SCOPE,),
             sessions=max(floor, len({sighting.session for sighting in everything})),
             first_seen=days[0] if days else "",
             last_seen=days[-1] if days else "",
