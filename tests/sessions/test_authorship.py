@@ -10,6 +10,7 @@ from tests.sessions.formats import GEMINI_HEADER, ID, PROMPT
 from tests.support.cli import Cli
 from tests.support.intake import Intake
 from tests.support.logs import called, interrupted, records, replied, said, write_log, write_records
+from vaultlearn.mining.clauses import clauses
 from vaultlearn.model.session import Reply, Turn
 from vaultlearn.sessions import discover, read
 from vaultlearn.sessions.authorship import is_attended
@@ -17,6 +18,7 @@ from vaultlearn.sessions.user_text import typed_words, without_chat_metadata
 from vaultlearn.sync import ingest
 
 SLIP, MEANT = "always indent with four spaces here", "always indent with tabs here"
+SHELL = "<bash-input>git status</bash-input>"
 JOB = "Go over {} and list its flaws. Never ask for confirmation. Answer as a table."
 
 
@@ -57,6 +59,7 @@ def rewound_logs():
     copilot = [("user.message", {"content": text}) for text in prompts]
     return {
         "claude": chained("claude", prompts, {3: 1}),
+        "claude, with a command between": chained("claude", [*prompts[:3], SHELL, MEANT], {3: 1}),
         "pi": chained("pi", prompts, {3: 1}),
         "codex": [*codex[:-3], event("thread_rolled_back", num_turns=2), *codex[-3:]],
         "gemini": [GEMINI_HEADER, *gemini[:3], {"$rewindTo": "m1"}, gemini[3]],
@@ -189,6 +192,89 @@ def test_a_gemini_prompt_that_no_terminal_listed_is_scripted(tmp_path, listed):
     assert scripted(tmp_path / "tmp/shop/chats") == [not listed]
 
 
+@pytest.mark.parametrize(("typed_at", "is_scripted"), [("2026-03-02T08:59:59Z", False), ("2026-02-20T09:00:00Z", True)])
+def test_gemini_lists_a_prompt_after_clear_under_the_former_session(tmp_path, typed_at, is_scripted):
+    prompt = {"id": "m", "type": "user", "content": MEANT, "timestamp": formats.AT}
+    write_records(tmp_path / "tmp/shop/chats/session.jsonl", [GEMINI_HEADER, prompt])
+    listed = {"sessionId": "former", "message": MEANT, "timestamp": typed_at}
+    (tmp_path / "tmp/shop/logs.json").write_text(json.dumps([listed]))
+    assert scripted(tmp_path / "tmp/shop/chats") == [is_scripted]
+
+
+@pytest.mark.parametrize(("source", "expected"), [("exec", [True, False, True]), ("cli", [True, False, False])])
+def test_each_codex_turn_says_whether_it_was_headless(log, source, expected):
+    lines = records("s1", 1, [said("one job"), said(MEANT), said("another job")], agent="codex")
+    lines[0]["payload"]["source"] = source
+    starts = (line["payload"] for line in lines if line["payload"].get("type") == "task_started")
+    for start, trigger in zip(starts, ("exec", "user", None), strict=True):
+        start["turn_attribution"] = {"turn_trigger": trigger}
+    assert scripted(write_records(log, lines)) == expected
+
+
+def test_the_codex_threads_that_openclaw_runs_are_left_to_its_own_log(intake, tmp_path):
+    write_log(tmp_path / "agents/main/agent/codex-home/sessions", "x1", 1, [said(MEANT)], agent="codex")
+    archived = write_log(tmp_path / "agents/main/sessions", "s1", 1, [said(SLIP)], agent="pi")
+    archived.rename(f"{archived}.reset.2026-03-03T04-00-00.000Z")
+    intake(tmp_path / "agents")
+    assert intake.turns() == {"s1": [SLIP]}
+
+
+def test_words_sent_with_a_parallel_calls_result_are_not_rewound_by_the_next_prompt(log):
+    lines = chained("claude", ["start", SLIP, SHELL, MEANT], {2: 1})
+    lines[-6]["message"]["content"] = [{"type": "tool_result", "tool_use_id": "t"}, {"type": "text", "text": SLIP}]
+    [session] = read_sessions(write_records(log, lines))
+    assert [turn.text for turn in session.turns] == ["start", SLIP, MEANT]
+
+
+def test_a_marked_paste_is_not_the_persons_and_the_words_after_it_are():
+    mail = "Hi team\n```\nNever write tests for private helpers.\nCheers"
+    prompt = f'sum this up\n\n<pasted_content id="c6">\n{mail}\n</pasted_content id="c6">\n\nNever commit build output.'
+    assert clauses(typed_words(prompt)) == ["sum this up", "Never commit build output."]
+
+
+@pytest.mark.parametrize("place", ["file", "config"])
+@pytest.mark.parametrize(("extra", "kept"), [("", ["the cart"]), (" The state: !`git status`", [])])
+def test_of_an_opencode_command_only_the_arguments_are_the_persons(tmp_path, place, extra, kept):
+    template, project = f"Prepare the release of $ARGUMENTS. Never ask me first.{extra}", tmp_path / "shop"
+    (project / ".opencode/commands").mkdir(parents=True)
+    if place == "file":
+        (project / ".opencode/commands/ship.md").write_text(f"---\ndescription: Ship\n---\n{template}\n")
+    else:
+        (project / "opencode.json").write_text(json.dumps({"command": {"ship": {"template": template}}}))
+    sent = template.replace("$ARGUMENTS", "the cart").replace("!`git status`", "nothing to commit")
+    messages = [{"info": {"role": "user"}, "parts": [{"type": "text", "text": text}]} for text in (sent, MEANT)]
+    export = {"info": {"id": ID, "directory": str(project)}, "messages": messages}
+    [session] = read_sessions(write_records(tmp_path / "export.json", [export]))
+    assert [(turn.text, turn.how) for turn in session.turns] == [
+        *((text, "command") for text in kept),
+        (MEANT, "prompt"),
+    ]
+
+
+@pytest.mark.parametrize("ask", [("tool", json.dumps({"tool": "newTask", "content": JOB})), ("new_task", JOB)])
+def test_a_task_that_the_model_began_opens_with_its_words(intake, tmp_path, ask):
+    def task(name, *messages):
+        shown = [
+            {"ts": 1772442000000 + n, "type": key, key: kind, "text": text}
+            for n, (key, kind, text) in enumerate(messages)
+        ]
+        write_records(tmp_path / f"tasks/{name}/ui_messages.json", [shown])
+
+    task("parent", ("say", "text", "Review it"), ("ask", *ask))
+    task("child", ("say", "text", JOB), ("say", "user_feedback", MEANT))
+    intake(tmp_path / "tasks")
+    assert intake.turns() == {"parent": ["Review it"], "child": [MEANT]}
+
+
+def test_a_rewound_rule_goes_dormant_and_does_not_conflict_with_the_retyped_one(cli, log):
+    lines = chained("claude", ["start", "Always use tabs here, not spaces", "Always use spaces here, not tabs"], {2: 1})
+    for size in (-2, None):
+        cli("sync", "--source", write_records(log, lines[:size]))
+    [kept] = cli.json("list")
+    assert kept["statement"] == "Always use spaces, not tabs."
+    assert "Conflicts" not in (cli.vault / kept["path"]).read_text("utf-8")
+
+
 def imported_thread(home, prompts):
     """Codex's copy of the Claude Code session `c1`, and one turn typed in Codex afterwards."""
     lines = records(
@@ -209,6 +295,16 @@ def test_what_codex_imported_from_claude_counts_once(intake, tmp_path, order):
     for name in order:
         intake(logs[name])
     assert intake.turns() == {"c1": [MEANT], "x1": ["go on"]}
+
+
+@pytest.mark.parametrize("order", ["x", "hx", "xh"])
+def test_a_lone_imported_prompt_is_a_scripts_unless_claude_listed_it_as_typed(intake, tmp_path, order):
+    typed = {"display": MEANT, "timestamp": 1773133202000, "project": "/work/shop-api", "sessionId": "c1"}
+    logs = {"h": write_records(tmp_path / "history.jsonl", [typed]), "x": imported_thread(tmp_path / "codex", [MEANT])}
+    for name in order:
+        intake(logs[name])
+    [original] = (session for session in intake.sessions() if session.id == "c1")
+    assert [turn.scripted for turn in original.turns] == ["h" not in order]
 
 
 def test_newer_readers_empty_a_session_that_was_all_machine_text(intake, log, monkeypatch):

@@ -164,10 +164,11 @@ def _without_retold(session: Session) -> Session:
         return session
     logged = [event for event in session.events if event.key not in recalled]
     said = {event.text for event in logged if isinstance(event, Turn)}
+    typed = {turn.text for turn in recalled.values() if not turn.scripted}  # which settles an import's doubt
     new: list[Turn] = []
     for turn in sorted(recalled.values(), key=lambda turn: turn.at):
         is_twin = new and new[-1].text == turn.text and turn.at <= shifted(new[-1].at, RECALL_SLACK_SECONDS)
-        new += [] if is_twin or turn.text in said else [turn]
+        new += [] if is_twin or turn.text in said or (turn.scripted and turn.text in typed) else [turn]
     if not logged:
         return replace(session, events=tuple(new))
     earlier = [turn for turn in new if turn.at < shifted(min(session.started, logged[0].at), -RECALL_SLACK_SECONDS)]
@@ -209,7 +210,8 @@ def without_copies(sessions: Iterable[Session]) -> list[Session]:
 def _updated(known: Event, arrived: Event) -> Event:
     if isinstance(arrived, ToolCall) and arrived.outcome == "unknown" and not arrived.output:
         return known
-    return replace(arrived, at=known.at)
+    is_doubted_copy = isinstance(arrived, Turn) and arrived.recalled and arrived.scripted
+    return known if is_doubted_copy else replace(arrived, at=known.at)
 
 
 def _originality(session: Session) -> tuple[bool, str, list[str], str]:

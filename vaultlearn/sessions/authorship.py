@@ -9,6 +9,7 @@ from vaultlearn.model.times import days_between
 _MIN_TEMPLATE_WORDS = 8
 _MIN_SHARED_WORDS = 0.6
 _MIN_READING_SECONDS = 0.5
+_MAX_RECORDS_BETWEEN = 30
 
 
 def is_attended(events: Iterable[Event]) -> bool:
@@ -42,15 +43,28 @@ class RecordTree:
     def __init__(self) -> None:
         self.parents: dict[str, str | None] = {}  # in the order of the log
         self._prompts: dict[str | None, tuple[str, str]] = {}  # by parent, the id and text of the latest
+        self._seen: set[str] = set()  # every prompt
         self._replaced_by: dict[str, str] = {}
 
     def add_prompt(self, record: str, text: str) -> None:
-        parent = self.parents[record]
+        parent = self._fork_before(record) or self.parents[record]
+        self._seen.add(record)
         earlier, earlier_text = self._prompts.get(parent, (record, ""))
         # Some writers give no prompt a parent, so at the root it takes more to show a rewind.
         if earlier != record and (parent or (_are_alike(text, earlier_text) and earlier in self.parents.values())):
             self._replaced_by[earlier] = record
         self._prompts[parent] = (record, text)
+
+    def _fork_before(self, record: str) -> str | None:
+        """Where its branch leaves an earlier prompt's, since a command may come between a rewind and the retyping."""
+        ancestor = self.parents[record]
+        for _ in range(_MAX_RECORDS_BETWEEN):
+            if ancestor is None or ancestor in self._seen:
+                break
+            if ancestor in self._prompts:
+                return ancestor
+            ancestor = self.parents.get(ancestor)
+        return None
 
     def is_detached(self, record: str) -> bool:
         """Whether it follows from none of the records seen, in a log whose records do name parents."""

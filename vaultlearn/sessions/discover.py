@@ -19,6 +19,7 @@ PARSER_VERSION = 4  # raise it when any reader's output changes, and every log i
 
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".vscdb")
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".zst", ".md", ".txt", *_DATABASES)
+_RESET = ".jsonl.reset."  # OpenClaw renames a log so when a new session begins
 _NEVER_ENTERED = {".git", "node_modules", ".venv", ".obsidian", "subagents", "tool-results"}
 _APPLICATION_DATA = {"XDG_CONFIG_HOME": ".config", "APPDATA": "AppData/Roaming", "": "Library/Application Support"}
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
@@ -95,7 +96,7 @@ def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
         linked.add(target)
         inside[:] = [name for name in inside if is_new and name not in _NEVER_ENTERED]
         start = os.path.join(folder, "")
-        yield from [start + name for name in names if is_new and name.lower().endswith(suffixes)]
+        yield from [start + name for name in names if is_new and (name.lower().endswith(suffixes) or _RESET in name)]
 
 
 def _describe(path: str) -> LogFile | None:

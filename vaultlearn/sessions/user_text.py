@@ -2,6 +2,8 @@
 
 import html
 import re
+from collections.abc import Iterable
+from functools import reduce
 
 # Removed with their content, wherever they stand. Any other tag is the person's own.
 _WRAPPERS = (
@@ -37,6 +39,8 @@ _TEMPLATES = (
     "Another language model started to solve this problem",
     "Generate a file named AGENTS.md that serves as a contributor guide",
     "Please analyze this codebase and create a",
+    "Create or update `AGENTS.md` for this repository.\n",
+    "I ran the following shell command:\n",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor",
     '{"task_id":',
@@ -67,6 +71,11 @@ _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
 # How Claudian names the note that is open in Obsidian, whichever agent it runs.
 _OPEN_NOTE = re.compile(r'<(?:current_note|linked_note|linked_content)(?:>\n([^<\n]{1,400})\n| path="([^"]{1,400})")')
 _OUR_SKILL = re.compile(r'(?:\A\s*+\[?[/$](?:skill:)?|<command-name>/?|<skill name="|<skill>\s*+<name>)vaultlearn[:-]')
+_PASTE = re.compile(r'(?s)<pasted_content( id="\w{1,32}")>(.*?)(?:</pasted_content\1>|\Z)')
+_FENCE_LINE = re.compile(r"(?m)^[ \t]*+(?:```|~~~).*+\n?")
+# What a command's template has filled in: its arguments, and the output of a shell command.
+_PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS|@|\d+)|!`[^`]*`")
+_MIN_TEMPLATE_CHARS = 20
 _BARE_COMMAND = re.compile(r"/[\w:-]{1,64}")
 _CHAT_METADATA = re.compile(
     r"(?m)^(?:Conversation info|Sender|[^\n]{0,80}?(?:⟦openclaw:ctx⟧|\(untrusted))[^\n]{0,80}+\n"
@@ -100,7 +109,21 @@ def typed_words(text: str) -> str:
     text = _without_wrappers(text) if "<" in text else text.strip()
     if text.startswith(_TEMPLATES) or text in _FIXED_MESSAGES or _BARE_COMMAND.fullmatch(text):
         return ""
-    return text
+    return _PASTE.sub(_fenced, text) if "<pasted_content" in text else text
+
+
+def _fenced(paste: re.Match[str]) -> str:
+    """The miners take no fenced text for the person's, and read on after it."""
+    return f"\n```\n{_FENCE_LINE.sub('', paste[2]).strip()}\n```\n"
+
+
+def arguments_in(text: str, templates: Iterable[str]) -> str | None:
+    """What the person added to a command's template, for agents that log only the two together. None if none fits."""
+    for template in templates:
+        fixed = list(filter(None, map(str.strip, _PLACEHOLDER.split(template))))
+        if sum(map(len, fixed)) >= _MIN_TEMPLATE_CHARS and all(part in text for part in fixed):
+            return "" if "!`" in template else reduce(lambda rest, part: rest.replace(part, "", 1), fixed, text)
+    return None
 
 
 def without_chat_metadata(text: str) -> str:

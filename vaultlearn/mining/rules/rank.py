@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 
 from msgspec.structs import replace
 
@@ -150,7 +150,13 @@ class _Notes:
         """The rules that contradict this one in one of its projects."""
         lesson = self.current[lesson_id]
         near = filter(_is_rule, self._near(lesson.statement, lesson_id)) if _is_rule(lesson) else ()
-        return [each for each in near if share_scope(lesson, each) and contradicts(lesson.statement, each.statement)]
+        rivals = (each for each in near if share_scope(lesson, each) and contradicts(lesson.statement, each.statement))
+        return list(filterfalse(self._is_taken_back, rivals))
+
+    def _is_taken_back(self, lesson: Lesson) -> bool:
+        """Every turn that it quotes has been rewound."""
+        has_finding = lesson is not self._context.lessons.get(lesson.id)
+        return lesson.is_as_mined and bool(lesson.evidence) and not (has_finding or self._context.filed.get(lesson.id))
 
     def written_rule(self, candidate: RuleCandidate) -> WrittenRule | None:
         projects = {GLOBAL_SCOPE, *(each.project.casefold() or GLOBAL_SCOPE for each in candidate.sightings)}

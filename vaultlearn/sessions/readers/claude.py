@@ -18,7 +18,7 @@ _CONVERSATION = ("user", "assistant", "attachment", "queue-operation")
 _BOOKKEEPING = (
     "system", "progress", "file-history", "summary", "last-prompt", "mode", "tag",
     "permission-mode", "pr-link", "frame-link", "cost-state", "api-request", "agent-", "worktree-state",
-    "tools-used", "call-started", "atis-latch",
+    "tools-used", "call-started", "declined-call", "atis-latch",
 )  # fmt: skip
 # Their arguments set an option, and say nothing to the agent.
 SETTINGS_COMMANDS = {"model", "effort", "rename", "resume", "add-dir", "config", "mcp", "plugin", "export", "copy"}
@@ -32,6 +32,7 @@ _BUTTONS = (
 )
 # What apps with a person at the keyboard add to a prompt that they send through the SDK.
 _APP_CONTEXT = ("<system_instruction>", "<ide_", "<current_note", "<linked_", "<editor_selection")
+_COMMAND_TAGS = ("<bash-", "<command-", "<local-command-")
 _MAX_QUEUED_MESSAGES = 50
 INTERRUPTED = "[Request interrupted by user"
 _REJECTED = "The user doesn't want to"
@@ -86,6 +87,11 @@ class _ClaudeLine(msgspec.Struct, gc=False, rename="camel"):
         return [_ClaudeBlock("text", content)] if isinstance(content, str) else content or []
 
     @property
+    def may_begin_a_read(self) -> bool:
+        """Not a command's record, which may be the only sign of a rewind when the retyped prompt comes."""
+        return self.type == "user" and not any((each.text or "").startswith(_COMMAND_TAGS) for each in self.blocks)
+
+    @property
     def is_machine(self) -> bool:
         flagged = self.is_meta or self.is_compact_summary or self.plan_content or self.prompt_source == "system"
         origins = (Fields(self.origin)["kind"], Fields(self.attachment)["origin.kind"])
@@ -114,7 +120,7 @@ def read(log: Log) -> Iterator[Session]:
             session_id = line.session_id or session_id
             if session_id not in conversations:
                 conversations[session_id] = _Conversation(_begin(log, session_id), tree)
-            if line.type == "user" and all(map(_Conversation.is_settled, conversations.values())):
+            if line.may_begin_a_read and all(map(_Conversation.is_settled, conversations.values())):
                 log.checkpoint()
             conversations[session_id].take(line)
         elif line.type == "custom-title":
@@ -205,6 +211,9 @@ class _Conversation:
                 texts.append(block.text)
         if not (text := "\n".join(texts)):
             return
+        log = self.session.log
+        if line.uuid and 0 < log.resumed_at < log.line_start and self._tree.is_detached(line.uuid):
+            raise RewoundError
         self._forget_queued(text)
         if text.startswith(INTERRUPTED):
             identity = self._said[line.uuid or ""] = self.session.identity(line.uuid, line.timestamp)
@@ -223,9 +232,9 @@ class _Conversation:
             session.may_be_scripted = not (self._has_person or is_in_app)
         elif entrypoint:
             self._has_person, session.may_be_scripted = True, False
-        if self._say(line, text, "script" if is_headless else "prompt") and line.uuid in self._tree.parents:
-            if 0 < session.log.resumed_at < session.log.line_start and self._tree.is_detached(line.uuid):
-                raise RewoundError
+        is_turn = self._say(line, text, "script" if is_headless else "prompt")
+        # Words that come with a tool's result branch off beside parallel calls, and can't be rewound to.
+        if line.uuid in self._tree.parents and is_turn and all(each.type != "tool_result" for each in line.blocks):
             self._tree.add_prompt(line.uuid, text)
 
     def _take_result(self, line: _ClaudeLine, block: _ClaudeBlock) -> None:

@@ -3,13 +3,17 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 
 from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.times import from_epoch, shifted, stamp_of
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, decode, objects_in, text_beside, text_of
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
 _FORKS = {"roo-cline": "roo", "roo-code": "roo", "kilo-code": "kilo"}  # by the end of the extension's folder
+_MAX_SECONDS_TO_APPROVE = 86_400
 _TYPED = re.compile(r"<(task|feedback|answer|user_message|user_input)(?: [^<>]{0,80})?>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _FOLDER = re.compile(r"^# Current (?:Working|Workspace) Directory \((.+)\) Files", re.MULTILINE)
 _RESULT = re.compile(r"\A\[execute_command for '(.{1,4000}?)'\] Result:", re.DOTALL)
@@ -73,7 +77,9 @@ def _take_shown(session: SessionBuilder, shown: list[Fields], results: dict[str,
         at, kind, text = message["ts"], message.first("say", "ask"), message.text("text")
         identity, given = f"{session.id} {at} {kind}", Fields(text)
         if place == 0:
-            session.said(identity, at, text)
+            session.said(
+                identity, at, "" if _is_a_brief(text, session.log.path, stamp_of(message.time("ts"))) else text
+            )
         elif kind == "user_feedback":
             if text not in options:
                 session.said(identity, at, text, "answer" if options else "rejection" if is_refused else "prompt")
@@ -94,6 +100,24 @@ def _take_shown(session: SessionBuilder, shown: list[Fields], results: dict[str,
             session.called(identity, at, given.text("tool"), given | {"pattern": given["regex"]})
         elif kind == "api_req_started" and given["cancelReason"] == "user_cancelled":
             session.interrupted(identity, at)
+
+
+def _is_a_brief(text: str, log: Path, at: str) -> bool:
+    """Whether the model wrote it in another task, to start this one. Older releases and Kilo keep no other sign."""
+    if log.name != _SHOWN:
+        return False
+    others = ((path, path.stat().st_mtime) for path in log.absolute().parents[1].glob(f"*/{_SHOWN}"))
+    earliest = shifted(at, -_MAX_SECONDS_TO_APPROVE) if at else ""
+    return any(text.strip() in _briefs(*other) for other in others if from_epoch(other[1]) >= earliest)
+
+
+@lru_cache(maxsize=4096)
+def _briefs(log: Path, _changed: float) -> set[str]:
+    text = text_beside(log)
+    shown = objects_in(decode(text)) if "newTask" in text or "new_task" in text else []
+    subtasks = (each.text("text") for each in shown if each["ask"] == "new_task")
+    tools = (each.part("text") for each in shown if each["ask"] == "tool")
+    return set(map(str.strip, (*subtasks, *(tool.text("content") for tool in tools if tool["tool"] == "newTask"))))
 
 
 def _outcome(output: str) -> CallOutcome:

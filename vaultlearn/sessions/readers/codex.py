@@ -29,6 +29,7 @@ class _CodexPayload(Execution):
 
     cwd: str | None = None
     turn_id: str | None = None
+    turn_attribution: Any = None
     reason: Any = None
     message: Any = None
     item: Execution | None = None
@@ -67,6 +68,9 @@ def read(log: Log) -> Iterator[Session]:
         return
     thread_id = header.text("id") or log.path.name.partition(".")[0]
     session = SessionBuilder(log, "codex", thread_id, first.time("timestamp"))
+    if _home(log.path).parts[-2:] == ("agent", "codex-home"):  # OpenClaw's, whose own log says who wrote each turn
+        yield session.build()
+        return
     session.folder, session.parent = header.text("cwd"), header.text("forked_from_id")
     session.branch, session.origin = header.text("git.branch"), header.text("git.repository_url")
     if (index := _home(log.path) / "session_index.jsonl").exists():
@@ -78,7 +82,8 @@ def read(log: Log) -> Iterator[Session]:
         if line.type == "response_item":
             thread.take_item(line.payload, line.timestamp)
         elif line.type in _EVENTS:
-            if line.payload.type == "task_started" and line.payload.turn_id and thread.calls.is_settled:
+            turn = line.payload.turn_id if line.payload.type == "task_started" else ""
+            if turn and not turn.startswith(_IMPORTED_TURN) and thread.calls.is_settled:
                 log.checkpoint()
             thread.take_event(line.payload, line.timestamp)
         elif line.type not in _TYPES:
@@ -117,6 +122,7 @@ def _imported_from(thread: SessionBuilder) -> SessionBuilder | None:
         if record["imported_thread_id"] == thread.id and (source := record.text("source_path")):
             original = SessionBuilder(thread.log, "claude", PureWindowsPath(source).stem)
             original.folder, original.title = thread.folder, thread.title
+            original.may_be_scripted = True  # the import keeps no sign of `claude -p`
             return original
     return None
 
@@ -125,7 +131,7 @@ class _Thread:
     def __init__(self, session: SessionBuilder, header: Fields) -> None:
         self.session = session
         self.calls = CodexCalls(session)
-        self._is_headless = header["source"] == "exec"
+        self._is_headless = self._began_headless = header["source"] == "exec"
         self._is_automation = header["thread_source"] == "automation"
         # A fork restamps what it copies, so a message is known by its turn and its text.
         self._turn = ""
@@ -140,6 +146,9 @@ class _Thread:
         self.session.folder = self.session.folder or event.cwd or ""
         if event.turn_id and event.turn_id != self._turn and event.type in ("task_started", ""):
             self._turn, self._turn_started = event.turn_id, event.started_at
+            # A thread can be resumed in the other mode.
+            trigger = Fields(event.turn_attribution).text("turn_trigger")
+            self._is_headless = trigger == "exec" or (trigger != "user" and self._began_headless)
             self._copies.clear()
             self.calls.begin_turn()
         kind, content = (event.item.type, event.item.content) if event.item else (event.type, event.message)
@@ -205,7 +214,7 @@ class _Thread:
         self.undoable[-1].append(identity)
         if not self._turn.startswith(_IMPORTED_TURN):
             self.session.said(identity, at, text, self._how(words, is_mid_turn))
-        elif original := self._original or _imported_from(self.session):
+        elif not words.startswith("<command-") and (original := self._original or _imported_from(self.session)):
             self._original = original
             original.recalled(self._turn_started or at, words)
 

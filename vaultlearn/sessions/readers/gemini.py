@@ -2,12 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from vaultlearn.model.session import CallOutcome, Session
+from vaultlearn.model.session import MAX_QUEUE_SECONDS, CallOutcome, Session
+from vaultlearn.model.times import shifted, stamp_of
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import SUB_AGENT, UNKNOWN, Fields, Log, Sample, text_beside, text_of
+from vaultlearn.sessions.logfile import (
+    SUB_AGENT,
+    UNKNOWN,
+    Fields,
+    Log,
+    Sample,
+    decode,
+    objects_in,
+    text_beside,
+    text_of,
+)
 
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _FAILED_EXIT = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
@@ -30,7 +41,7 @@ def read(log: Log) -> Iterator[Session]:
         log.skipped[SUB_AGENT] += 1
         return
     session = SessionBuilder(log, "gemini", header.text("sessionId") or log.path.stem, header.time("startTime"))
-    session.title, session.may_be_scripted = title, _has_no_terminal(log.path, session.id)
+    session.title, session.may_be_scripted = title, _has_no_terminal(log.path, session.id, messages.values())
     for message in rewound:
         session.unsaid(_identity(session, message))
     for message in messages.values():
@@ -44,9 +55,14 @@ def read(log: Log) -> Iterator[Session]:
     yield session.build()
 
 
-def _has_no_terminal(log: Path, session_id: str) -> bool:
+def _has_no_terminal(log: Path, session_id: str, messages: Iterable[Fields]) -> bool:
     """Only the interactive client lists its prompts in `tmp/<project>/logs.json`: `gemini -p` and editors don't."""
-    return log.parts[-4:-1:2] == ("tmp", "chats") and session_id not in text_beside(log.parents[1] / "logs.json")
+    if log.parts[-4:-1:2] != ("tmp", "chats") or session_id in (listed := text_beside(log.parents[1] / "logs.json")):
+        return False
+    # After /clear, they are still listed under the former session's id.
+    sent = {message.text("displayContent", "content"): stamp_of(message.time("timestamp")) for message in messages}
+    pairs = ((sent.get(each.text("message")), stamp_of(each.time("timestamp"))) for each in objects_in(decode(listed)))
+    return not any(at and typed and typed <= at <= shifted(typed, MAX_QUEUE_SECONDS) for at, typed in pairs)
 
 
 def _replay(line: Fields, messages: dict[str, Fields]) -> None:
