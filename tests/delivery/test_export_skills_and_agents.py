@@ -54,6 +54,21 @@ def test_a_mined_procedure_is_exported_with_its_script(cli, project, tmp_path):
     assert cli.json("export", "rules")["lessons"] == []
 
 
+@pytest.mark.parametrize(
+    ("command", "is_marked"),
+    [
+        *((each, True) for each in ("vercel --prod", "scp build prod:", "npm run deployProd", "git clean -fdx")),
+        *((each, False) for each in ("uv sync", "npx eslint .", "gh run view 4", "make seed")),
+    ],
+)
+def test_a_skill_whose_command_may_deploy_or_delete_waits_to_be_invoked(cli, vault, project, command, is_marked):
+    add_procedure(vault, body=f"## Steps\n\n1. Run `make build`\n2. Run `{command}`\n")
+    cli("export", "skills")
+    assert (
+        "disable-model-invocation" in frontmatter.load(project / ".agents/skills/add-a-column/SKILL.md")
+    ) == is_marked
+
+
 def test_a_request_runs_only_when_the_person_invokes_it(cli, vault, project):
     add_promoted(vault, "When asked to ship, commit and push.", title="Ship", kind="routine", deliver_as="skill")
     cli("export", "skills")

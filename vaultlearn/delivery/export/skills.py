@@ -11,17 +11,21 @@ from vaultlearn.delivery.export.managed_block import HEADING
 from vaultlearn.delivery.export.rules import is_rule
 from vaultlearn.delivery.export.target import ExportPlan, agent_text, front_matter, is_taken, lesson_list, slug, text_of
 from vaultlearn.model.lesson import Lesson
+from vaultlearn.shell.parser import parse_commands
+from vaultlearn.shell.programs import PLUMBING, SCRIPT_RUNNERS, command_name, purpose_of
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import blocks
 from vaultlearn.text.redact import redact
 from vaultlearn.text.terminal import printable, shorten
-from vaultlearn.text.words import content_words
+from vaultlearn.text.words import content_words, word_set
 
 MAX_DESCRIPTION = 400  # every skill's description is in every prompt
 SCRIPT = "scripts/run.sh"
 CODEX_POLICY = "agents/openai.yaml"
 
 _NEEDS_ASKING = content_words("commit push merge deploy delete release publish ship rebase pr rm apply destroy upload")
+# These work in the project, unless a task's name says otherwise.
+_LOCAL_TOOLS = PLUMBING | SCRIPT_RUNNERS | word_set("make just task uv pip poetry cargo go bundle composer dotnet")
 _LIST_MARK = re.compile(r"[ \t]*(?:\d{1,3}[.)]|[-*+]) ")
 # Claude Code runs !`command` as it loads a skill, and fills in $ARGUMENTS, $1 and ${CLAUDE_…}.
 _RUN_ON_LOAD = re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
@@ -58,6 +62,7 @@ def _files(lesson: Lesson, name: str) -> dict[str, str]:
     steps, variations, script = (_section(lesson, heading) for heading in ("steps", "variations", "script"))
     said = content_words(f"{lesson.statement} {steps} {variations} {script}")
     on_request = lesson.kind != "procedure" or bool(said & _NEEDS_ASKING)
+    on_request |= not all(map(_is_harmless, _commands_in(f"{lesson.statement}\n{steps}\n{variations}", script)))
     fields: dict[str, object] = {"name": name, "description": _description(lesson, on_request)}
     if on_request:
         fields["disable-model-invocation"] = True
@@ -74,6 +79,19 @@ def _files(lesson: Lesson, name: str) -> dict[str, str]:
         files[CODEX_POLICY] = "policy:\n  allow_implicit_invocation: false"
     text = f"{front_matter(fields)}\n" + _FILLED_IN.sub(r"\\$", "\n\n".join(parts))
     return {"SKILL.md": _RUN_ON_LOAD.sub(" ", text), **files}
+
+
+def _commands_in(prose: str, script: str) -> list[list[str]]:
+    spans = (span for span in re.findall(r"`([^`\n]+)`", prose) if " " in span)
+    code = (block.text for block in blocks(script) if block.fenced)
+    return [each.words for text in (*spans, *code) for each in parse_commands(text) if each.words]
+
+
+def _is_harmless(command: list[str]) -> bool:
+    """No list names every tool that deploys or deletes, so an unfamiliar one may, unless it checks or looks."""
+    if command[0] in _LOCAL_TOOLS:
+        return purpose_of(" ".join(word for word in command if not word.startswith("-"))) != "publish"
+    return purpose_of(command_name(command)) in ("check", "ask")
 
 
 def _description(lesson: Lesson, on_request: bool) -> str:

@@ -1,25 +1,18 @@
 """OpenCode: its database in either layout, or a session exported as JSON. Kilo Code's later releases are a fork."""
 
-import os
-import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
-from vaultlearn.agents.registry import AGENTS
 from vaultlearn.model.session import Session, When
 from vaultlearn.sessions.builder import SessionBuilder
-from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, text_beside
-from vaultlearn.sessions.user_text import arguments_in
-from vaultlearn.text.projects import plain_path
+from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample
 
 _REJECTED = "The user rejected permission"
 # `opencode run` forbids questions to the person, and puts quotes around its argument.
 _NO_QUESTIONS = '"permission":"question","pattern":"*","action":"deny"'
 _UNTITLED = "New session - "
 _FEEDBACK = "with the following feedback: "
-_HEADER = re.compile(r"(?s)\A---\n.*?\n---")
 _CONTENTS = {"message", "part", "session_message"}
 
 _Message = tuple[Fields, list[Fields]]  # its own fields, and its parts
@@ -87,7 +80,6 @@ def _build(log: Log, about: Fields, messages: list[_Message]) -> SessionBuilder:
     session.folder, session.parent, session.is_snapshot = about.text("directory"), about.text("fork_session_id"), True
     session.title = "" if about.text("title").startswith(_UNTITLED) else about.text("title")
     session.may_be_scripted = _NO_QUESTIONS in about.text("permission")
-    templates = _command_templates(session.folder)
     for place, (info, parts) in enumerate(messages):
         at = info.time("time.created", "time_created")
         own = (part for part in parts if part["type"] == "text" and not part.first("synthetic", "ignored"))
@@ -95,11 +87,7 @@ def _build(log: Log, about: Fields, messages: list[_Message]) -> SessionBuilder:
         identity = f"{at or (session.id, place)} {text}"  # a fork gives its copies new ids, but keeps their times
         if info["role"] == "user":
             session.may_be_scripted |= text.startswith('"') and text.rstrip().endswith('"')
-            arguments = arguments_in(text, templates)
-            if arguments is None:
-                session.said(identity, at, text)
-            else:
-                session.said(identity, at, arguments, "command")
+            session.said(identity, at, text)
         elif info["role"] == "assistant" and info["summary"] is not True:
             session.replied(identity, at, text)
             for number, part in enumerate(parts):
@@ -108,16 +96,6 @@ def _build(log: Log, about: Fields, messages: list[_Message]) -> SessionBuilder:
             if info["error.name"] == "MessageAbortedError":
                 session.interrupted(identity, at)
     return session
-
-
-def _command_templates(project: str) -> list[str]:
-    """The person's own commands and the project's, as they are now."""
-    is_local = os.path.isabs(project) and not plain_path(project).startswith("//")
-    folders = [Path(AGENTS["opencode"].folder()), *([Path(project, ".opencode"), Path(project)] if is_local else [])]
-    files = (file for folder in folders[:2] for file in folder.glob("command*/**/*.md"))
-    configs = (Fields(text_beside(folder / "opencode.json")) for folder in folders)
-    listed = (Fields(command).text("template") for config in configs for command in config.part("command").values())
-    return [*(_HEADER.sub("", text_beside(file)) for file in files), *listed]
 
 
 def _take_call(session: SessionBuilder, identity: str, at: When, tool: str, state: Fields) -> None:
