@@ -47,6 +47,8 @@ class Agent(SimpleNamespace):
     logs: tuple[Logs, ...]
     tools: Mapping[str, str] = MappingProxyType({})  # by action, its names that are not among the common ones
     instructions: tuple[str, ...] = ()  # the names of the files that it loads, preferred one first
+    commands: tuple[str, ...] = ()  # globs of the templates that it logs as if typed; they may start with `{project}`
+    encodes_folder: bool = False  # a log may have only a hash or a slug of its folder
     hooks: Hooks | None = None
     resume: str = ""  # the command that reopens a session, without the session's id
 
@@ -134,6 +136,7 @@ AGENTS = {
             "ask": "request_user_input",
         },
         instructions=("AGENTS.override.md", "AGENTS.md"),
+        commands=("{own}/prompts/*.md",),
         hooks=Hooks(
             "hooks.json",
             ".codex/hooks.json",
@@ -160,6 +163,7 @@ AGENTS = {
             "ask": "ask_user",
         },
         instructions=("GEMINI.md",),
+        encodes_folder=True,
         hooks=Hooks(
             "settings.json",
             ".gemini/settings.json",
@@ -184,6 +188,7 @@ AGENTS = {
             "ask": "AskQuestion",
         },
         instructions=("AGENTS.md",),
+        encodes_folder=True,
         hooks=Hooks(
             "hooks.json",
             ".cursor/hooks.json",
@@ -198,6 +203,12 @@ AGENTS = {
         logs=(Logs("$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode", only="opencode*.db"),),
         tools={"edit": "patch", "search": "codesearch", "agent": "subagent", "ask": "question"},
         instructions=("AGENTS.md", "CLAUDE.md"),
+        commands=(
+            "{own}/command*/**/*.md",
+            "{own}/opencode.json",
+            "{project}/.opencode/command*/**/*.md",
+            "{project}/opencode.json",
+        ),
         hooks=Hooks(
             "plugins/vaultlearn.js",
             ".opencode/plugins/vaultlearn.js",
@@ -211,6 +222,7 @@ AGENTS = {
         own=("$PI_CODING_AGENT_DIR", "~/.pi/agent"),
         logs=(Logs("$PI_CODING_AGENT_SESSION_DIR", "{own}/sessions"),),
         instructions=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+        commands=("{own}/prompts/*.md", "{project}/.pi/prompts/*.md"),
         hooks=Hooks(
             "extensions/vaultlearn.ts",
             ".pi/extensions/vaultlearn.ts",
@@ -234,7 +246,13 @@ AGENTS = {
     ),
     "cowork": Agent(
         title="Claude Cowork",
-        logs=(Logs("{apps}/Claude/local-agent-mode-sessions", only="*/*/local_*/.claude/projects/*/*.jsonl"),),
+        logs=(
+            Logs("{apps}/Claude/local-agent-mode-sessions", only="*/*/local_*/.claude/projects/*/*.jsonl"),
+            Logs(
+                "~/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/local-agent-mode-sessions",
+                only="*/*/local_*/.claude/projects/*/*.jsonl",
+            ),
+        ),
         tools={"shell": "mcp__workspace__bash"},
     ),
     "claudian": Agent(
@@ -270,7 +288,9 @@ AGENTS = {
             "read": "read_files",
             "edit": "editor editedExistingFile newFileCreated write_to_file replace_in_file",
             "search": "search_codebase searchFiles listFilesTopLevel listFilesRecursive",
+            "ask": "ask_question",
         },
+        commands=("~/Documents/Cline/Workflows/*.md", "{project}/.clinerules/workflows/*.md"),
     ),
     "roo": Agent(
         title="Roo Code",

@@ -1,15 +1,28 @@
-"""Tells from the shape of a whole session which prompts a program sent, and which ones a person took back."""
+"""Tells from the shape of a whole session which prompts a program wrote, and which ones a person took back."""
 
-from collections.abc import Iterable
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import pairwise
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from vaultlearn.agents.registry import AGENTS
 from vaultlearn.model.session import Event, Interruption, Reply, Turn
 from vaultlearn.model.times import days_between
+from vaultlearn.sessions.logfile import Fields, text_beside
+from vaultlearn.text.projects import plain_path
 
 _MIN_TEMPLATE_WORDS = 8
 _MIN_SHARED_WORDS = 0.6
 _MIN_READING_SECONDS = 0.5
 _MAX_RECORDS_BETWEEN = 30
+_MIN_TEMPLATE_CHARS = 20
+_FRONT_MATTER = re.compile(r"(?s)\A---\n.*?\n---")
+_PLACEHOLDER = re.compile(r"\$(?:[A-Z][A-Z_]+|@|\d+|\{[@\d][^}]*\})|!`[^`]*`")  # an argument, or a command's output
 
 
 def is_attended(events: Iterable[Event]) -> bool:
@@ -35,6 +48,38 @@ def is_attended(events: Iterable[Event]) -> bool:
 def _are_alike(one: str, other: str) -> bool:
     words, others = set(one[:2000].split()), set(other[:2000].split())
     return len(words & others) >= _MIN_SHARED_WORDS * max(len(words), len(others))
+
+
+def without_templates(events: Iterable[Event], agent: str, folder: str) -> Iterator[Event]:
+    """Some agents log a custom command as its template with the arguments filled in. Only those are the person's."""
+    fixed = {text: [*filter(None, map(str.strip, _PLACEHOLDER.split(text)))] for text in _templates(agent, folder)}
+    telling = [(text, parts) for text, parts in fixed.items() if sum(map(len, parts)) >= _MIN_TEMPLATE_CHARS]
+    for event in events:
+        if not isinstance(event, Turn):
+            yield event
+            continue
+        template, parts = next((each for each in telling if _is_filled_in(event.text, *each)), ("", []))
+        if not template:
+            yield event
+        elif "!`" not in template:
+            arguments = reduce(lambda text, part: text.replace(part, "", 1), parts, event.text).strip()
+            yield from [replace(event, text=arguments, how="command")] if arguments else ()
+
+
+def _is_filled_in(prompt: str, template: str, parts: list[str]) -> bool:
+    return (prompt.startswith(parts[0]) or not template.startswith(parts[0])) and all(each in prompt for each in parts)
+
+
+def _templates(agent: str, folder: str) -> Iterator[str]:
+    """The person's own and the project's, as they are now."""
+    is_local = os.path.isabs(folder) and not plain_path(folder).startswith("//")
+    for pattern in AGENTS[agent].commands if agent in AGENTS else ():
+        start, _, rest = pattern.partition("/")
+        root = (folder if is_local else "") if start == "{project}" else AGENTS[agent].path((start,))
+        for name in glob.iglob(rest, root_dir=root, recursive=True) if root else ():
+            text = text_beside(Path(root, name))
+            listed = (Fields(each).text("template") for each in Fields(text).part("command").values())
+            yield from map(str.strip, listed if name.endswith(".json") else [_FRONT_MATTER.sub("", text)])
 
 
 class RecordTree:

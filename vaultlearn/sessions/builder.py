@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from vaultlearn.model.session import CallOutcome, Event, Interruption, Reply, Session, ToolCall, Turn, When
 from vaultlearn.model.times import days_between, stamp_of
-from vaultlearn.sessions.authorship import is_attended
+from vaultlearn.sessions.authorship import is_attended, without_templates
 from vaultlearn.sessions.logfile import Log
 from vaultlearn.sessions.tools import describe
 from vaultlearn.sessions.user_text import invokes_our_skill, open_note, typed_words
@@ -190,12 +190,13 @@ class SessionBuilder:
 
     def folder_where(self, fits: Callable[[str], bool]) -> str:
         """For a log that gives only a hash or a slug of its folder: the one that fits, among those around its files."""
-        paths = dict.fromkeys(path for call in self._events.values() for path in getattr(call, "paths", ()))
+        calls = (event for event in self._events.values() if isinstance(event, ToolCall))
+        paths = dict.fromkeys(path for call in calls for path in call.paths or [f"{call.detail}/"])
         folders = (path[: slash.start()] for path in paths for slash in re.finditer(r"(?<=.)[/\\]", path))
         return next(filter(fits, folders), "")
 
     def build(self) -> Session:
-        events = tuple(self._events.values())
+        events = tuple(without_templates(self._events.values(), self.agent, self.folder))
         if self.may_be_scripted and not is_attended(events):
             events = tuple(_scripted(event) if isinstance(event, Turn) else event for event in events)
         return Session(

@@ -2,8 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterable
-from functools import reduce
 
 # Removed with their content, wherever they stand. Any other tag is the person's own.
 _WRAPPERS = (
@@ -44,6 +42,10 @@ _TEMPLATES = (
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor",
     '{"task_id":',
+    "Briefly inform the user about the task result",
+    "The beginning of the above subagent result is already visible",
+    "The above subagent result is already visible",
+    "Perform any necessary follow-up actions in response to the subagent",
     "[Inter-session message",
     "[OpenClaw heartbeat poll]",
     "Read HEARTBEAT.md if it exists",
@@ -66,6 +68,8 @@ _TEMPLATES = (
 )
 _NOTICES = ("<task-notification>", "<agent-notification>", "<bash-notification>")  # prose follows the closing tag
 _FIXED_MESSAGES = {"Warmup", "Continue from where you left off.", "Implement the plan.", "Tool loaded."}
+_PLAN_BUTTON = "Implement the plan as specified, it is attached for your reference."  # Cursor's, after the plan's title
+_CURSOR_COMMAND = re.compile(r"(?ms)^--- Cursor Command: .*?(?:^--- End Command ---|\Z)")
 _EDITOR_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
 _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
 # How Claudian names the note that is open in Obsidian, whichever agent it runs.
@@ -73,9 +77,6 @@ _OPEN_NOTE = re.compile(r'<(?:current_note|linked_note|linked_content)(?:>\n([^<
 _OUR_SKILL = re.compile(r'(?:\A\s*+\[?[/$](?:skill:)?|<command-name>/?|<skill name="|<skill>\s*+<name>)vaultlearn[:-]')
 _PASTE = re.compile(r'(?s)<pasted_content( id="\w{1,32}")>(.*?)(?:</pasted_content\1>|\Z)')
 _FENCE_LINE = re.compile(r"(?m)^[ \t]*+(?:```|~~~).*+\n?")
-# What a command's template has filled in: its arguments, and the output of a shell command.
-_PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS|@|\d+)|!`[^`]*`")
-_MIN_TEMPLATE_CHARS = 20
 _BARE_COMMAND = re.compile(r"/[\w:-]{1,64}")
 _CHAT_METADATA = re.compile(
     r"(?m)^(?:Conversation info|Sender|[^\n]{0,80}?(?:⟦openclaw:ctx⟧|\(untrusted))[^\n]{0,80}+\n"
@@ -107,7 +108,9 @@ def typed_words(text: str) -> str:
         text = text.rpartition("\n\nUser: ")[2] if text.startswith("User: ") else text  # after a retold history
         text = between(text, "query") or text
     text = _without_wrappers(text) if "<" in text else text.strip()
-    if text.startswith(_TEMPLATES) or text in _FIXED_MESSAGES or _BARE_COMMAND.fullmatch(text):
+    text = _CURSOR_COMMAND.sub("", text).strip() if "--- Cursor" in text else text
+    is_button = text in _FIXED_MESSAGES or f"\n{_PLAN_BUTTON}" in f"\n{text[:400]}"
+    if is_button or text.startswith(_TEMPLATES) or _BARE_COMMAND.fullmatch(text):
         return ""
     return _PASTE.sub(_fenced, text) if "<pasted_content" in text else text
 
@@ -115,15 +118,6 @@ def typed_words(text: str) -> str:
 def _fenced(paste: re.Match[str]) -> str:
     """The miners take no fenced text for the person's, and read on after it."""
     return f"\n```\n{_FENCE_LINE.sub('', paste[2]).strip()}\n```\n"
-
-
-def arguments_in(text: str, templates: Iterable[str]) -> str | None:
-    """What the person added to a command's template, for agents that log only the two together. None if none fits."""
-    for template in templates:
-        fixed = list(filter(None, map(str.strip, _PLACEHOLDER.split(template))))
-        if sum(map(len, fixed)) >= _MIN_TEMPLATE_CHARS and all(part in text for part in fixed):
-            return "" if "!`" in template else reduce(lambda rest, part: rest.replace(part, "", 1), fixed, text)
-    return None
 
 
 def without_chat_metadata(text: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from vaultlearn.agents.registry import AGENTS
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import ForgetList, Inbound
 from vaultlearn.ledger.sessions import CursorStore, SessionStore
@@ -228,6 +229,8 @@ class SessionWriter:
     def _why_left_out(self, session: Session) -> str:
         if self._forgotten.covers(session):
             return FORGOTTEN
-        if session.is_recalled and not session.folder and self._hides_projects:
-            return FILTERED  # Codex's list of prompts doesn't say whose they are
+        is_encoded = session.agent in AGENTS and AGENTS[session.agent].encodes_folder
+        is_unplaced = "/" not in plain_path(session.folder) and not session.origin
+        if is_unplaced and (session.is_recalled or is_encoded) and self._hides_projects:
+            return FILTERED  # it may be the hidden project's
         return "" if self._projects.admits(session.folder, session.origin) else FILTERED

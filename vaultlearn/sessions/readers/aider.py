@@ -10,6 +10,8 @@ from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import Log, Sample
 
 _START = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)[ \t]*$", re.MULTILINE)
+# It writes down its command line, and with one of these options it ends after that one prompt.
+_ONE_MESSAGE = re.compile(r"(?m)^> .*? (?:--message(?:-file)?|--msg|-m|-f)[ =]")
 _LINE_END = "  "  # on Aider's own lines, and not on a heading or a quote in a reply
 _SPOKEN_COMMANDS = ("/ask", "/code", "/architect", "/context")
 _SHELL_COMMANDS = ("/run", "/test")
@@ -28,6 +30,7 @@ def read(log: Log) -> Iterator[Session]:
         session = SessionBuilder(log, "aider", "aider-" + re.sub(r"\D", "", started), _local_time(started))
         session.folder = str(log.path.absolute().parent)
         asked = ""
+        session.may_be_scripted = bool(_ONE_MESSAGE.search(body.partition("\n#### ")[0]))
         for place, (mark, lines) in enumerate(_runs(body, line_end)):
             identity, text = f"{session.id} {place}", "\n".join(lines)
             if mark == "####":

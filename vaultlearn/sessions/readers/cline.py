@@ -10,6 +10,7 @@ from vaultlearn.model.session import CallOutcome, Session
 from vaultlearn.model.times import from_epoch, shifted, stamp_of
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, decode, objects_in, text_beside, text_of
+from vaultlearn.sessions.tools import offered_options
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
 _FORKS = {"roo-cline": "roo", "roo-code": "roo", "kilo-code": "kilo"}  # by the end of the extension's folder
@@ -48,8 +49,11 @@ def read(log: Log) -> Iterator[Session]:
     else:
         sent = records[0].parts("messages") or records
         session.may_be_scripted = about["interactive"] is False
+        session.parent = about.text("metadata.fork.forkedFromSessionId")
+        offered: dict[str, list[str]] = {}
         for place, message in enumerate(sent):
-            _take_sent(session, f"{session.id} {message.first('id', 'ts') or place}", message)
+            identity = session.identity(message.text("id") or str(place), message.time("ts"))
+            _take_sent(session, identity, message, offered)
     if sent and not session.folder and (named := _FOLDER.search(sent[0].text("content"))):
         session.folder = named[1]
     yield session.build()
@@ -128,7 +132,8 @@ def _outcome(output: str) -> CallOutcome:
     return "unknown" if not exit_code else "ok" if exit_code[1] == "0" else "failed"
 
 
-def _take_sent(session: SessionBuilder, identity: str, message: Fields) -> None:
+def _take_sent(session: SessionBuilder, identity: str, message: Fields, offered: dict[str, list[str]]) -> None:
+    """`offered` gathers the options of each question, by its call's id."""
     at, text = message["ts"], message.text("content")
     if message["role"] == "assistant":
         session.replied(identity, at, text)
@@ -139,12 +144,16 @@ def _take_sent(session: SessionBuilder, identity: str, message: Fields) -> None:
     # A tool may take several commands or files, and gives a result for each.
     for block in message.parts("content"):
         if block["type"] == "tool_use":
+            if block["name"] == "ask_question":
+                offered[block.text("id")] = offered_options(block.part("input"))
             batch = block.first("input.commands", "input.files")
             for number, each in enumerate(batch if isinstance(batch, list) else [block.part("input")]):
                 call_id = f"{block['id']} {number}"
                 arguments = each if isinstance(each, dict) else {"command": each, "path": each}
                 session.called(f"{identity} {call_id}", at, block.text("name"), arguments, call_id)
         elif block["type"] == "tool_result":
+            if (answer := block.text("content")) not in offered.get(block.text("tool_use_id"), [answer]):
+                session.said(f"{identity} {answer}", at, "" if block["is_error"] else answer, "answer")
             results = [each for each in block.parts("content") if "success" in each] or [block.part("content")]
             for number, result in enumerate(results):
                 output = result.text("result", "error") if "success" in result else block.text("content")

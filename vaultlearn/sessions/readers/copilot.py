@@ -10,6 +10,7 @@ from vaultlearn.sessions.logfile import UNKNOWN, Fields, Log, RewoundError, Samp
 _BOOKKEEPING = ("session.", "hook.", "system.", "assistant.", "tool.", "permission.", "skill.", "subagent.", "user")
 _EXIT_CODE = re.compile(r"\n?<[^<>\n]{0,60}exit code (-?\d+)>\s*\Z")
 _TITLE = re.compile(r"^(?:name|summary): ([^|>].*)", re.MULTILINE)
+_MACHINE_SOURCES = ("skill-", "agent-", "schedule-", "system")
 _ANSWERED = "User responded: "  # as against "User selected: "
 
 
@@ -56,7 +57,7 @@ def _take(session: SessionBuilder, identity: str, event: Fields, questions: set[
     kind, at, data = event.text("type"), event.time("timestamp"), event.part("data")
     call_id = data.text("toolCallId")
     if kind == "user.message":
-        if not data["isAutopilotContinuation"] and not data.text("source").startswith(("skill-", "agent-", "system")):
+        if not data["isAutopilotContinuation"] and not data.text("source").startswith(_MACHINE_SOURCES):
             session.said(identity, at, data.text("content"))
     elif kind == "assistant.message":
         session.replied(identity, at, data.text("content"))

@@ -1,5 +1,6 @@
 """Cursor's agent transcripts, as JSON lines or as text. They hold no results, no ids and no working folder."""
 
+import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -36,7 +37,7 @@ def read(log: Log) -> Iterator[Session]:
         _take(session, line, f"{session.id} {place}")
     folders = log.path.parts
     slug = folders[folders.index("agent-transcripts") - 1] if "agent-transcripts" in folders else ""
-    session.folder = session.folder_where(lambda folder: _slug(folder) == _slug(slug)) or slug
+    session.folder = session.folder_where(lambda folder: _slug(folder) == _slug(slug)) or _on_disk(slug) or slug
     yield session.build()
 
 
@@ -88,6 +89,20 @@ def _time(written: str) -> str | None:
         return datetime.strptime(" ".join([*found.groups()[:4], offset]), "%b %d, %Y %I:%M %p %z").isoformat()
     except ValueError:
         return None
+
+
+def _on_disk(slug: str) -> str:
+    drive, _, rest = slug.partition("-")
+    return next(_folders_named(*((f"{drive}:/", _slug(rest)) if os.name == "nt" else ("/", _slug(slug)))), "")
+
+
+def _folders_named(top: str, slug: str) -> Iterator[str]:
+    """A slug doesn't tell a slash from a hyphen, so each folder that it could begin with is entered."""
+    for name in sorted(next(os.walk(top), ("", [], []))[1]) if slug else ():
+        if _slug(name) == slug:
+            yield os.path.join(top, name)
+        elif slug.startswith(start := f"{_slug(name)}-"):
+            yield from _folders_named(os.path.join(top, name), slug.removeprefix(start))
 
 
 def _slug(folder: str) -> str:

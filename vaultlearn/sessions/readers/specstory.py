@@ -8,6 +8,7 @@ from vaultlearn.model.session import TRANSCRIBER, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import Log, Sample
 from vaultlearn.sessions.readers.claude import INTERRUPTED
+from vaultlearn.sessions.user_text import between
 
 _SESSION = re.compile(r"<!-- [^<>\n]{0,40}Session (\S{1,80}) \(([^)\n]{0,40})\) -->")
 _HEADER = re.compile(r"_\*\*(User|Agent|Assistant)(.{0,200})\*\*_")
@@ -27,16 +28,22 @@ def read(log: Log) -> Iterator[Session]:
     started = _time(named[2] if named else log.path.name)
     session = SessionBuilder(log, TRANSCRIBER, named[1] if named else log.path.stem, started)
     session.folder = next((str(up.parent) for up in log.path.parents if up.name == ".specstory"), "")
+    command_at = ""  # a command's body follows it as a section of the person's, with the same time
     for place, (role, label, lines) in enumerate(_sections(text)):
         body = "\n".join(lines).strip().removesuffix("---").strip()
         identity, at = f"{session.id} {place}", _time(label)
         if "sidechain" in label:
             continue
+        is_body, command_at = role == "User" and label == command_at != "", ""
         if role != "User":
             _take_agent(session, identity, at, body)
+        elif body.startswith(("<command-name>", "<command-message>")):
+            session.end_if_ours(body)
+            session.said(identity, at, between(body, "command-args"), "command")
+            command_at = label
         elif body.startswith(INTERRUPTED):
             session.interrupted(identity, at)
-        else:
+        elif not is_body:
             session.said(identity, at, body)
     yield session.build()
 

@@ -102,6 +102,9 @@ def _take_step(session: SessionBuilder, identity: str, at: When, part: Fields) -
     if part["kind"] == "textEditGroup":
         edits = [edit for group in part["edits"] or () for edit in objects_in(group)]
         session.ran(identity, at, "edit", {"path": path_of(part["uri"]), "content": text_of(edits)}, "ok")
+    elif part["kind"] == "questionCarousel":
+        typed = (Fields(answer).text("freeformValue") for answer in part.part("data").values())
+        session.said(identity, at, "\n".join(typed), "answer")
     elif part["kind"] == "toolInvocationSerialized":
         tool, terminal = part.text("toolId"), part.part("toolSpecificData")
         outcome, output = _ending(part, terminal)
