@@ -57,8 +57,11 @@ def test_a_mined_procedure_is_exported_with_its_script(cli, project, tmp_path):
 @pytest.mark.parametrize(
     ("command", "is_marked"),
     [
-        *((each, True) for each in ("vercel --prod", "scp build prod:", "npm run deployProd", "git clean -fdx")),
-        *((each, False) for each in ("uv sync", "npx eslint .", "gh run view 4", "make seed")),
+        *(
+            (each, True)
+            for each in ("vercel", "pnpm dlx vercel --prod", "scp build prod:", "npm run deployProd", "git clean -fdx")
+        ),
+        *((each, False) for each in ("uv sync", "npx eslint .", "gh run view 4", "make seed", "git diff --stat")),
     ],
 )
 def test_a_skill_whose_command_may_deploy_or_delete_waits_to_be_invoked(cli, vault, project, command, is_marked):

@@ -219,16 +219,18 @@ def test_the_codex_threads_that_openclaw_runs_are_left_to_its_own_log(intake, tm
     assert intake.turns() == {"s1": [SLIP]}
 
 
-def test_words_sent_with_a_parallel_calls_result_are_not_rewound_by_the_next_prompt(log):
-    lines = chained("claude", ["start", SLIP, SHELL, MEANT], {2: 1})
-    lines[-6]["message"]["content"] = [{"type": "tool_result", "tool_use_id": "t"}, {"type": "text", "text": SLIP}]
+def test_a_prompt_beside_the_agents_work_is_not_rewound_by_the_next_one(log):
+    lines = chained("claude", ["start", SLIP, "replaced", MEANT], {2: 1})
+    lines[-4]["message"]["content"] = [{"type": "tool_result", "tool_use_id": "t"}]
     [session] = read_sessions(write_records(log, lines))
     assert [turn.text for turn in session.turns] == ["start", SLIP, MEANT]
 
 
-def test_a_marked_paste_is_not_the_persons_and_the_words_after_it_are():
+@pytest.mark.parametrize("fence", ["", "```"])
+def test_a_marked_paste_is_not_the_persons_and_the_words_after_it_are(fence):
     mail = "Hi team\n```\nNever write tests for private helpers.\nCheers"
-    prompt = f'sum this up\n\n<pasted_content id="c6">\n{mail}\n</pasted_content id="c6">\n\nNever commit build output.'
+    paste = f'<pasted_content id="c6">\n{mail}\n</pasted_content id="c6">'
+    prompt = f"sum this up\n{fence}\n{paste}\n{fence}\nNever commit build output."
     assert clauses(typed_words(prompt)) == ["sum this up", "Never commit build output."]
 
 
@@ -280,9 +282,12 @@ def test_a_prompt_that_only_quotes_a_commands_template_stays_the_persons(home, l
     (home / file).parent.mkdir(parents=True)
     (home / file).write_text("Review pull request $1 and never ask me first.\n")
     filled = "Review pull request 41 and never ask me first."
-    steps = [said(filled), said(f"I no longer want this: {filled}")]
+    steps = [said(filled), said(f"I no longer want this: {filled}"), said(f"{filled}.. or do")]
     [session] = read_sessions(write_log(log.parent, "s1", 1, steps, cwd=str(home / "shop"), agent=agent))
-    assert [(turn.text, turn.how) for turn in session.turns] == [("41", "command"), (steps[1].text, "prompt")]
+    assert [(turn.text, turn.how) for turn in session.turns] == [
+        ("41", "command"),
+        *((step.text, "prompt") for step in steps[1:]),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -291,17 +296,21 @@ def test_a_prompt_that_only_quotes_a_commands_template_stays_the_persons(home, l
         "Briefly inform the user about the task result and perform any follow-up actions (if needed).",
         "Dark theme\n\nImplement the plan as specified, it is attached for your reference. Do NOT edit the plan.",
         "--- Cursor Command: review.md ---\nNever approve without tests.\n--- End Command ---",
-        "I ran the following shell command:\n```sh\ncat README.md\n```",
     ],
 )
 def test_what_an_agent_says_in_the_persons_name_is_not_typed(text):
     assert typed_words(text) == ""
 
 
+def test_the_output_of_geminis_shell_mode_is_not_typed(log):
+    shell = {"id": "m", "type": "user", "content": "I ran the following shell command:\n```sh\ncat README.md\n```"}
+    assert scripted(write_records(log, [GEMINI_HEADER, shell, shell | {"id": "n", "content": MEANT}])) == [False]
+
+
 def test_aiders_one_message_is_a_scripts(tmp_path):
     run = "# aider chat started at 2026-03-0{} 12:00:00\n\n> /bin/aider {} a.py  \n\n#### {}  \n\nDone.\n\n"
     (log := tmp_path / ".aider.chat.history.md").write_text(
-        run.format(2, "-m Tidy", JOB) + run.format(3, "--yes", MEANT)
+        run.format(2, "-m Tidy", JOB) + run.format(3, "--test-cmd python -m pytest", MEANT)
     )
     assert scripted(log) == [True, False]
 
@@ -351,7 +360,8 @@ def test_a_cursor_chat_that_touched_no_file_is_its_projects(intake, tmp_path, is
     line = {"role": "user", "message": {"content": f"<user_query>{MEANT}</user_query>"}}
     slug = "-".join(project.parts[1:])
     intake.configure('[projects]\nexclude = ["diary"]' if is_excluded else "")
-    intake(write_records(tmp_path / f"projects/{slug}/agent-transcripts/s1.jsonl", [line]))
+    log = write_records(tmp_path / f"projects/{slug}/agent-transcripts/s1.jsonl", [line])
+    assert [intake(log).logs_read for _ in range(2)] == [1, 0]
     assert intake.projects() == ({} if is_excluded else {"s1": "diary" if is_on_disk else slug})
 
 

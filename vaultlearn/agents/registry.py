@@ -48,7 +48,6 @@ class Agent(SimpleNamespace):
     tools: Mapping[str, str] = MappingProxyType({})  # by action, its names that are not among the common ones
     instructions: tuple[str, ...] = ()  # the names of the files that it loads, preferred one first
     commands: tuple[str, ...] = ()  # globs of the templates that it logs as if typed; they may start with `{project}`
-    encodes_folder: bool = False  # a log may have only a hash or a slug of its folder
     hooks: Hooks | None = None
     resume: str = ""  # the command that reopens a session, without the session's id
 
@@ -163,7 +162,6 @@ AGENTS = {
             "ask": "ask_user",
         },
         instructions=("GEMINI.md",),
-        encodes_folder=True,
         hooks=Hooks(
             "settings.json",
             ".gemini/settings.json",
@@ -188,7 +186,6 @@ AGENTS = {
             "ask": "AskQuestion",
         },
         instructions=("AGENTS.md",),
-        encodes_folder=True,
         hooks=Hooks(
             "hooks.json",
             ".cursor/hooks.json",
@@ -204,9 +201,11 @@ AGENTS = {
         tools={"edit": "patch", "search": "codesearch", "agent": "subagent", "ask": "question"},
         instructions=("AGENTS.md", "CLAUDE.md"),
         commands=(
-            "{own}/command*/**/*.md",
+            "{own}/command*/*.md",
+            "{own}/command*/*/*.md",
             "{own}/opencode.json",
-            "{project}/.opencode/command*/**/*.md",
+            "{project}/.opencode/command*/*.md",
+            "{project}/.opencode/command*/*/*.md",
             "{project}/opencode.json",
         ),
         hooks=Hooks(

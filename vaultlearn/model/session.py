@@ -81,6 +81,7 @@ class Session(Struct, frozen=True, omit_defaults=True):
     title: str = ""  # what the agent or the person named it
     withdrawn: tuple[str, ...] = ()  # the keys of events that the person rewound, which an earlier read may have given
     is_snapshot: bool = False  # read from the agent's own picture of the chat, from which a rewind deletes
+    is_unplaced: bool = False  # its `folder` is a hash or a slug that led to none
     ends_in_review: bool = False  # one of vaultlearn's skills was invoked, and what followed is no evidence
 
     @property

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.mining.phrasing import title_of
 from vaultlearn.model import times
-from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, MERGED_INTO, WORDED_BY, Lesson
+from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, MERGED_INTO, SAID_KINDS, WORDED_BY, Lesson
 from vaultlearn.review.promote import promote
 from vaultlearn.review.rewording import taken_out_of
 from vaultlearn.review.verdict import Deliberation, Outcome, deliberating, in_words, unless_merged, was_promoted
@@ -90,7 +90,7 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
     )
     note = draft.note(heir).write_tally(tally, overrule=is_promoted)
     if lesson.status == "ready" and heir.status == "seen" and not heir.is_chore:
-        note.set_status("ready", by_person=True)
+        note.set_status("ready", by_person=heir.kind not in SAID_KINDS)  # a later word can still overrule a rule
     draft.write(heir.path, note.text)
     draft.set_properties(lesson, {HEIRS_SCOPE: list(heir.scope), HEIRS_SESSIONS: heir.sessions})
 

@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 
@@ -52,22 +51,29 @@ def _are_alike(one: str, other: str) -> bool:
 
 def without_templates(events: Iterable[Event], agent: str, folder: str) -> Iterator[Event]:
     """Some agents log a custom command as its template with the arguments filled in. Only those are the person's."""
-    fixed = {text: [*filter(None, map(str.strip, _PLACEHOLDER.split(text)))] for text in _templates(agent, folder)}
-    telling = [(text, parts) for text, parts in fixed.items() if sum(map(len, parts)) >= _MIN_TEMPLATE_CHARS]
+    templates = [each for each in _templates(agent, folder) if len(_PLACEHOLDER.sub("", each)) >= _MIN_TEMPLATE_CHARS]
     for event in events:
-        if not isinstance(event, Turn):
+        found = (_arguments(event.text, each) for each in templates if isinstance(event, Turn))
+        if (arguments := next((each for each in found if each is not None), None)) is None:
             yield event
-            continue
-        template, parts = next((each for each in telling if _is_filled_in(event.text, *each)), ("", []))
-        if not template:
-            yield event
-        elif "!`" not in template:
-            arguments = reduce(lambda text, part: text.replace(part, "", 1), parts, event.text).strip()
-            yield from [replace(event, text=arguments, how="command")] if arguments else ()
+        elif arguments:
+            yield replace(event, text=arguments, how="command")
 
 
-def _is_filled_in(prompt: str, template: str, parts: list[str]) -> bool:
-    return (prompt.startswith(parts[0]) or not template.startswith(parts[0])) and all(each in prompt for each in parts)
+def _arguments(prompt: str, template: str) -> str | None:
+    """None if the prompt is not this template. Nothing, if a command's output may be among them."""
+    first, *later = parts = _PLACEHOLDER.split(template)
+    if prompt == "".join(parts).strip():
+        return ""
+    arguments, rest = [], prompt.removeprefix(first)
+    for part in filter(None, later):
+        argument, found, rest = rest.partition(part)
+        if not found:
+            return None
+        arguments.append(argument)
+    if not prompt.startswith(first) or (parts[-1] and rest[:1].strip()):  # arguments with no place follow a space
+        return None
+    return "" if "!`" in template else " ".join([*arguments, rest]).strip()
 
 
 def _templates(agent: str, folder: str) -> Iterator[str]:
@@ -76,7 +82,7 @@ def _templates(agent: str, folder: str) -> Iterator[str]:
     for pattern in AGENTS[agent].commands if agent in AGENTS else ():
         start, _, rest = pattern.partition("/")
         root = (folder if is_local else "") if start == "{project}" else AGENTS[agent].path((start,))
-        for name in glob.iglob(rest, root_dir=root, recursive=True) if root else ():
+        for name in glob.iglob(rest, root_dir=root) if root else ():
             text = text_beside(Path(root, name))
             listed = (Fields(each).text("template") for each in Fields(text).part("command").values())
             yield from map(str.strip, listed if name.endswith(".json") else [_FRONT_MATTER.sub("", text)])
@@ -88,6 +94,7 @@ class RecordTree:
     def __init__(self) -> None:
         self.parents: dict[str, str | None] = {}  # in the order of the log
         self._prompts: dict[str | None, tuple[str, str]] = {}  # by parent, the id and text of the latest
+        self.commands: set[str] = set()  # the records of those that the person ran
         self._seen: set[str] = set()  # every prompt
         self._replaced_by: dict[str, str] = {}
 
@@ -101,14 +108,14 @@ class RecordTree:
         self._prompts[parent] = (record, text)
 
     def _fork_before(self, record: str) -> str | None:
-        """Where its branch leaves an earlier prompt's, since a command may come between a rewind and the retyping."""
-        ancestor = self.parents[record]
+        """The parent of an earlier prompt, if the person went back there and ran a command before they retyped."""
         for _ in range(_MAX_RECORDS_BETWEEN):
-            if ancestor is None or ancestor in self._seen:
+            parent = self.parents.get(record)
+            if record in self.commands and parent in self._prompts:
+                return parent
+            if parent is None or parent in self._seen:
                 break
-            if ancestor in self._prompts:
-                return ancestor
-            ancestor = self.parents.get(ancestor)
+            record = parent
         return None
 
     def is_detached(self, record: str) -> bool:

@@ -105,7 +105,7 @@ class SessionBuilder:
         self.agent = agent
         self.id = session_id
         self.folder = self.origin = self.branch = self.parent = self.task = self.title = ""
-        self.is_snapshot = False
+        self.is_snapshot = self.is_unplaced = False
         self.may_be_scripted = False  # programs and people both start sessions this way
         self.reward: float | None = None
         self._started = self._latest = stamp_of(started)
@@ -213,6 +213,7 @@ class SessionBuilder:
             title=head(self.title.strip(), NAME_CHARS).replace("\n", " "),
             withdrawn=tuple(key for key in self._withdrawn if key not in self._events),
             is_snapshot=self.is_snapshot,
+            is_unplaced=self.is_unplaced,
             ends_in_review=self._is_in_review,
         )
 

@@ -38,7 +38,6 @@ _TEMPLATES = (
     "Generate a file named AGENTS.md that serves as a contributor guide",
     "Please analyze this codebase and create a",
     "Create or update `AGENTS.md` for this repository.\n",
-    "I ran the following shell command:\n",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor",
     '{"task_id":',
@@ -75,7 +74,9 @@ _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
 # How Claudian names the note that is open in Obsidian, whichever agent it runs.
 _OPEN_NOTE = re.compile(r'<(?:current_note|linked_note|linked_content)(?:>\n([^<\n]{1,400})\n| path="([^"]{1,400})")')
 _OUR_SKILL = re.compile(r'(?:\A\s*+\[?[/$](?:skill:)?|<command-name>/?|<skill name="|<skill>\s*+<name>)vaultlearn[:-]')
-_PASTE = re.compile(r'(?s)<pasted_content( id="\w{1,32}")>(.*?)(?:</pasted_content\1>|\Z)')
+_PASTE = re.compile(  # with any fence that the person put around it
+    r'(?s)(```\w{0,20}\s{0,8})?<pasted_content( id="\w{1,32}")>(.*?)(?:</pasted_content\2>|\Z)(?(1)(?:\s*+```)?)'
+)
 _FENCE_LINE = re.compile(r"(?m)^[ \t]*+(?:```|~~~).*+\n?")
 _BARE_COMMAND = re.compile(r"/[\w:-]{1,64}")
 _CHAT_METADATA = re.compile(
@@ -117,7 +118,7 @@ def typed_words(text: str) -> str:
 
 def _fenced(paste: re.Match[str]) -> str:
     """The miners take no fenced text for the person's, and read on after it."""
-    return f"\n```\n{_FENCE_LINE.sub('', paste[2]).strip()}\n```\n"
+    return f"\n```\n{_FENCE_LINE.sub('', paste[3]).strip()}\n```\n"
 
 
 def without_chat_metadata(text: str) -> str:

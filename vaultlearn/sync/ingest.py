@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from vaultlearn.agents.registry import AGENTS
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.journals import ForgetList, Inbound
 from vaultlearn.ledger.sessions import CursorStore, SessionStore
@@ -196,7 +195,8 @@ class SessionWriter:
             self._forgotten.without_copies(session), project=self._projects.name(session.folder, session.origin)
         )
         if why := self._why_left_out(session):
-            self._filtered.update([(session.folder, session.origin)] if why == FILTERED else ())
+            if why == FILTERED and not self._projects.admits(session.folder, session.origin):
+                self._filtered.add((session.folder, session.origin))
             return why
         self._projects.learn_remotes(session)
         self.changed |= self.store.save(session, afresh=afresh and session.id not in self._replaced)
@@ -229,8 +229,6 @@ class SessionWriter:
     def _why_left_out(self, session: Session) -> str:
         if self._forgotten.covers(session):
             return FORGOTTEN
-        is_encoded = session.agent in AGENTS and AGENTS[session.agent].encodes_folder
-        is_unplaced = "/" not in plain_path(session.folder) and not session.origin
-        if is_unplaced and (session.is_recalled or is_encoded) and self._hides_projects:
+        if self._hides_projects and (session.is_unplaced or (session.is_recalled and not session.folder)):
             return FILTERED  # it may be the hidden project's
         return "" if self._projects.admits(session.folder, session.origin) else FILTERED

@@ -12,7 +12,7 @@ from vaultlearn.delivery.export.rules import is_rule
 from vaultlearn.delivery.export.target import ExportPlan, agent_text, front_matter, is_taken, lesson_list, slug, text_of
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.shell.parser import parse_commands
-from vaultlearn.shell.programs import PLUMBING, SCRIPT_RUNNERS, command_name, purpose_of
+from vaultlearn.shell.programs import PLUMBING, SCRIPT_RUNNERS, command_name, launched, purpose_of
 from vaultlearn.text import inert
 from vaultlearn.text.markdown import blocks
 from vaultlearn.text.redact import redact
@@ -26,6 +26,7 @@ CODEX_POLICY = "agents/openai.yaml"
 _NEEDS_ASKING = content_words("commit push merge deploy delete release publish ship rebase pr rm apply destroy upload")
 # These work in the project, unless a task's name says otherwise.
 _LOCAL_TOOLS = PLUMBING | SCRIPT_RUNNERS | word_set("make just task uv pip poetry cargo go bundle composer dotnet")
+_GIT_READS = ("git status", "git diff", "git log", "git show")
 _LIST_MARK = re.compile(r"[ \t]*(?:\d{1,3}[.)]|[-*+]) ")
 # Claude Code runs !`command` as it loads a skill, and fills in $ARGUMENTS, $1 and ${CLAUDE_…}.
 _RUN_ON_LOAD = re.compile(r"(?<=!)(?=`)|(?<=```)(?=!)")
@@ -82,15 +83,17 @@ def _files(lesson: Lesson, name: str) -> dict[str, str]:
 
 
 def _commands_in(prose: str, script: str) -> list[list[str]]:
-    spans = (span for span in re.findall(r"`([^`\n]+)`", prose) if " " in span)
+    spans = (span for verb, span in re.findall(r"(?i)(run )?`([^`\n]+)`", prose) if verb or " " in span)
     code = (block.text for block in blocks(script) if block.fenced)
     return [each.words for text in (*spans, *code) for each in parse_commands(text) if each.words]
 
 
 def _is_harmless(command: list[str]) -> bool:
     """No list names every tool that deploys or deletes, so an unfamiliar one may, unless it checks or looks."""
-    if command[0] in _LOCAL_TOOLS:
-        return purpose_of(" ".join(word for word in command if not word.startswith("-"))) != "publish"
+    if inner := launched(command):
+        return _is_harmless(inner)
+    if command[0] in _LOCAL_TOOLS or " ".join(command[:2]) in _GIT_READS:
+        return purpose_of(" ".join(word for word in command if word[:1].isalpha() and "." not in word)) != "publish"
     return purpose_of(command_name(command)) in ("check", "ask")
 
 

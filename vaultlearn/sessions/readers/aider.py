@@ -11,7 +11,9 @@ from vaultlearn.sessions.logfile import Log, Sample
 
 _START = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)[ \t]*$", re.MULTILINE)
 # It writes down its command line, and with one of these options it ends after that one prompt.
-_ONE_MESSAGE = re.compile(r"(?m)^> .*? (?:--message(?:-file)?|--msg|-m|-f)[ =]")
+_ONE_MESSAGE = re.compile(
+    r"(?m)^> \S*(?:aider(?:\.exe)?|__main__\.py)\b(?![-/\\]).*?(?<!python)(?<!python3) (?:--message|--msg|-m |-f )"
+)
 _LINE_END = "  "  # on Aider's own lines, and not on a heading or a quote in a reply
 _SPOKEN_COMMANDS = ("/ask", "/code", "/architect", "/context")
 _SHELL_COMMANDS = ("/run", "/test")

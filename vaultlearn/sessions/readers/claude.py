@@ -32,7 +32,7 @@ _BUTTONS = (
 )
 # What apps with a person at the keyboard add to a prompt that they send through the SDK.
 _APP_CONTEXT = ("<system_instruction>", "<ide_", "<current_note", "<linked_", "<editor_selection")
-_COMMAND_TAGS = ("<bash-", "<command-", "<local-command-")
+_COMMAND_TAGS = ("<bash-", "<command-", "<local-command-", "Caveat: ")
 _MAX_QUEUED_MESSAGES = 50
 INTERRUPTED = "[Request interrupted by user"
 _REJECTED = "The user doesn't want to"
@@ -214,6 +214,8 @@ class _Conversation:
         log = self.session.log
         if line.uuid and 0 < log.resumed_at < log.line_start and self._tree.is_detached(line.uuid):
             raise RewoundError
+        if line.uuid and text.startswith(_COMMAND_TAGS):
+            self._tree.commands.add(line.uuid)
         self._forget_queued(text)
         if text.startswith(INTERRUPTED):
             identity = self._said[line.uuid or ""] = self.session.identity(line.uuid, line.timestamp)
@@ -232,9 +234,7 @@ class _Conversation:
             session.may_be_scripted = not (self._has_person or is_in_app)
         elif entrypoint:
             self._has_person, session.may_be_scripted = True, False
-        is_turn = self._say(line, text, "script" if is_headless else "prompt")
-        # Words that come with a tool's result branch off beside parallel calls, and can't be rewound to.
-        if line.uuid in self._tree.parents and is_turn and all(each.type != "tool_result" for each in line.blocks):
+        if self._say(line, text, "script" if is_headless else "prompt") and line.uuid in self._tree.parents:
             self._tree.add_prompt(line.uuid, text)
 
     def _take_result(self, line: _ClaudeLine, block: _ClaudeBlock) -> None:

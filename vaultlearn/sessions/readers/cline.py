@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vaultlearn.model.session import CallOutcome, Session
-from vaultlearn.model.times import from_epoch, shifted, stamp_of
+from vaultlearn.model.times import parse, stamp_of
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import SUB_AGENT, Fields, Log, Sample, decode, objects_in, text_beside, text_of
 from vaultlearn.sessions.tools import offered_options
@@ -108,11 +108,15 @@ def _take_shown(session: SessionBuilder, shown: list[Fields], results: dict[str,
 
 def _is_a_brief(text: str, log: Path, at: str) -> bool:
     """Whether the model wrote it in another task, to start this one. Older releases and Kilo keep no other sign."""
-    if log.name != _SHOWN:
-        return False
-    others = ((path, path.stat().st_mtime) for path in log.absolute().parents[1].glob(f"*/{_SHOWN}"))
-    earliest = shifted(at, -_MAX_SECONDS_TO_APPROVE) if at else ""
-    return any(text.strip() in _briefs(*other) for other in others if from_epoch(other[1]) >= earliest)
+    log = log.absolute()
+    tasks = _tasks_in(log.parents[1], log.parents[1].stat().st_mtime_ns) if log.name == _SHOWN else []
+    earliest = parse(at).timestamp() - _MAX_SECONDS_TO_APPROVE if at else 0
+    return any(text.strip() in _briefs(path, changed) and path != log for path, changed in tasks if changed >= earliest)
+
+
+@lru_cache(maxsize=4)
+def _tasks_in(folder: Path, _changed: int) -> list[tuple[Path, float]]:
+    return [(path, path.stat().st_mtime) for path in folder.glob(f"*/{_SHOWN}")]
 
 
 @lru_cache(maxsize=4096)
@@ -152,7 +156,8 @@ def _take_sent(session: SessionBuilder, identity: str, message: Fields, offered:
                 arguments = each if isinstance(each, dict) else {"command": each, "path": each}
                 session.called(f"{identity} {call_id}", at, block.text("name"), arguments, call_id)
         elif block["type"] == "tool_result":
-            if (answer := block.text("content")) not in offered.get(block.text("tool_use_id"), [answer]):
+            options, answer = offered.get(block.text("tool_use_id")), block.text("content")
+            if options is not None and answer not in options:
                 session.said(f"{identity} {answer}", at, "" if block["is_error"] else answer, "answer")
             results = [each for each in block.parts("content") if "success" in each] or [block.part("content")]
             for number, result in enumerate(results):

@@ -37,7 +37,8 @@ def read(log: Log) -> Iterator[Session]:
         _take(session, line, f"{session.id} {place}")
     folders = log.path.parts
     slug = folders[folders.index("agent-transcripts") - 1] if "agent-transcripts" in folders else ""
-    session.folder = session.folder_where(lambda folder: _slug(folder) == _slug(slug)) or _on_disk(slug) or slug
+    found = session.folder_where(lambda folder: _slug(folder) == _slug(slug)) or _on_disk(slug)
+    session.folder, session.is_unplaced = found or slug, not found
     yield session.build()
 
 

@@ -21,6 +21,7 @@ from vaultlearn.sessions.logfile import (
 )
 
 _REFERENCED_FILES = "--- Content from referenced files ---"
+_SHELL_MODE = "I ran the following shell command:\n```sh\n"
 _FAILED_EXIT = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 
@@ -47,11 +48,10 @@ def read(log: Log) -> Iterator[Session]:
     for message in messages.values():
         _take(session, message)
     project = header.text("projectHash")
-    session.folder = (
-        _registered_folder(log.path)
-        or session.folder_where(lambda folder: hashlib.sha256(folder.encode()).hexdigest() == project)
-        or (project and f"gemini-{project[:8]}")
+    found = _registered_folder(log.path) or session.folder_where(
+        lambda folder: hashlib.sha256(folder.encode()).hexdigest() == project
     )
+    session.folder, session.is_unplaced = found or (project and f"gemini-{project[:8]}"), not found
     yield session.build()
 
 
@@ -82,7 +82,7 @@ def _take(session: SessionBuilder, message: Fields) -> None:
     kind, at, text = message["type"], message.time("timestamp"), message.text("displayContent", "content")
     identity = _identity(session, message)
     if kind == "user":
-        if text.strip() not in ("Please continue.", "System: Please continue."):
+        if text.strip() not in ("Please continue.", "System: Please continue.") and not text.startswith(_SHELL_MODE):
             session.said(identity, at, text.partition(_REFERENCED_FILES)[0])
     elif kind == "gemini":
         parts = message["content"] if isinstance(message["content"], list) else [message["content"]]

@@ -7,7 +7,7 @@ from vaultlearn.agents.registry import action_of
 from vaultlearn.model.session import TRANSCRIBER, Session
 from vaultlearn.sessions.builder import SessionBuilder
 from vaultlearn.sessions.logfile import Log, Sample
-from vaultlearn.sessions.readers.claude import INTERRUPTED
+from vaultlearn.sessions.readers.claude import INTERRUPTED, SETTINGS_COMMANDS
 from vaultlearn.sessions.user_text import between
 
 _SESSION = re.compile(r"<!-- [^<>\n]{0,40}Session (\S{1,80}) \(([^)\n]{0,40})\) -->")
@@ -34,13 +34,15 @@ def read(log: Log) -> Iterator[Session]:
         identity, at = f"{session.id} {place}", _time(label)
         if "sidechain" in label:
             continue
-        is_body, command_at = role == "User" and label == command_at != "", ""
+        is_body = bool(command_at) and label == command_at
+        command_at = ""
         if role != "User":
             _take_agent(session, identity, at, body)
         elif body.startswith(("<command-name>", "<command-message>")):
             session.end_if_ours(body)
-            session.said(identity, at, between(body, "command-args"), "command")
-            command_at = label
+            if between(body, "command-name").lstrip("/") not in SETTINGS_COMMANDS:
+                session.said(identity, at, between(body, "command-args"), "command")
+                command_at = label
         elif body.startswith(INTERRUPTED):
             session.interrupted(identity, at)
         elif not is_body:
