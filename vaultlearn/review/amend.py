@@ -89,8 +89,9 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
         sample=tuple(evidence.sample([*heir.evidence, *gained])),
     )
     note = draft.note(heir).write_tally(tally, overrule=is_promoted)
-    if lesson.status == "ready" and heir.status == "seen" and not heir.is_chore:
-        note.set_status("ready", by_person=heir.kind not in SAID_KINDS)  # a later word can still overrule a rule
+    # Not a rule, whose status must still follow the person's later words.
+    if lesson.status == "ready" and heir.status == "seen" and heir.kind not in SAID_KINDS:
+        note.set_status("ready", by_person=True)
     draft.write(heir.path, note.text)
     draft.set_properties(lesson, {HEIRS_SCOPE: list(heir.scope), HEIRS_SESSIONS: heir.sessions})
 

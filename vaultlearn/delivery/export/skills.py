@@ -83,7 +83,7 @@ def _files(lesson: Lesson, name: str) -> dict[str, str]:
 
 
 def _commands_in(prose: str, script: str) -> list[list[str]]:
-    spans = (span for verb, span in re.findall(r"(?i)(run )?`([^`\n]+)`", prose) if verb or " " in span)
+    spans = (span for verb, span in re.findall(r"(?i)(run |then )?`([^`\n]+)`", prose) if verb or " " in span)
     code = (block.text for block in blocks(script) if block.fenced)
     return [each.words for text in (*spans, *code) for each in parse_commands(text) if each.words]
 
