@@ -1,8 +1,10 @@
 import json
+import os
 import time
 
 import pytest
 
+from tests.support import history
 from tests.support.history import UV, edit, lesson_about
 from tests.support.history import teach as teach_in_logs
 from tests.support.library import Hooks, compile_library, configure, deliveries, write_lesson
@@ -335,3 +337,22 @@ def test_a_note_edited_since_the_last_sync_is_given_only_if_it_says_the_same(hoo
     answer = hooks.start()
     assert MAKE in answer
     assert CENTS not in answer
+
+
+@pytest.mark.parametrize("change", [("always use uv", "always use poetry"), ("status: promoted", "status: retired")])
+def test_a_note_edited_since_the_sync_is_held_back_though_its_quotes_still_say_it(cli, vault, tmp_path, change):
+    cli("sync", "--source", history.teach(tmp_path / "logs", "Never use pip, always use uv.", [1, 2]))
+    [promoted] = cli.json("promote", history.lesson_about(cli, "pip")["id"])
+    assert "use uv" in Hooks(vault, "/work/shop-api").start()
+    note = vault / promoted["path"]
+    note.write_text(note.read_text("utf-8").replace(*change, 1), "utf-8")
+    os.utime(note, (time.time() + 5,) * 2)
+    assert "use uv" not in str(Hooks(vault, "/work/shop-api").reply("start", session_id="another"))
+
+
+def test_a_revised_lesson_is_given_beside_a_stale_export(cli, vault, project, teach):
+    teach("kcents01", CENTS)
+    cli("export", "rules", project, "--agent", "claude", "--project", project.name)
+    assert CENTS in (project / "CLAUDE.md").read_text()
+    cli("revise", "kcents01", "--statement", "Write money as decimals.")
+    assert "as decimals" in Hooks(vault, project).start()

@@ -155,5 +155,7 @@ class HookContext:
             return False
         if os.path.getmtime(note) <= self.snapshot.compiled_at:
             return True
-        text = comparable(read_small_file(note))
-        return comparable(entry.statement).rstrip("…") in text and "standing: deprecated" not in text
+        header, _, body = read_small_file(note).partition("\n---")
+        if any(each in comparable(header).replace('"', "") for each in ("standing: deprecated", "status: retired")):
+            return False
+        return comparable(entry.statement).rstrip("…") in comparable(body.partition("\n## ")[0])  # not in a quote

@@ -136,7 +136,7 @@ def agent_text(text: str) -> str:
 
 
 def lesson_line(lesson: Lesson, *, lead: str = "", with_paths: bool = True) -> str:
-    """The id lets a person find the note, and tells the hooks that the agent has this lesson already."""
+    """The id lets a person find the note."""
     conditions = []
     if content_words(lesson.when) - content_words(lesson.statement):
         conditions.append(f"when: {lesson.when}")
