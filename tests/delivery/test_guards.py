@@ -102,3 +102,12 @@ def test_a_guard_ends_when_it_is_turned_off_or_its_lesson_is_retired(cli, vault,
 def test_a_guard_that_could_not_work_is_refused(cli, vault, options, problem):
     write_lesson(vault, "kplain01", "Keep the code tidy.", folder="workshop", status="ready")
     assert problem in cli("guard", "kplain01", *options, status=1).stderr
+
+
+def test_a_verdict_that_leaves_a_guard_behind_says_so(cli, vault):
+    write_lesson(vault, "kforce01", NO_FORCE)
+    write_lesson(vault, "kother01", "Keep history linear.")
+    cli("guard", "kforce01", "--on")
+    [revised] = cli.json("revise", "kforce01", "--scope", "blog")
+    [merged] = cli.json("merge", "kforce01", "--into", "kother01")
+    assert [each["remarks"][0].rpartition("guard ")[2] for each in (revised, merged)] == ["kforce01", "kother01"]

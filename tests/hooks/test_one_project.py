@@ -111,6 +111,7 @@ def test_a_project_keeps_its_lessons_when_an_alias_renames_it(machine):
     configure(f"{SETTINGS}[projects.aliases]\n'~/shop' = 'store'")
     assert machine.work_in(folder) == "store"
     assert machine.gets_lesson(folder)
+    commit_all(machine.vault)
     machine.cli("forget", "--project", folder, "--yes")
     assert machine.cli.json("sessions") == []
     assert not machine.gets_lesson(folder)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.candidates import add_candidate, lesson_in
 from tests.support.logs import ran, replied, said, write_log
 
 NO_TSC = [ran("make types", ok=False, output="sh: tsc: command not found"), ran("npm ci"), ran("make types")]
@@ -45,3 +46,27 @@ def test_it_stops_being_ready_when_the_person_changes_their_mind(work, cli):
     found = {each["id"]: each["status"] for each in work(range(6, 9), [said("No, use npm instead of pnpm.")])}
     assert found.pop(heir["id"]) == "seen"
     assert list(found.values()) == ["ready"]
+
+
+def test_reverting_the_merge_gives_the_heir_its_own_dates_back(work, cli):
+    work(range(2), NO_TSC)
+    merged, heir = work(range(2, 4), NO_FLAG)
+    cli("promote", heir["id"])
+    cli("merge", merged["id"], "--into", heir["id"])
+    cli("revert", merged["id"])
+    [after] = cli.json("list", "--status", "promoted")
+    assert (after["first_seen"], after["sessions"]) == (heir["first_seen"], 2)
+
+
+def test_a_reverted_lesson_gains_the_projects_of_a_merge(cli, vault):
+    cli("promote", heir := add_candidate(vault, "Tabs", "Indent with tabs.", scope=("shop",)))
+    cli("revert", heir)
+    cli("merge", add_candidate(vault, "Tabs too", "Use tabs.", scope=("blog",)), "--into", heir)
+    assert lesson_in(vault, heir).scope == ("blog", "shop")
+
+
+def test_a_candidate_that_is_remembered_for_every_project_keeps_that_scope(work, cli):
+    rule = "Never use pip in this repo, always use uv."
+    work(range(2), [said(rule)])
+    cli("remember", rule, "--global")
+    assert [each["scope"] for each in work([2], [said(rule)])] == [["*"]]

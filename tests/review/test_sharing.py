@@ -84,6 +84,35 @@ def test_of_a_tools_output_only_the_error_is_kept():
     ]
 
 
+@pytest.mark.parametrize("way", ["merge", "promote again"])
+def test_what_a_rewording_took_out_stays_out_of_later_commits(vault, cli, way):
+    statement = "Never deploy to the falcon cluster without smoke tests."
+    lesson_id = quoting(vault, "Smoke tests", statement, quote(1, statement))
+    cli("promote", lesson_id, "--statement", statement.replace("falcon ", ""))
+    later = quote(2, "always run smoke tests before you deploy to the falcon cluster")
+    if way == "merge":
+        cli("merge", quoting(vault, "Again", "Run smoke tests first.", later), "--into", lesson_id)
+    else:
+        cli("revert", lesson_id)
+        note = note_of(vault, lesson_id)
+        note.write_bytes(Note(note.read_bytes().decode()).set_evidence([later]).text.encode())
+        cli("promote", lesson_id)
+    assert "before you deploy to the [redacted] cluster" in lesson_in(vault, lesson_id).evidence[-1].quote
+    assert "falcon" not in git(vault, "log", "-p")
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_reverting_two_merges_in_either_order_restores_the_note(vault, cli, order):
+    cli("promote", heir := add_candidate(vault, "Tabs", "Indent with tabs."))
+    before = note_of(vault, heir).read_bytes()
+    others = [add_candidate(vault, name, f"Use tabs in the {name}.", scope=(name,)) for name in ("blog", "wiki")]
+    cli("merge", *others, "--into", heir)
+    cli("revert", others[order[0]])
+    assert set(lesson_in(vault, heir).scope) - {"shop-api"} == {("blog", "wiki")[order[1]]}
+    cli("revert", others[order[1]])
+    assert note_of(vault, heir).read_bytes() == before
+
+
 def test_reverting_a_merge_takes_back_the_project_and_the_quote(vault, cli):
     cli("promote", heir := add_candidate(vault, "Tabs", "Indent with tabs."))
     before = note_of(vault, heir).read_bytes()

@@ -2,13 +2,16 @@ import shutil
 
 import pytest
 
+from tests.mining.test_diagnoses import CLAIM, ERROR
 from tests.support.git import add_hook, commit_all, git
 from tests.support.history import CHANGESET, UV, contents, edit, lesson_about, teach
-from tests.support.logs import records, said, write_log, write_records
+from tests.support.logs import ran, records, replied, said, write_log, write_records
 from vaultlearn.config.folders import data_folder, user_config_path
 from vaultlearn.config.loader import save_setting
+from vaultlearn.review.remember import Said, propose
 from vaultlearn.text import redact as redaction
 from vaultlearn.vault.note import Note
+from vaultlearn.workspace.workspace import open_workspace
 
 PRIVATE = "Never mention the Zanzibar merger in commit messages."
 
@@ -207,3 +210,40 @@ def test_secrets_stored_under_weaker_rules_are_redacted_before_use(cli, vault, h
     cli(*(["sync"] if command == "sync" else ["promote", lesson["id"], "--statement", "Use the staging password."]))
     assert traces(b"heron4", vault, home) == []
     assert "Heron4" not in git(vault, "log", "-p")
+
+
+def test_what_was_filed_by_hand_is_no_session_of_the_forgotten_project(cli, vault, logs):
+    for statement, place in (("Escape all HTML.", "web"), ("Keep money in cents.", "secret-deal")):
+        cli("remember", statement, "--project", place)
+    with open_workspace(vault) as workspace:
+        for statement, place in (("Cache the quokka index.", "secret-deal"), ("Pin the base image.", "web")):
+            propose(workspace, Said(statement, place))
+    result = cli.json("forget", "--project", "secret-deal")
+    assert (len(result["sessions"]), result["to_check"]) == (2, [lesson_about(cli, "cents")["path"]])
+    assert [len(lesson_about(cli, word)["evidence"]) for word in ("HTML", "base image")] == [1, 1]
+    assert traces(b"quokka index", vault, data_folder(vault)) == []
+
+
+@pytest.mark.parametrize("options", [[], ["--personal"]])
+@pytest.mark.parametrize("has_ledger", [True, False])
+@pytest.mark.parametrize("change", [("commit messages.", "public."), ("\n## ", "\nAsk me why.\n\n## ")])
+def test_a_library_note_that_was_edited_in_an_editor_is_kept_and_named(cli, vault, logs, options, has_ledger, change):
+    [promoted] = cli.json("promote", lesson_about(cli, "Zanzibar")["id"], *options)
+    note = vault / promoted["path"]
+    header, mark, body = note.read_text("utf-8").partition("\n---\n")
+    note.write_text(header + mark + body.replace(*change, 1), "utf-8")
+    if not has_ledger:
+        (data_folder(vault) / "ledger.sqlite").unlink()
+    assert cli.json("forget", "--project", "secret-deal")["to_check"] == [promoted["path"]]
+    assert change[1] in note.read_text("utf-8")
+
+
+def test_a_kept_discovery_loses_the_agents_words(cli, vault, tmp_path):
+    reply = f"{CLAIM} The quokka cluster shows it best."
+    steps = [said("Why does it fail?"), ran("make import", ok=False, output=ERROR), replied(reply)]
+    cli("sync", "--source", write_log(tmp_path / "logs", "s1", 1, steps))
+    [found] = cli.json("list", "--kind", "discovery")
+    cli("promote", found["id"], "--statement", f"Beware: {CLAIM}")
+    assert traces(b"quokka", vault)
+    cli("forget", "--project", "shop-api")
+    assert (traces(b"quokka", vault), len(cli.json("list", "--status", "promoted"))) == ([], 1)

@@ -203,6 +203,17 @@ def test_a_lesson_that_a_teammate_reverts_is_a_candidate_again_for_whoever_taugh
     assert lesson_about(one.cli, "pip")["status"] == "ready"
 
 
+def test_a_candidate_that_a_reverted_lesson_had_covered_returns(team):
+    one, two = team
+    own = add_candidate(two.root, "With pnpm", "Install the packages with pnpm.")
+    lesson_id = one.promote(*PNPM)
+    for status in ("merged", "ready"):
+        share(one, two)
+        two.cli("sync")
+        assert lesson_in(two.root, own).status == status
+        one.cli("revert", lesson_id)
+
+
 def test_private_mode_keeps_every_typed_turn_out_of_every_kind_of_note(cli, vault, tmp_path):
     save_setting(vault / "vaultlearn.toml", ("library", "private"), True)
     cli("sync", "--source", write_demo_logs(tmp_path / "logs"))

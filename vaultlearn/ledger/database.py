@@ -61,6 +61,8 @@ _SCHEMA = """
     CREATE TABLE unfiled_notes (id TEXT PRIMARY KEY) WITHOUT ROWID;  -- that have shown a quote which isn't filed
     CREATE TABLE proposals (
         change BLOB PRIMARY KEY, proposal BLOB NOT NULL, statement TEXT NOT NULL, answered INTEGER NOT NULL);
+    CREATE TABLE promoted_wordings (lesson TEXT PRIMARY KEY, digest TEXT NOT NULL);
+    CREATE TABLE taken_out (lesson TEXT, digest TEXT, PRIMARY KEY (lesson, digest)) WITHOUT ROWID;  -- of a stem
     CREATE TABLE renewed_proposals (change BLOB PRIMARY KEY);
     CREATE TABLE session_notes (session TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
     CREATE TABLE news (lesson TEXT PRIMARY KEY, is_seen INTEGER NOT NULL);

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import msgspec
 
 from vaultlearn.ledger.database import LISTED, Store, listed, seal, unseal
-from vaultlearn.model.lesson import Lesson, Proposal, Sighting
+from vaultlearn.model.lesson import Lesson, Proposal, Sighting, digest
 
 _decode = msgspec.json.Decoder(Sighting).decode
 _decode_lesson = msgspec.json.Decoder(Lesson).decode
@@ -108,6 +108,23 @@ class KnownNotes(Store):
         keys = (listed(ids),)
         for table in ("known_notes", "known_versions", "unfiled_notes"):
             self._db.execute(f"DELETE FROM {table} WHERE id IN {LISTED}", keys)
+
+
+class WordingStore(Store):
+    """What a library note doesn't say of itself: how it read when it was promoted, and what was taken out of it."""
+
+    def as_promoted(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT * FROM promoted_wordings"))
+
+    def set_promoted(self, lesson_id: str, wording: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO promoted_wordings VALUES (?, ?)", (lesson_id, wording))
+
+    def take_out(self, lesson_id: str, stems: Iterable[str]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO taken_out VALUES (?, ?)", ((lesson_id, digest(s)) for s in stems))
+
+    def taken_out_among(self, lesson_id: str, stems: Iterable[str]) -> set[str]:
+        taken = {each for (each,) in self._db.execute("SELECT digest FROM taken_out WHERE lesson = ?", (lesson_id,))}
+        return {stem for stem in stems if digest(stem) in taken}
 
 
 class ProposalStore(Store):

@@ -24,6 +24,7 @@ OPEN_STATUSES: frozenset[Status] = frozenset({"seen", "ready"})
 ARCHIVED_STATUSES: frozenset[Status] = frozenset({"dormant", "rejected", "merged"})
 LIBRARY_STATUSES: frozenset[Status] = frozenset({"promoted", "retired"})
 GLOBAL_SCOPE = "*"
+NO_AGENT = "vaultlearn"  # of a quote that was filed by hand or proposed, whose `session` names none
 CHORE, MERGED_INTO = "chore", "merged-into"  # properties
 # A property naming who worded the lesson, such as a model or the person. Only a finding that has it too rewords it.
 WORDED_BY = "worded-by"

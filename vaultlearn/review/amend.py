@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.evidence import WordingStore
 from vaultlearn.mining.phrasing import title_of
 from vaultlearn.model import times
 from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, MERGED_INTO, SAID_KINDS, WORDED_BY, Lesson
 from vaultlearn.review.promote import promote
 from vaultlearn.review.rewording import taken_out_of
 from vaultlearn.review.verdict import Deliberation, Outcome, deliberating, in_words, unless_merged, was_promoted
-from vaultlearn.review.withdraw import HEIRS_SCOPE, HEIRS_SESSIONS, retire
+from vaultlearn.review.withdraw import HEIRS_SCOPE, HEIRS_SESSIONS, merged_into, retire
 from vaultlearn.vault import evidence, sharing
 from vaultlearn.vault.candidate import Tally
 from vaultlearn.vault.draft import Draft
@@ -42,6 +43,8 @@ def merge(workspace: Workspace, lesson_id: str, into: str, *, reason: str = "", 
         else:
             _inherit(draft, lesson, heir)
         merged = mark_merged(draft, lesson, heir)
+        if lesson.id in workspace.user.delivery.guards:
+            draft.remarks.append(f"Its guard ends here. To guard the other, run: vaultlearn guard {heir.id}")
         if draft.is_personal(heir):
             return draft.carry_out("merge", merged, summary)
         # The commit is about the library's note. A candidate's title is unreviewed, and stays out of history.
@@ -89,11 +92,15 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
         sample=tuple(evidence.sample([*heir.evidence, *gained])),
     )
     note = draft.note(heir).write_tally(tally, overrule=is_promoted)
+    note.write_tally(tally, overrule=note.scope != tally.scope)  # a scope that the person set widens too
     # Not a rule, whose status must still follow the person's later words.
     if lesson.status == "ready" and heir.status == "seen" and heir.kind not in SAID_KINDS:
         note.set_status("ready", by_person=True)
     draft.write(heir.path, note.text)
-    draft.set_properties(lesson, {HEIRS_SCOPE: list(heir.scope), HEIRS_SESSIONS: heir.sessions})
+    before: Changes = {HEIRS_SCOPE: list(heir.scope), HEIRS_SESSIONS: heir.sessions}
+    for earlier in (each for each in merged_into(draft.lessons, heir.id) if HEIRS_SESSIONS in each.properties):
+        before = {name: earlier.properties.get(name) for name in before}  # as it was before any merge
+    draft.set_properties(lesson, before)
 
 
 def revise(
@@ -125,6 +132,7 @@ def revise(
         revised = draft.write(lesson.path, note.text)
         if revised.statement != former:
             taken = taken_out_of(workspace, revised, former)
+            WordingStore(workspace.ledger).take_out(lesson.id, () if dry_run else taken.stems)
             former = taken.mask(former)
             revised = _reword_in_library(draft, revised, taken) if was_promoted(lesson) else revised
         pairs = {name: (", ".join(lesson.list_of(name)), ", ".join(revised.list_of(name))) for name in changes}
@@ -135,6 +143,8 @@ def revise(
         }
         if lesson.status == "promoted" and _WHAT_AGENTS_GET & differences.keys():
             revised = draft.set_properties(revised, {REVISED: times.now()})
+        if lesson.id in workspace.user.delivery.guards and differences.keys() & {"statement", "scope"}:
+            draft.remarks.append(f"Its guard is still as you turned it on. Check it with: vaultlearn guard {lesson.id}")
         summary = f"Revised its {', '.join(differences)}" if differences else "Nothing to revise: it already says that"
         return draft.conclude("revise", revised, summary, reason, *differences.values())
 

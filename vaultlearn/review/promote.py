@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from vaultlearn.config.atomic import require_room
 from vaultlearn.delivery.install import delivery_advice
 from vaultlearn.errors import VaultlearnError
+from vaultlearn.ledger.evidence import WordingStore
 from vaultlearn.model import times
 from vaultlearn.model.lesson import WORDED_BY, Lesson
 from vaultlearn.review import verdict
@@ -20,7 +21,7 @@ from vaultlearn.text.terminal import counted
 from vaultlearn.text.words import words
 from vaultlearn.vault import git, library, sharing
 from vaultlearn.vault.backlinks import LINK_ITEM
-from vaultlearn.vault.candidate import Candidate
+from vaultlearn.vault.candidate import Candidate, wording_digest
 from vaultlearn.vault.catalog import VaultMap
 from vaultlearn.vault.files import is_under
 from vaultlearn.vault.library import BRANCH
@@ -87,6 +88,7 @@ def promote(
             placed = promotion.place(draft)
             outcome = draft.conclude("promote", placed, f"Promoted to {placed.path}", *reasons)
             if not dry_run:
+                WordingStore(workspace.ledger).set_promoted(placed.id, wording_digest(draft.text(placed)))
                 outcome = replace(outcome, remarks=(*outcome.remarks, *delivery_advice(workspace, placed)))
         else:
             outcome = _promote_on_branch(draft, promotion, branch, reasons)
@@ -125,6 +127,7 @@ class _Promotion:
     def __init__(self, draft: Deliberation, lesson: Lesson, related: Mapping[str, str], day: str) -> None:
         self.lesson, self.is_personal = lesson, draft.is_personal(lesson)
         taken = sharing.TakenOut() if self.is_personal else taken_out_of(draft.workspace, lesson)
+        WordingStore(draft.workspace.ledger).take_out(lesson.id, () if draft.dry_run else taken.stems)
         note = draft.note(lesson)
         if lesson.is_reworded or TOPICS not in lesson.digests:
             add_topics(note, lesson)

@@ -14,6 +14,7 @@ from vaultlearn.mining.phrasing import title_of, trigger_of
 from vaultlearn.model import times
 from vaultlearn.model.lesson import (
     GLOBAL_SCOPE,
+    NO_AGENT,
     OPEN_STATUSES,
     WORDED_BY,
     Finding,
@@ -71,7 +72,9 @@ def remember(workspace: Workspace, said: Said) -> Remembered:
         lesson = draft.lessons[finding.id]
         if lesson.status in OPEN_STATUSES:
             # As the person's own status, no sync lowers it for want of sessions.
-            lesson = draft.write(lesson.path, draft.note(lesson).set_status("ready", by_person=True).text)
+            note = draft.note(lesson).set_status("ready", by_person=True)
+            note.set_properties({"scope": [GLOBAL_SCOPE]} if said.project == GLOBAL_SCOPE else {})
+            lesson = draft.write(lesson.path, note.text)
     return Remembered(lesson, twin is None)
 
 
@@ -107,7 +110,7 @@ def _finding(said: Said, role: Role, session: str) -> Finding:
     at, project = times.now(), _cleaned(said.project)
     # The same words, filed twice, are one piece of evidence.
     turn = hashlib.sha256(f"{role}\0{project}\0{statement}".encode()).hexdigest()[:12]
-    sighting = Sighting(turn, session, "vaultlearn", at, role, statement, project=project)
+    sighting = Sighting(turn, session, NO_AGENT, at, role, statement, project=project)
     properties: dict[str, PropertyValue] = {WORDED_BY: role}
     if said.paths:
         properties["paths"] = [_cleaned(glob) for glob in said.paths]

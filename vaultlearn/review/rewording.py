@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 from vaultlearn.graph.topics import MAX_TOPICS, topic_key, topics_of
+from vaultlearn.ledger.evidence import WordingStore
 from vaultlearn.mining.phrasing import title_of
 from vaultlearn.model.lesson import Lesson
 from vaultlearn.search.embedder import find_model
@@ -22,7 +23,10 @@ _PREFIXES = ("re", "un", "de")
 def taken_out_of(workspace: Workspace, lesson: Lesson, former: str = "") -> sharing.TakenOut:
     """`former` is the statement that was replaced, where the note's digests don't tell."""
     is_reworded = former or lesson.worded_by == "you"
-    return sharing.taken_out(lesson, former, _dictionary(workspace)) if is_reworded else sharing.TakenOut()
+    taken = sharing.taken_out(lesson, former, _dictionary(workspace)) if is_reworded else sharing.TakenOut()
+    text = " ".join([lesson.title, *lesson.sections.values(), *(each.quote for each in lesson.evidence)])
+    unsaid = content_words(text) - content_words(lesson.statement)
+    return taken._replace(stems=taken.stems | WordingStore(workspace.ledger).taken_out_among(lesson.id, unsaid))
 
 
 def fitting_title(lesson: Lesson, taken: sharing.TakenOut) -> str:

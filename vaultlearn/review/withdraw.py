@@ -1,11 +1,14 @@
 """The verdicts that take a lesson out of use: `reject`, `retire` and `revert`."""
 
+from collections.abc import Mapping
 from typing import Literal
+
+from msgspec.structs import replace
 
 from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import KnownNotes
 from vaultlearn.model import times
-from vaultlearn.model.lesson import LIBRARY_STATUSES, MERGED_INTO, OPEN_STATUSES, Lesson
+from vaultlearn.model.lesson import GLOBAL_SCOPE, LIBRARY_STATUSES, MERGED_INTO, OPEN_STATUSES, Lesson
 from vaultlearn.review.verdict import Deliberation, Outcome, deliberating, unless_deleted, unless_merged, was_promoted
 from vaultlearn.vault import evidence, git
 from vaultlearn.vault.backlinks import remove_backlinks
@@ -121,11 +124,21 @@ def _take_back(draft: Deliberation, merged: Lesson) -> Lesson | None:
     heir, before = draft.lessons.get(merged.text_of(MERGED_INTO).lower()), merged.text_of(HEIRS_SESSIONS)
     if heir is None or heir.id in draft.duplicated or not before.isdecimal():
         return None
-    scope = sorted({*merged.list_of(HEIRS_SCOPE), *(set(heir.scope) - set(merged.scope))})
+    others = (name for each in merged_into(draft.lessons, heir.id) for name in each.scope)
+    scope = {*merged.list_of(HEIRS_SCOPE), *(set(heir.scope) - set(merged.scope)), *others}
     sessions, given = max(heir.sessions - merged.sessions, int(before)), {each.turn for each in merged.evidence}
     own = tuple(each for each in heir.evidence if each.turn not in given) or heir.evidence
-    tally = Tally(tuple(scope), sessions, heir.first_seen, heir.last_seen, own)
-    return draft.write(heir.path, draft.note(heir).write_tally(tally, overrule=was_promoted(heir)).text)
+    filed = Filed(draft.workspace, draft.lessons | {heir.id: replace(heir, evidence=own)}).get(heir.id)
+    days = sorted(times.day(each.at) for each in filed or ())
+    first = days[0] if days and heir.first_seen == merged.first_seen else heir.first_seen
+    last = days[-1] if days and heir.last_seen == merged.last_seen else heir.last_seen
+    tally = Tally((GLOBAL_SCOPE,) if GLOBAL_SCOPE in scope else tuple(sorted(scope)), sessions, first, last, own)
+    note = draft.note(heir).write_tally(tally, overrule=was_promoted(heir))
+    return draft.write(heir.path, note.write_tally(tally, overrule=note.scope != tally.scope).text)
+
+
+def merged_into(lessons: Mapping[str, Lesson], heir_id: str) -> list[Lesson]:
+    return [each for each in lessons.values() if each.status == "merged" and each.text_of(MERGED_INTO) == heir_id]
 
 
 def _last_version(workspace: Workspace, lesson: Lesson) -> Note:

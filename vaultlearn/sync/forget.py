@@ -1,7 +1,7 @@
 """`forget`: erases sessions from the notes, the ledger and the caches, here and wherever the vault is shared."""
 
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from vaultlearn.ledger.evidence import KnownNotes, ProposalStore, SessionNoteSto
 from vaultlearn.ledger.journals import ForgetList, Inbound, Tombstone, read_tombstones
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.ledger.signals import SignalStore
-from vaultlearn.model.lesson import Sighting
+from vaultlearn.model.lesson import NO_AGENT, Sighting
 from vaultlearn.model.session import Reply, Turn, session_named
 from vaultlearn.review.verdict import refresh_views, was_promoted
 from vaultlearn.text.terminal import counted
@@ -119,7 +119,7 @@ def _erase(
     projects = {name for name in names if tombstone.covers("", name)}
     filed = Filed(workspace, draft.lessons)
     quoted = [each for found in filed.values() for each in found if each.session in ids]
-    eraser = NoteEraser(draft, ids, projects, _private_words(workspace, quoted, ids))
+    eraser = NoteEraser(workspace, draft, ids, projects, _private_words(workspace, quoted, ids))
     eraser.erase(filed)
     if any(map(was_promoted, eraser.touched)):
         Pages(workspace, draft).update_library(*(draft.lessons[e.id] for e in eraser.touched if e.id in draft.lessons))
@@ -132,17 +132,18 @@ def _erase(
     history = _commits_with(workspace, {*gone, *(f"session {each.session} " for each in quoted)})
     # The message names nothing that was forgotten.
     applied = apply_even_uncommitted(workspace, draft.plan(f"Forget {counted(len(ids), 'session')}\n"))
-    _erase_stores(workspace, ids, {lesson.id for lesson in eraser.touched})
+    touched = {lesson.id for lesson in eraser.touched}
+    _erase_stores(workspace, ids, touched, touched - draft.lessons.keys())
     return replace(result, commit=applied.commit, history=history, remarks=applied.remarks)
 
 
 def _project_by_session(workspace: Workspace, draft: Draft) -> dict[str, str]:
     """A quote outlives its session in the ledger, as when the project was excluded, and a note outlives the ledger."""
     lessons = [*KnownNotes(workspace.ledger).all().values(), *draft.lessons.values()]
-    found = {each.session: "" for lesson in lessons for each in lesson.evidence}
-    found |= {each.session: lesson.scope[0] for lesson in lessons if len(lesson.scope) == 1 for each in lesson.evidence}
+    quoted = [(each.session, lesson.scope) for lesson in lessons for each in _logged(lesson.evidence)]
+    found = {session: "" for session, _ in quoted} | {session: scope[0] for session, scope in quoted if len(scope) == 1}
     for filed in SightingStore(workspace.ledger).by_lesson().values():
-        found |= {each.session: each.project or found.get(each.session, "") for each in filed}
+        found |= {each.session: each.project or found.get(each.session, "") for each in _logged(filed)}
     return found | SessionStore(workspace.ledger).projects()
 
 
@@ -150,9 +151,13 @@ def _own_sessions(workspace: Workspace, projects: Collection[str]) -> set[str]:
     """Those that this ledger read. The library's notes may also quote a teammate's."""
     read = list(SessionStore(workspace.ledger).projects().items())
     for filed in SightingStore(workspace.ledger).by_lesson().values():
-        read += ((each.session, each.project) for each in filed)
+        read += ((each.session, each.project) for each in _logged(filed))
     wanted = {project.casefold() for project in projects}
     return {session for session, project in read if project.casefold() in wanted}
+
+
+def _logged(sightings: Iterable[Sighting]) -> list[Sighting]:
+    return [each for each in sightings if each.agent != NO_AGENT]
 
 
 def _own_address(workspace: Workspace) -> str:
@@ -177,7 +182,7 @@ def _commits_with(workspace: Workspace, texts: Collection[str]) -> tuple[str, ..
     return tuple(dict.fromkeys(commits))
 
 
-def _erase_stores(workspace: Workspace, ids: set[str], touched: set[str]) -> None:
+def _erase_stores(workspace: Workspace, ids: set[str], touched: set[str], deleted: set[str]) -> None:
     ledger, known, sightings = workspace.ledger, KnownNotes(workspace.ledger), SightingStore(workspace.ledger)
     touched = touched.union(*map(sightings.lessons_from, ids))
     touched |= {lesson.id for lesson in known.all().values() if any(each.session in ids for each in lesson.evidence)}
@@ -186,6 +191,8 @@ def _erase_stores(workspace: Workspace, ids: set[str], touched: set[str]) -> Non
     erase_report(workspace)
     with ledger.transaction():
         sightings.remove_sessions(ids)
+        for lesson_id in deleted:  # a proposal's quote is in no session
+            sightings.replace(lesson_id, ())
         SessionNoteStore(ledger).remove_sessions(ids)
         SignalStore(ledger).remove_all()
         ProposalStore(ledger).remove_about(touched)

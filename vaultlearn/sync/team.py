@@ -4,7 +4,8 @@ from vaultlearn.errors import VaultlearnError
 from vaultlearn.ledger.evidence import KnownNotes
 from vaultlearn.model.lesson import LIBRARY_STATUSES, OPEN_STATUSES, Lesson
 from vaultlearn.review.amend import mark_merged
-from vaultlearn.review.withdraw import how_it_left, missing_from_library, revert
+from vaultlearn.review.verdict import was_promoted
+from vaultlearn.review.withdraw import how_it_left, merged_into, missing_from_library, revert
 from vaultlearn.vault import git
 from vaultlearn.vault.candidate import own_lines
 from vaultlearn.vault.catalog import Catalog, VaultMap
@@ -43,17 +44,19 @@ def fold_covered(workspace: Workspace, vault: VaultMap) -> bool:
 
 
 def _follow_departures(workspace: Workspace, catalog: Catalog) -> list[str]:
-    """Returns the lessons that git dropped, which are now candidates again."""
+    """Returns the lessons that are now candidates again."""
     missing = missing_from_library(workspace, catalog)
     repository = git.find_repository(workspace.root) if missing else None
     if repository is None or not repository.current_branch() or repository.unfinished_operation():
         return []
-    returned = []
+    returned: list[str] = []
     for lesson in missing.values():
         departure = how_it_left(repository, lesson)
         if departure == "reverted":  # its note went to that clone's workshop
             KnownNotes(workspace.ledger).forget([lesson.id])
             workspace.ledger.clear_marks()
+            folded = (each for each in merged_into(catalog.lessons, lesson.id) if not was_promoted(each))
+            returned += (revert(workspace, each.id).id for each in folded)
             workspace.reporter.notice(f"“{lesson.title}” was reverted. If your logs teach it, it is a candidate again.")
         elif departure == "dropped by git":
             returned.append(revert(workspace, lesson.id).id)

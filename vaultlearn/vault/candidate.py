@@ -11,7 +11,7 @@ from vaultlearn.model.lesson import Finding, Item, Lesson, PropertyValue, Sectio
 from vaultlearn.text import inert
 from vaultlearn.text.words import content_words, word_set
 from vaultlearn.vault import evidence
-from vaultlearn.vault.backlinks import without_targets
+from vaultlearn.vault.backlinks import LINK_ITEM, RELATED, without_targets
 from vaultlearn.vault.files import safe_name
 from vaultlearn.vault.note import LINKS_HEADING, PROJECTS, REASONS_HEADING, STUB, TOPICS, Changes, Note, link_label
 from vaultlearn.vault.pages import TAG
@@ -152,6 +152,12 @@ def own_lines(text: str) -> list[str]:
     if note.digests.get("statement") == digest(note.statement):
         note.set_statement("")
     return [line for line in map(str.strip, note.body.splitlines()) if line and line != f"## {evidence.HEADING}"]
+
+
+def wording_digest(text: str) -> str:
+    """Of a library note's prose. A verdict changes only its properties, quotes and links."""
+    prose = (line for line in own_lines(text) if line != f"## {RELATED}" and not LINK_ITEM.fullmatch(line))
+    return digest("\n".join(prose))
 
 
 def is_as_written(lesson: Lesson, text: str) -> bool:

@@ -8,15 +8,17 @@ import msgspec
 from msgspec.structs import replace
 
 from vaultlearn.ledger.database import scrub
-from vaultlearn.ledger.evidence import KnownNotes, ProposalStore, SightingStore
+from vaultlearn.ledger.evidence import KnownNotes, ProposalStore, SightingStore, WordingStore
 from vaultlearn.ledger.sessions import SessionStore
 from vaultlearn.ledger.signals import SignalStore
 from vaultlearn.mining.phrasing import as_instruction, sentence, title_of
-from vaultlearn.model.lesson import LIBRARY_STATUSES, SAID_KINDS, Lesson, Sighting, digest
+from vaultlearn.model.lesson import LIBRARY_STATUSES, NO_AGENT, SAID_KINDS, Lesson, Sighting, digest
+from vaultlearn.text import inert
 from vaultlearn.text.redact import PLACEHOLDER, redact
 from vaultlearn.text.terminal import counted, one_line
 from vaultlearn.text.words import content_words, replace_words
-from vaultlearn.vault.candidate import Candidate, own_lines
+from vaultlearn.vault import git
+from vaultlearn.vault.candidate import Candidate, own_lines, wording_digest
 from vaultlearn.vault.draft import Draft
 from vaultlearn.vault.files import is_under, safe_name
 from vaultlearn.vault.frontmatter import read_properties
@@ -28,7 +30,10 @@ from vaultlearn.workspace.workspace import Workspace
 class NoteEraser:
     """Drafts the notes without these sessions. `private_words` are the stems that only those sessions had."""
 
-    def __init__(self, draft: Draft, sessions: set[str], projects: Collection[str], private_words: set[str]):
+    def __init__(
+        self, workspace: Workspace, draft: Draft, sessions: set[str], projects: Collection[str], private_words: set[str]
+    ) -> None:
+        self._as_promoted = WordingStore(workspace.ledger).as_promoted()
         self.touched: list[Lesson] = []
         self.deleted: list[str] = []
         self.edited: list[str] = []
@@ -51,8 +56,10 @@ class NoteEraser:
                 draft.put(file.path, None)
 
     def _erase_from(self, lesson: Lesson, sightings: Sequence[Sighting]) -> None:
-        draft, left = self._draft, [each for each in sightings if each.session not in self._sessions]
-        scope = [project for project in lesson.scope if project.casefold() not in self._projects]
+        draft, scope = self._draft, [project for project in lesson.scope if project.casefold() not in self._projects]
+        # What an agent proposed for the project goes with it. What the person filed by hand is their own writing.
+        left = [each for each in sightings if each.session not in self._sessions]
+        left = [each for each in left if scope or each.agent != NO_AGENT or each.role == "person"]
         if not left and (sightings or not scope) and not self._is_the_persons(lesson, has_scope=bool(scope)):
             draft.remove_backlinks(lesson.path, lambda _: True)
             draft.delete(lesson)
@@ -63,15 +70,18 @@ class NoteEraser:
         note = draft.note(lesson).set_evidence([each for each in lesson.evidence if each in left])
         if is_candidate := lesson.status not in LIBRARY_STATUSES:
             note.drop_our_sections()
+        _drop_retellings(note, [each for each in sightings if each not in left])
         # Never below those that are left, or the repeat of an interrupted run would subtract twice.
         remaining, before = (len({each.session for each in found}) for found in (left, sightings))
         count = max(min(remaining, lesson.sessions), lesson.sessions - (before - remaining))
         note.set_properties({"sessions": count, "scope": scope or list(lesson.scope)})
         private = self._private_words - content_words(" ".join(each.quote for each in left))
+        if not left:
+            note.drop_values(lambda value: bool(private & content_words(value)))
         kept = self._reword(lesson, note, private, left) if left else draft.write(lesson.path, note.text)
         self.edited.append(kept.path)
         still_there = private & content_words(" ".join([kept.title, kept.statement, *kept.sections.values()]))
-        if not left or still_there or (kept.statement != lesson.statement and not is_candidate):
+        if not (left and scope) or still_there or (kept.statement != lesson.statement and not is_candidate):
             self.to_check.append(kept.path)
 
     def _is_the_persons(self, lesson: Lesson, *, has_scope: bool) -> bool:
@@ -79,8 +89,15 @@ class NoteEraser:
         if lesson.properties.get(STUB):
             return False
         if lesson.status in LIBRARY_STATUSES:
-            return has_scope or lesson.worded_by == "you" or not lesson.sessions
+            return has_scope or lesson.worded_by == "you" or not lesson.sessions or self._is_edited(lesson)
         return lesson.is_reworded or len(own_lines(self._draft.text(lesson))) > 1
+
+    def _is_edited(self, lesson: Lesson) -> bool:
+        """Since its promotion. If that wasn't here, it counts as edited unless git has a copy of it as it is."""
+        if lesson.id in self._as_promoted:
+            return wording_digest(self._draft.text(lesson)) != self._as_promoted[lesson.id]
+        repository = git.find_repository(self._draft.root)
+        return not (repository and repository.tracked([lesson.path]) and not repository.uncommitted([lesson.path]))
 
     def _reword(self, lesson: Lesson, note: Candidate, private: set[str], left: Sequence[Sighting]) -> Lesson:
         def is_private(words: str) -> bool:
@@ -100,6 +117,21 @@ class NoteEraser:
 
     def _names_a_project(self, names: Sequence[str]) -> bool:
         return any(name.casefold() in self._projects for name in names)
+
+
+def _drop_retellings(note: Candidate, erased: Sequence[Sighting]) -> None:
+    """The lines of ours that quote or name those sessions, in sections that are no longer known to be ours."""
+    marks = {f"in session `{each.session[:8]}`" for each in erased}
+    quotes = [content_words(each.quote) for each in erased]
+
+    def retells(line: str) -> bool:
+        said = content_words(inert.plain(line).partition("“")[2])
+        is_quoting = line.endswith("”") and any(each <= said for each in quotes if each)
+        return is_quoting or line.startswith("- Quoted from [") or any(mark in line for mark in marks)
+
+    for heading, content in note.sections.items():
+        if any(map(retells, lines := content.splitlines())):
+            note.set_section(heading, "\n".join(line for line in lines if not retells(line)).strip())
 
 
 def redact_stored(workspace: Workspace, draft: Draft) -> None:
