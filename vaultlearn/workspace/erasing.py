@@ -121,7 +121,7 @@ class NoteEraser:
 
 def _drop_retellings(note: Candidate, erased: Sequence[Sighting]) -> None:
     """The lines of ours that quote or name those sessions, in sections that are no longer known to be ours."""
-    marks = {f"in session `{each.session[:8]}`" for each in erased}
+    marks = {f"`{each.session[:8]}`." for each in erased}
     quotes = [content_words(each.quote) for each in erased]
 
     def retells(line: str) -> bool:
