@@ -1,7 +1,6 @@
 """Tells from the shape of a whole session which prompts a program wrote, and which ones a person took back."""
 
 import glob
-import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -13,7 +12,7 @@ from vaultlearn.agents.registry import AGENTS
 from vaultlearn.model.session import Event, Interruption, Reply, Turn
 from vaultlearn.model.times import days_between
 from vaultlearn.sessions.logfile import Fields, text_beside
-from vaultlearn.text.projects import plain_path
+from vaultlearn.text.projects import is_local
 
 _MIN_TEMPLATE_WORDS = 8
 _MIN_SHARED_WORDS = 0.6
@@ -53,7 +52,10 @@ def without_templates(events: Iterable[Event], agent: str, folder: str) -> Itera
     """Some agents log a custom command as its template with the arguments filled in. Only those are the person's."""
     templates = [each for each in _templates(agent, folder) if len(_PLACEHOLDER.sub("", each)) >= _MIN_TEMPLATE_CHARS]
     for event in events:
-        found = (_arguments(event.text, each) for each in templates if isinstance(event, Turn))
+        if not (templates and isinstance(event, Turn)):
+            yield event
+            continue
+        found = (_arguments(event.text, each) for each in templates)
         if (arguments := next((each for each in found if each is not None), None)) is None:
             yield event
         elif arguments:
@@ -78,10 +80,9 @@ def _arguments(prompt: str, template: str) -> str | None:
 
 def _templates(agent: str, folder: str) -> Iterator[str]:
     """The person's own and the project's, as they are now."""
-    is_local = os.path.isabs(folder) and not plain_path(folder).startswith("//")
     for pattern in AGENTS[agent].commands if agent in AGENTS else ():
         start, _, rest = pattern.partition("/")
-        root = (folder if is_local else "") if start == "{project}" else AGENTS[agent].path((start,))
+        root = (folder if is_local(folder) else "") if start == "{project}" else AGENTS[agent].path((start,))
         for name in glob.iglob(rest, root_dir=root) if root else ():
             text = text_beside(Path(root, name))
             listed = (Fields(each).text("template") for each in Fields(text).part("command").values())

@@ -228,12 +228,17 @@ def _folded(folder: str) -> str:
 
 def _is_here(folder: str) -> bool:
     # A path from a log must not make us knock on a network share.
-    return not plain_path(folder).startswith("//") and os.path.isabs(folder) and os.path.isdir(folder)
+    return is_local(folder) and os.path.isdir(folder)
+
+
+def is_local(folder: str) -> bool:
+    """An absolute path that can be looked at without asking a network share."""
+    return os.path.isabs(folder) and not plain_path(folder).startswith("//")
 
 
 def _checkouts_holding(folder: str) -> Iterator[str]:
     """Innermost first. A home folder's repository is one of dotfiles, and holds no project."""
-    upward = folders_upward(folder) if os.path.isabs(folder) and not plain_path(folder).startswith("//") else []
+    upward = folders_upward(folder) if is_local(folder) else []
     return (up for up in upward if os.path.exists(os.path.join(up, ".git")) and not is_home(up))
 
 

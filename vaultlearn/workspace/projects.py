@@ -23,6 +23,7 @@ from vaultlearn.text.projects import (
     checkout_id,
     checkout_time,
     checksums,
+    is_local,
     locate,
     matches,
     path_key,
@@ -147,8 +148,7 @@ class Projects:
         sites = sorted(self._sites.items(), key=lambda item: not item[1].place.is_checkout)
         roots = [(site.place.root, logged) for logged, site in sites]
         for folder, logged in (*roots, *((logged[0], logged) for logged, _ in sites)):
-            is_local = os.path.isabs(folder) and not plain_path(folder).startswith("//")
-            if is_local and os.path.isdir(folder) and self.admits(*logged):
+            if is_local(folder) and os.path.isdir(folder) and self.admits(*logged):
                 found[self.name(*logged)][Path(folder)] = None
         return {name: list(folders) for name, folders in found.items()}
 
