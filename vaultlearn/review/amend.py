@@ -78,7 +78,7 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
     """Goes by the notes' own counts, since the sessions behind a teammate's lesson are not in this ledger."""
     filed, gained = Filed(draft.workspace, draft.lessons), lesson.evidence
     its, heirs = ({sighting.session for sighting in filed.get(each.id, ())} for each in (lesson, heir))
-    if is_promoted := heir.status in LIBRARY_STATUSES:
+    if heir.status in LIBRARY_STATUSES:
         # One new quote at most, and none taken away: the diff shows what was merged.
         best = sharing.best_quotes(heir, gained, taken_out_of(draft.workspace, replace(heir, evidence=gained)))
         gained = () if draft.workspace.settings.library.private else tuple(best[-1:])
@@ -91,8 +91,7 @@ def _inherit(draft: Deliberation, lesson: Lesson, heir: Lesson) -> None:
         last_seen=days[-1],
         sample=tuple(evidence.sample([*heir.evidence, *gained])),
     )
-    note = draft.note(heir).write_tally(tally, overrule=is_promoted)
-    note.write_tally(tally, overrule=note.scope != tally.scope)  # a scope that the person set widens too
+    note = draft.note(heir).write_tally(tally, overrule=True)  # a scope that the person set widens too
     # Not a rule, whose status must still follow the person's later words.
     if lesson.status == "ready" and heir.status == "seen" and heir.kind not in SAID_KINDS:
         note.set_status("ready", by_person=True)

@@ -133,8 +133,7 @@ def _take_back(draft: Deliberation, merged: Lesson) -> Lesson | None:
     first = days[0] if days and heir.first_seen == merged.first_seen else heir.first_seen
     last = days[-1] if days and heir.last_seen == merged.last_seen else heir.last_seen
     tally = Tally((GLOBAL_SCOPE,) if GLOBAL_SCOPE in scope else tuple(sorted(scope)), sessions, first, last, own)
-    note = draft.note(heir).write_tally(tally, overrule=was_promoted(heir))
-    return draft.write(heir.path, note.write_tally(tally, overrule=note.scope != tally.scope).text)
+    return draft.write(heir.path, draft.note(heir).write_tally(tally, overrule=True).text)
 
 
 def merged_into(lessons: Mapping[str, Lesson], heir_id: str) -> list[Lesson]:

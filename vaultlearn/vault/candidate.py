@@ -50,7 +50,11 @@ class Candidate(Note):
 
     def write_tally(self, tally: Tally, *, overrule: bool = False) -> Self:
         """With `overrule`, the scope is set whoever wrote it."""
-        (self.set_properties if overrule else self._write_properties)({"scope": list(tally.scope) or None})
+        scope = {"scope": list(tally.scope) or None}
+        if not overrule or "scope" in self.digests:  # one that is still ours stays ours
+            self._write_properties(scope)
+        if overrule and self.scope != tally.scope:
+            self.set_properties(scope)
         days = {"first-seen": tally.first_seen or None, "last-seen": tally.last_seen or None}
         self.set_properties({"sessions": tally.sessions, **days})
         return self.set_evidence(tally.sample)

@@ -71,10 +71,10 @@ def known_exports(workspace: Workspace) -> list[Export]:
 
 def exported_lessons(workspace: Workspace, catalog: Catalog) -> dict[Export, set[str]]:
     """The ids of those that each export gives to every session. A sub-agent's reach only its own."""
-    found = {}
+    found, library = {}, deliverable(catalog)
     for target in (each for each in known_exports(workspace) if each.view != "agents"):
         with contextlib.suppress(VaultlearnError, OSError):  # `doctor` says why
-            plan = _plan(workspace, target, deliverable(catalog))
+            plan = _plan(workspace, target, library)
             written = " ".join(text_of(plan.root / name) for name in plan.files)  # which may lag behind the plan
             found[target] = {lesson_id for lesson_id in plan.lessons if lesson_id in written}
     return found
